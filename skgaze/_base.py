@@ -1,0 +1,120 @@
+"""The base of the steps that work on ragged data."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, TransformerTags
+
+from .containers import Trials
+from .exceptions import LeakageWarning
+
+
+def mark_ragged_and_stateless(tags: Tags) -> Tags:
+    """Tag a transformer that takes no 2-D array and works without ``fit``."""
+    tags.requires_fit = False
+    tags.input_tags.two_d_array = False
+    tags.transformer_tags = TransformerTags(preserves_dtype=[])
+    return tags
+
+
+class RaggedTransformer(BaseEstimator):
+    """A stateless step from ragged input to ragged output.
+
+    It does not inherit ``TransformerMixin``, which would wrap the output in a DataFrame.
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Do nothing: the step learns nothing from the data.
+
+        Parameters
+        ----------
+        X : Trials, Recordings or list of arrays
+            Ignored.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Transform each trial."""
+        raise NotImplementedError
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit, then transform.
+
+        Parameters
+        ----------
+        X : Trials, Recordings or list of arrays
+            As for `transform`.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        Trials, Recordings or TrialValues
+            As for `transform`.
+        """
+        return self.fit(X, y).transform(X)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Do nothing, so that a whole pipeline can be set: ragged output has no table form.
+
+        Parameters
+        ----------
+        transform : str, optional
+            Ignored.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
+        return self
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """Name the output.
+
+        Parameters
+        ----------
+        input_features : None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of str
+            The name of the single ragged column.
+        """
+        return np.array(["gaze"], dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        return mark_ragged_and_stateless(super().__sklearn_tags__())
+
+
+class LeakWatcher:
+    """Warns when a splitter cuts through the blocks of `make_trials`.
+
+    It is mixed into the steps that turn samples into values, so a chain warns once.
+    """
+
+    def _remember_training(self, X: Any) -> None:
+        self._training_draw = X.membership.draw if isinstance(X, Trials) else None
+
+    def _warn_of_leak(self, trials: Trials) -> None:
+        seen, draw = getattr(self, "_training_draw", None), trials.membership.draw
+        if seen is None or draw is None or seen.token != draw.token:
+            return
+        if np.isin(draw.cells[~np.isin(draw.rows, seen.rows)], seen.cells).any():
+            warnings.warn(
+                "These trials come from the same blocks of recordings as the training trials, "
+                "so scores on them will be too high. Split with cv=skgaze.DisjointKFold(...).",
+                LeakageWarning,
+                stacklevel=3,
+            )

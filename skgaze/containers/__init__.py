@@ -1,0 +1,30 @@
+"""Gaze data in forms that scikit-learn can index, split and send to workers."""
+
+from ._coerce import as_recordings_or_trials, as_trial_values, as_trials
+from ._membership import Draw, Membership
+from ._ragged import Ragged, offsets_from, ranges, read_only
+from ._recording import Recording
+from ._recordings import Recordings
+from ._screen import UNITS, Screen
+from ._timing import TIME_UNITS, estimate_rate
+from ._trials import Trials, TrialValues
+
+__all__ = [
+    "TIME_UNITS",
+    "UNITS",
+    "Draw",
+    "Membership",
+    "Ragged",
+    "Recording",
+    "Recordings",
+    "Screen",
+    "TrialValues",
+    "Trials",
+    "as_recordings_or_trials",
+    "as_trial_values",
+    "as_trials",
+    "estimate_rate",
+    "offsets_from",
+    "ranges",
+    "read_only",
+]

@@ -1,0 +1,438 @@
+"""Many recordings in flat arrays."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from .._text import counted, listing
+from . import _frame
+from ._ragged import Ragged, offsets_from, ranges, read_only, take_runs
+from ._recording import Recording
+from ._screen import Screen, check_unit
+
+_OPTIONAL_COLUMNS = ("kept", "breaks", "label_codes")
+
+
+class Recordings(Ragged):
+    """Gaze recordings: the samples in flat read-only arrays, and a table of metadata.
+
+    Build one with `from_frame`, `from_arrays` or `skgaze.read`. It is a valid ``X``, with one
+    recording to a trial. An integer index gives a `Recording`; a mask, a slice or a list of
+    indices gives a subset. The constructor takes arrays that are already clean, without a copy.
+
+    Parameters
+    ----------
+    positions : ndarray of shape (n_samples, 2)
+        Gaze positions; both are NaN where the sample is lost.
+    time : ndarray of shape (n_samples,) or None
+        Milliseconds, in order within each recording. None derives them from the rates.
+    offsets : ndarray of shape (n_recordings + 1,)
+        Recording ``i`` is the samples from ``offsets[i]`` up to ``offsets[i + 1]``.
+    metadata : DataFrame
+        One row per recording, with at least ``observer``, ``stimulus`` and ``sampling_rate``.
+    unit : {"px", "deg", "normalized"}, default="px"
+        The unit of the positions.
+    screen : Screen, optional
+        The display.
+    kept, breaks, label_codes : ndarray of shape (n_samples,), optional
+        See `Recording`.
+    label_names : tuple of str, default=()
+        See `Recording`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from skgaze import Recordings
+    >>> frame = pd.DataFrame({"observer": list("aaabbb"), "stimulus": "beach",
+    ...                       "t": [0, 4, 8, 0, 2, 4], "x": range(6), "y": 300})
+    >>> Recordings.from_frame(frame, time="t").metadata
+      observer stimulus  sampling_rate
+    0        a    beach          250.0
+    1        b    beach          500.0
+    """
+
+    def __init__(
+        self,
+        positions: ArrayLike,
+        time: ArrayLike | None,
+        offsets: ArrayLike,
+        metadata: pd.DataFrame,
+        *,
+        unit: str = "px",
+        screen: Screen | None = None,
+        kept: ArrayLike | None = None,
+        breaks: ArrayLike | None = None,
+        label_codes: ArrayLike | None = None,
+        label_names: tuple[str, ...] = (),
+    ) -> None:
+        check_unit(unit)
+        if screen is not None and not isinstance(screen, Screen):
+            raise TypeError(f"screen must be a skgaze.Screen or None; got {screen!r}.")
+        self.positions = read_only(positions, np.float64)
+        self.offsets = read_only(offsets, np.int64)
+        self.sampling_rates = read_only(metadata["sampling_rate"].to_numpy(float, copy=True))
+        if time is None:
+            sizes = self.n_samples
+            time = ranges(np.zeros_like(sizes), sizes) * (1000 / self.sampling_rates).repeat(sizes)
+        self.time = read_only(time, np.float64)
+        self.unit = unit
+        self.screen = screen
+        self.kept = None if kept is None else read_only(kept, np.bool_)
+        self.breaks = None if breaks is None else read_only(breaks, np.bool_)
+        self.label_codes = None if label_codes is None else read_only(label_codes)
+        self.label_names = label_names
+        self._metadata = metadata.reset_index(drop=True)
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: pd.DataFrame,
+        *,
+        x: Hashable = "x",
+        y: Hashable = "y",
+        time: Hashable | None = None,
+        observer: Hashable | None = "observer",
+        stimulus: Hashable | None = "stimulus",
+        session: Hashable | None = None,
+        label: Hashable | None = None,
+        segment: Hashable | None = None,
+        metadata: str | Sequence[Hashable] = (),
+        unit: str = "px",
+        screen: Screen | None = None,
+        sampling_rate: float | str | None = None,
+        time_unit: str = "ms",
+    ) -> Self:
+        """Build recordings from a tidy table with one row per sample.
+
+        Rows that agree in observer, stimulus, session and metadata form one recording, in time
+        order. Every row is kept. `time`, `session`, `label` and `segment` default to the column
+        of that very name, if there is one.
+
+        Parameters
+        ----------
+        frame : DataFrame
+            The samples. It is not modified.
+        x, y : str, default="x", "y"
+            The columns of the position. A sample is lost where either is not finite.
+        time : str, optional
+            The column of the timestamps.
+        observer, stimulus : str or None, default="observer", "stimulus"
+            The columns that say who looked at what. None stands for a single one.
+        session : str, optional
+            The column that names the sitting.
+        label : str, optional
+            The column of event labels, for the ``"labels"`` detector.
+        segment : str, optional
+            A column whose changes no step may cross, such as the eye in use.
+        metadata : str or list of str, default=()
+            Further columns that describe a recording.
+        unit : {"px", "deg", "normalized"}, default="px"
+            The unit of the positions.
+        screen : Screen, optional
+            The display.
+        sampling_rate : float or str, optional
+            The rate in Hz, or its column. By default it is estimated for each recording. Where
+            the timestamps differ from it by over 10%, they win, with a warning.
+        time_unit : {"s", "ms", "us", "ns"}, default="ms"
+            The unit of the timestamps.
+
+        Returns
+        -------
+        Recordings
+            In order of first appearance.
+        """
+        if not isinstance(frame, pd.DataFrame):
+            raise TypeError(f"frame must be a pandas DataFrame; got {type(frame).__name__}.")
+        named = {"x": x, "y": y, "observer": observer, "stimulus": stimulus}
+        optional = {"time": time, "session": session, "label": label, "segment": segment}
+        for role, name in optional.items():
+            unclaimed = role in frame and role not in (*named.values(), *optional.values())
+            named[role] = role if name is None and unclaimed else name
+        columns = {role: name for role, name in named.items() if name is not None}
+        extra = [metadata] if isinstance(metadata, str) else list(metadata)
+        wanted = [*columns.items(), *(("metadata", name) for name in extra)]
+        if isinstance(sampling_rate, str):
+            wanted.append(("sampling_rate", sampling_rate))
+        _frame.require_columns(frame, wanted)
+
+        keys = {key: columns[key] for key in ("observer", "stimulus", "session") if key in columns}
+        order, offsets, table = _frame.group_rows(frame, keys, extra)
+        times = None
+        if "time" in columns and frame[columns["time"]].notna().any():
+            times = _frame.milliseconds(frame[columns["time"]], time_unit)
+            _frame.sort_by_time(frame, order, times, offsets)
+            times = times[order]
+        stated: Any = sampling_rate
+        if isinstance(sampling_rate, str):
+            stated = _frame.numbers(frame[sampling_rate].iloc[order[offsets[:-1]]])
+        stated = np.broadcast_to(np.asarray(stated, dtype=float), len(table))
+        table["sampling_rate"] = _frame.sampling_rates(times, offsets, stated)
+
+        positions = np.empty((len(frame), 2))
+        for axis, name in enumerate((x, y)):
+            positions[:, axis] = _frame.numbers(frame[name]).to_numpy(float, na_value=np.nan)[order]
+        _mark_lost(positions)
+        events: dict[str, Any] = {}
+        if "label" in columns:
+            codes, names = pd.factorize(frame[columns["label"]])
+            events["label_codes"] = _smallest_codes(codes[order], len(names))
+            events["label_names"] = tuple(map(str, names))
+        if "segment" in columns:
+            codes = pd.factorize(frame[columns["segment"]])[0][order]
+            events["breaks"] = np.diff(codes, prepend=codes[0]) != 0
+        return cls(positions, times, offsets, table, unit=unit, screen=screen, **events)
+
+    @classmethod
+    def from_arrays(
+        cls,
+        arrays: Iterable[ArrayLike],
+        *,
+        metadata: pd.DataFrame | None = None,
+        unit: str = "px",
+        screen: Screen | None = None,
+        sampling_rate: float | None = None,
+    ) -> Self:
+        """Build recordings from evenly sampled positions.
+
+        Parameters
+        ----------
+        arrays : list of array-like of shape (n, 2)
+            The positions of each recording.
+        metadata : DataFrame, optional
+            One row per recording. Without a ``stimulus`` column each has a stimulus of its own.
+        unit : {"px", "deg", "normalized"}, default="px"
+            The unit of the positions.
+        screen : Screen, optional
+            The display.
+        sampling_rate : float, optional
+            The rate in Hz.
+
+        Returns
+        -------
+        Recordings
+            In the order given.
+        """
+        parts = [np.asarray(array, dtype=float) for array in arrays]
+        for row, part in enumerate(parts):
+            if part.ndim != 2 or part.shape[1] != 2:
+                raise ValueError(
+                    f"Recording {row} has shape {part.shape}. Pass a list with one (n, 2) array "
+                    "of positions for each recording."
+                )
+        table = pd.DataFrame(
+            {"observer": "unknown", "stimulus": range(len(parts)), "sampling_rate": np.nan}
+        )
+        if metadata is not None:
+            if len(metadata) != len(parts):
+                raise ValueError(f"metadata has {len(metadata)} rows for {len(parts)} recordings.")
+            table[list(metadata)] = metadata.reset_index(drop=True)
+        offsets = offsets_from([len(part) for part in parts])
+        if sampling_rate is not None:
+            stated = np.full(len(parts), float(sampling_rate))
+            table["sampling_rate"] = _frame.sampling_rates(None, offsets, stated)
+        positions = np.concatenate([np.empty((0, 2)), *parts])
+        _mark_lost(positions)
+        return cls(positions, None, offsets, table, unit=unit, screen=screen)
+
+    @classmethod
+    def concat(cls, parts: Iterable["Recordings"]) -> "Recordings":
+        """Join sets of recordings, converting them if their units or screens differ.
+
+        Parameters
+        ----------
+        parts : list of Recordings
+            Sets on one screen are joined in pixels, and other mixtures in degrees. A mixture
+            that lacks the geometry for this is refused.
+
+        Returns
+        -------
+        Recordings
+            All recordings, in the order given.
+        """
+        sets = _in_one_unit(list(parts))
+        if len(sets) == 1:
+            return sets[0]
+        names = tuple(dict.fromkeys(name for part in sets for name in part.label_names))
+        columns: dict[str, Any] = {}
+        for column, blank in zip(_OPTIONAL_COLUMNS, (True, False, -1), strict=True):
+            if any(getattr(part, column) is not None for part in sets):
+                columns[column] = np.concatenate([p._column(column, blank, names) for p in sets])
+        return cls(
+            np.concatenate([part.positions for part in sets]),
+            np.concatenate([part.time for part in sets]),
+            offsets_from(np.concatenate([part.n_samples for part in sets])),
+            pd.concat([part._metadata for part in sets]),
+            unit=sets[0].unit,
+            screen=sets[0].screen if len({part.screen for part in sets}) == 1 else None,
+            label_names=names,
+            **columns,
+        )
+
+    def _column(self, column: str, blank: int, names: tuple[str, ...]) -> NDArray[Any]:
+        values = getattr(self, column)
+        if values is None:
+            return np.full(len(self.time), blank, np.int8)
+        if column == "label_codes":
+            return _smallest_codes([*map(names.index, self.label_names), -1], len(names))[values]
+        return values
+
+    @property
+    def metadata(self) -> pd.DataFrame:
+        """A copy of the table with one row per recording."""
+        return self._metadata.copy()
+
+    @property
+    def n_samples(self) -> NDArray[np.int64]:
+        """The number of samples in each recording, lost ones included."""
+        return np.diff(self.offsets)
+
+    @property
+    def durations_ms(self) -> NDArray[np.float64]:
+        """The recorded time of each recording, without its gaps; NaN if the rate is unknown."""
+        return self.n_samples * 1000 / self.sampling_rates
+
+    def query(self, expression: str) -> Self:
+        """Select the recordings whose metadata satisfies a condition.
+
+        Parameters
+        ----------
+        expression : str
+            A condition in the syntax of `pandas.DataFrame.query`, such as ``"observer != 'a'"``.
+
+        Returns
+        -------
+        Recordings
+            The matching recordings.
+        """
+        try:
+            mask = self.metadata.eval(expression, engine="python", level=1)
+        except (SyntaxError, NameError, TypeError, AttributeError, NotImplementedError) as error:
+            raise ValueError(
+                f"Cannot evaluate {expression!r}: {error}. The metadata has the columns "
+                f"{listing(self._metadata, 20)}; text needs quotes, as in \"observer == 'a'\"."
+            ) from error
+        if not (isinstance(mask, pd.Series) and pd.api.types.is_bool_dtype(mask)):
+            raise ValueError(f"{expression!r} is not a condition; write comparisons with ==.")
+        return self._take(np.flatnonzero(mask.fillna(False)))
+
+    def replace(self, **changes: Any) -> Self:
+        """Make a copy with other constructor arguments, sharing the unchanged arrays.
+
+        Parameters
+        ----------
+        **changes : dict
+            Such as ``screen=`` or ``metadata=``.
+
+        Returns
+        -------
+        Recordings
+            The changed copy.
+        """
+        names = ("positions", "time", "offsets", "unit", "screen", "label_names")
+        arguments = {name: getattr(self, name) for name in (*names, *_OPTIONAL_COLUMNS)}
+        return type(self)(**arguments | {"metadata": self._metadata} | changes)
+
+    def to_unit(self, unit: str) -> Self:
+        """Convert the positions, by the screen's geometry.
+
+        Parameters
+        ----------
+        unit : {"px", "deg", "normalized"}
+            The wanted unit.
+
+        Returns
+        -------
+        Recordings
+            The converted recordings.
+        """
+        if unit == self.unit:
+            return self
+        if self.screen is None:
+            raise ValueError(f"Converting {self.unit} to {unit} needs a screen; pass screen=.")
+        return self.replace(
+            positions=self.screen.convert(self.positions, self.unit, unit), unit=unit
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        """Make a tidy table with one row per sample.
+
+        Returns
+        -------
+        DataFrame
+            ``observer``, ``stimulus``, other metadata but the rate, ``time`` in ms, ``x`` and
+            ``y`` (NaN where lost), and, where the data has them, ``label``, ``segment`` and
+            ``kept``.
+        """
+        rows = np.arange(len(self)).repeat(self.n_samples)
+        frame = self._metadata.drop(columns="sampling_rate").take(rows).reset_index(drop=True)
+        frame = frame.assign(time=self.time, x=self.positions[:, 0], y=self.positions[:, 1])
+        if self.label_codes is not None:
+            frame["label"] = pd.Categorical.from_codes(self.label_codes.copy(), self.label_names)
+        if self.breaks is not None:
+            frame["segment"] = self.breaks.cumsum()
+        if self.kept is not None:
+            frame["kept"] = self.kept
+        return frame
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __repr__(self) -> str:
+        return (
+            f"<Recordings: {counted(len(self), 'recording')} of "
+            f"{counted(self._metadata['observer'].nunique(), 'observer')}, "
+            f"{counted(len(self.time), 'sample')} in {self.unit}>"
+        )
+
+    def _sample_columns(self) -> dict[str, Any]:
+        columns = {name: getattr(self, name) for name in ("positions", "time", *_OPTIONAL_COLUMNS)}
+        return {name: values for name, values in columns.items() if values is not None}
+
+    def _item(self, row: int) -> Recording:
+        span = slice(self.offsets[row], self.offsets[row + 1])
+        return Recording(
+            sampling_rate=float(self.sampling_rates[row]),
+            unit=self.unit,
+            screen=self.screen,
+            label_names=self.label_names,
+            **{name: values[span] for name, values in self._sample_columns().items()},
+        )
+
+    def _take(self, rows: NDArray[np.intp]) -> Self:
+        if np.array_equal(rows, np.arange(len(self))):
+            return self
+        columns = self._sample_columns()
+        return self.replace(
+            offsets=offsets_from(self.n_samples[rows]),
+            metadata=self._metadata.take(rows),
+            **{name: take_runs(values, self.offsets, rows) for name, values in columns.items()},
+        )
+
+
+def _mark_lost(positions: NDArray[np.float64]) -> None:
+    positions[~(np.isfinite(positions[:, 0]) & np.isfinite(positions[:, 1]))] = np.nan
+
+
+def _smallest_codes(codes: ArrayLike, n_names: int) -> NDArray[np.integer]:
+    return np.asarray(codes).astype(np.min_scalar_type(-n_names - 1))
+
+
+def _in_one_unit(parts: list[Recordings]) -> list[Recordings]:
+    if not parts:
+        raise ValueError("There are no recordings to join.")
+    setups = dict.fromkeys((part.unit, part.screen) for part in parts)
+    if len(setups) == 1:
+        return parts
+    one_screen = len({screen for _, screen in setups}) == 1
+    unit = "px" if one_screen and all(unit != "deg" for unit, _ in setups) else "deg"
+    try:
+        return [part.to_unit(unit) for part in parts]
+    except ValueError as error:
+        found = "; ".join(f"{unit} on {screen or 'an unknown screen'}" for unit, screen in setups)
+        raise ValueError(
+            f"The recordings differ in unit or screen ({found}) and cannot be converted to "
+            f"one unit. {error}"
+        ) from error

@@ -1,0 +1,113 @@
+"""Screen geometry, and conversion between the units of gaze positions."""
+
+import math
+from dataclasses import asdict, dataclass
+from numbers import Real
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+UNITS = ("px", "deg", "normalized")
+
+
+@dataclass(frozen=True)
+class Screen:
+    """The display that gaze was recorded on, with the eye opposite its centre.
+
+    Pixels and normalized positions (0 to 1) count from a corner, and degrees from the centre.
+
+    Parameters
+    ----------
+    width_px, height_px : float
+        Resolution.
+    width_mm, height_mm : float, optional
+        Size of the visible area. Needed for degrees.
+    distance_mm : float, optional
+        Distance from the eye to the screen. Needed for degrees.
+
+    Examples
+    --------
+    >>> from skgaze import Screen
+    >>> screen = Screen(1280, 720, width_mm=400, height_mm=225, distance_mm=450)
+    >>> screen.convert([[1280, 360]], "px", "deg").round(1)
+    array([[24.,  0.]])
+    """
+
+    width_px: float
+    height_px: float
+    width_mm: float | None = None
+    height_mm: float | None = None
+    distance_mm: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in asdict(self).items():
+            if value is None and name.endswith("_mm"):
+                continue
+            if not (isinstance(value, Real) and 0 < float(value) < math.inf):
+                raise ValueError(f"The screen's {name} must be a positive number; got {value!r}.")
+
+    @property
+    def size_px(self) -> NDArray[np.float64]:
+        """Width and height in pixels."""
+        return np.array([self.width_px, self.height_px], dtype=float)
+
+    @property
+    def has_geometry(self) -> bool:
+        """Whether size and distance are known, so that positions convert to degrees."""
+        return None not in (self.width_mm, self.height_mm, self.distance_mm)
+
+    @property
+    def distance_px(self) -> NDArray[np.float64]:
+        """The viewing distance, in horizontal and in vertical pixels."""
+        if not self.has_geometry:
+            raise ValueError(
+                f"Visual angles need the screen's width_mm, height_mm and distance_mm; got {self}."
+            )
+        size_mm = np.array([self.width_mm, self.height_mm], dtype=float)
+        return self.size_px / size_mm * np.array(self.distance_mm, dtype=float)
+
+    def convert(self, positions: ArrayLike, unit: str, to: str) -> NDArray[np.float64]:
+        """Express positions in another unit.
+
+        Parameters
+        ----------
+        positions : array-like of shape (n, 2)
+            Horizontal and vertical positions.
+        unit, to : {"px", "deg", "normalized"}
+            The present and the wanted unit. Degrees are the angle along each axis.
+
+        Returns
+        -------
+        ndarray of shape (n, 2)
+            The converted positions.
+        """
+        check_unit(unit)
+        check_unit(to)
+        points = np.asarray(positions, dtype=float)
+        if unit == to:
+            return points
+        if unit == "normalized":
+            points = points * self.size_px
+        elif unit == "deg":
+            points = np.tan(np.radians(points)) * self.distance_px + self.size_px / 2
+        if to == "normalized":
+            return points / self.size_px
+        if to == "deg":
+            return np.degrees(np.arctan((points - self.size_px / 2) / self.distance_px))
+        return points
+
+
+def check_unit(unit: str) -> None:
+    """Refuse an unknown unit of position."""
+    if unit not in UNITS:
+        raise ValueError(f"unit must be one of {', '.join(UNITS)}; got {unit!r}.")
+
+
+def degrees_per_unit(unit: str, screen: Screen | None) -> NDArray[np.float64] | None:
+    """Give each axis's scale at the screen's centre, or None without the geometry."""
+    if unit == "deg":
+        return np.ones(2)
+    if screen is None or not screen.has_geometry:
+        return None
+    per_pixel = np.degrees(1 / screen.distance_px)
+    return per_pixel if unit == "px" else per_pixel * screen.size_px

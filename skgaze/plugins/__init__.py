@@ -1,0 +1,24 @@
+"""Metrics, detectors and readers by name: the hooks, the registry, and their way to workers."""
+
+from ._hookspecs import hookimpl
+from ._registry import (
+    available,
+    list_plugins,
+    register_detector,
+    register_metric,
+    register_reader,
+    resolve,
+)
+from ._user import PluginUser, describe
+
+__all__ = [
+    "PluginUser",
+    "available",
+    "describe",
+    "hookimpl",
+    "list_plugins",
+    "register_detector",
+    "register_metric",
+    "register_reader",
+    "resolve",
+]

@@ -1,0 +1,172 @@
+"""Find metrics, detectors and readers by name."""
+
+import warnings
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any, Literal, NamedTuple
+
+import pandas as pd
+import pluggy
+
+from ..exceptions import PluginWarning
+from . import _hookspecs
+from ._portable import freeze
+
+Kind = Literal["metric", "detector", "reader"]
+KINDS: tuple[Kind, ...] = ("metric", "detector", "reader")
+
+# Built-ins are ordinary plugins. They are listed here so that a plain checkout finds them.
+_BUILT_IN = ("skgaze.lengths._plugin", "skgaze.detection._plugin", "skgaze.readers._plugin")
+
+run_time: dict[Kind, dict[str, Any]] = {kind: {} for kind in KINDS}
+
+
+class _Claim(NamedTuple):
+    kind: Kind
+    name: str
+    package: str
+    value: Any
+
+
+@cache
+def _installed() -> list[_Claim]:
+    """Load each plugin once, and collect what its hooks offer."""
+    points = [EntryPoint("skgaze", module, "skgaze") for module in _BUILT_IN]
+    claims = []
+    for point in (*points, *entry_points(group="skgaze")):
+        package = point.dist.name if point.dist else point.name
+        try:
+            claims += _claims_of(point.load(), package)
+        except Exception as error:  # One broken package must not take down the others.
+            warnings.warn(
+                f"The plugin {package} ({point.value}) failed to load and is ignored: "
+                f"{type(error).__name__}: {error}",
+                PluginWarning,
+                stacklevel=2,
+            )
+    return claims
+
+
+def _claims_of(plugin: object, package: str) -> list[_Claim]:
+    manager = pluggy.PluginManager("skgaze")
+    manager.add_hookspecs(_hookspecs)
+    manager.register(plugin)
+    manager.check_pending()
+    return [
+        _Claim(kind, name, package, value)
+        for kind in KINDS
+        for offered in getattr(manager.hook, f"skgaze_{kind}s")()
+        for name, value in offered.items()
+    ]
+
+
+def _claims() -> list[_Claim]:
+    return _installed() + [
+        _Claim(kind, name, "(run time)", value)
+        for kind in KINDS
+        for name, value in run_time[kind].items()
+    ]
+
+
+def resolve(kind: Kind, name: str) -> Any:
+    """Look up one object by name."""
+    claims = [claim for claim in _claims() if claim.kind == kind]
+    matches = [claim for claim in claims if claim.name == name]
+    if not matches:
+        known = ", ".join(sorted({claim.name for claim in claims}))
+        raise ValueError(
+            f"Unknown {kind} {name!r}. The known ones are: {known}. Add your own with "
+            f"skgaze.register_{kind}, or install the package that supplies it."
+        )
+    if len(matches) > 1:
+        packages = " and ".join(claim.package for claim in matches)
+        raise ValueError(
+            f"The {kind} {name!r} is claimed by {packages}. Uninstall one, or pass the {kind} "
+            "itself in place of its name."
+        )
+    return matches[0].value
+
+
+def available(kind: Kind) -> list[str]:
+    """List the names of one kind: built-in, then installed, then registered at run time."""
+    return list(dict.fromkeys(claim.name for claim in _claims() if claim.kind == kind))
+
+
+def list_plugins() -> pd.DataFrame:
+    """List the metrics, detectors and readers, with the package that supplies each.
+
+    Returns
+    -------
+    DataFrame
+        The columns ``kind``, ``name``, ``package``, and ``conflict``, which is true where
+        several packages claim the name.
+    """
+    rows = sorted((claim[:3] for claim in _claims()), key=lambda row: KINDS.index(row[0]))
+    table = pd.DataFrame(rows, columns=["kind", "name", "package"])
+    return table.assign(conflict=table.duplicated(["kind", "name"], keep=False))
+
+
+def _register(kind: Kind, name: str, value: Any) -> None:
+    if not isinstance(name, str) or not name:
+        raise TypeError(f"Call register_{kind}(name, {kind}) with a name first; got {name!r}.")
+    for claim in _installed():
+        if (claim.kind, claim.name) == (kind, name):
+            raise ValueError(f"{claim.package} already supplies a {kind} {name!r}; rename yours.")
+    if kind != "reader":
+        if not callable(value) or isinstance(value, type):
+            raise TypeError(
+                f"The {kind} {name!r} must be a function or a callable instance; got {value!r}."
+            )
+        try:
+            freeze(value)
+        except Exception as error:
+            raise TypeError(
+                f"The {kind} {name!r} cannot be pickled, so it could not reach workers: {error}"
+            ) from error
+    run_time[kind][name] = value
+
+
+def register_metric(name: str, metric: Any) -> None:
+    """Make a metric available to `StepLengths` by name, in workers and in pickles too.
+
+    Parameters
+    ----------
+    name : str
+        A name that no installed package uses. Registering it again replaces the metric.
+    metric : callable
+        ``(start, end) -> lengths`` on arrays of shape ``(n, 2)``.
+
+    Examples
+    --------
+    >>> import skgaze as sg
+    >>> sg.register_metric("manhattan", lambda start, end: abs(end - start).sum(axis=1))
+    >>> sg.StepLengths(metric="manhattan").fit_transform([[[0, 0], [3, 4]]])[0]
+    array([7.])
+    """
+    _register("metric", name, metric)
+
+
+def register_detector(name: str, detector: Any) -> None:
+    """Make a detector available to `FixationRemover` by name, in workers and in pickles too.
+
+    Parameters
+    ----------
+    name : str
+        A name that no installed package uses. Registering it again replaces the detector.
+    detector : callable
+        Maps a `Recording` to a boolean array that is true at the samples to keep.
+    """
+    _register("detector", name, detector)
+
+
+def register_reader(name: str, reader: Any) -> None:
+    """Make a file format available to `read`.
+
+    Parameters
+    ----------
+    name : str
+        A name that no installed package uses. Registering it again replaces the reader.
+    reader : object
+        A reader, as the hook reference describes.
+    """
+    _register("reader", name, reader)
