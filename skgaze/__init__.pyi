@@ -9,3 +9,8 @@ from .plugins import register_metric as register_metric
 from .plugins import register_reader as register_reader
 
 __version__: str
+from .detection import AdaptiveDetector as AdaptiveDetector
+from .detection import FixationRemover as FixationRemover
+from .detection import IVTDetector as IVTDetector
+from .detection import JuddDetector as JuddDetector
+from .detection import LabelDetector as LabelDetector

@@ -1,0 +1,54 @@
+"""What the detectors that work from speeds share."""
+
+import math
+from numbers import Real
+from typing import ClassVar
+
+from sklearn.base import BaseEstimator
+
+from ..containers import Recording
+
+
+class SpeedDetector(BaseEstimator):
+    """A detector that needs the sampling rate, and whose parameters are numbers."""
+
+    _assumed_rate: ClassVar[float] = 250.0
+    _lowest_rate: ClassVar[float] = 100.0
+
+    def caveats(self, recording: Recording) -> list[str]:
+        """Say what limits the result. `FixationRemover` gives one warning for each sentence.
+
+        Parameters
+        ----------
+        recording : Recording
+            The samples.
+
+        Returns
+        -------
+        list of str
+            Sentences that go on from "In 3 recordings, ".
+        """
+        if math.isnan(recording.sampling_rate) and len(recording) > 1:
+            return [
+                f"the sampling rate is unknown, so {self._assumed_rate:g} Hz is assumed. Pass "
+                "timestamps or sampling_rate= when building the Recordings."
+            ]
+        if recording.sampling_rate < 0.99 * self._lowest_rate:  # Measured rates jitter.
+            return [
+                f"the sampling rate is below {self._lowest_rate:g} Hz, too low to resolve a "
+                "saccade: most give only a step or two, and small ones are missed."
+            ]
+        return []
+
+    def _rate(self, recording: Recording) -> float:
+        rate = recording.sampling_rate
+        return self._assumed_rate if math.isnan(rate) else rate
+
+    def _check_parameters(self) -> None:
+        for name, value in vars(self).items():
+            if name == "max_gap_ms" and value is None:
+                continue
+            if not (isinstance(value, float | int | Real) and value >= 0):
+                raise ValueError(
+                    f"{type(self).__name__}'s {name} must be a number, zero or more; got {value!r}."
+                )

@@ -1,0 +1,69 @@
+"""A fixed speed threshold (I-VT; Salvucci and Goldberg 2000)."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..containers import Recording
+from ._base import SpeedDetector
+from ._velocity import reach, step_velocities
+
+
+class IVTDetector(SpeedDetector):
+    """Keep both ends of every step that is faster than a fixed speed; named ``"ivt"``.
+
+    It needs positions in degrees, or a screen with its geometry.
+
+    Parameters
+    ----------
+    threshold : float, default=45.0
+        The speed in degrees per second.
+    window_ms : float, default=8.0
+        The time over which velocity is averaged; 0 uses each step alone.
+    max_gap_ms : float, optional
+        The longest interval that is not a gap; see `Recording.connected`.
+
+    Examples
+    --------
+    >>> import skgaze as sg
+    >>> positions = [[0, 0], [0, 0], [1, 0], [2, 0], [2, 0]]
+    >>> recording = sg.Recordings.from_arrays([positions], unit="deg", sampling_rate=100)[0]
+    >>> sg.IVTDetector(threshold=30)(recording)
+    array([False,  True,  True,  True, False])
+    """
+
+    def __init__(
+        self, threshold: float = 45.0, *, window_ms: float = 8.0, max_gap_ms: float | None = None
+    ) -> None:
+        self.threshold = threshold
+        self.window_ms = window_ms
+        self.max_gap_ms = max_gap_ms
+
+    def __call__(self, recording: Recording) -> NDArray[np.bool_]:
+        """Mark the fast samples.
+
+        Parameters
+        ----------
+        recording : Recording
+            The samples.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            True at the samples to keep.
+        """
+        self._check_parameters()
+        degrees, rate = recording.degrees_per_unit, self._rate(recording)
+        if degrees is None:
+            raise ValueError(
+                "The 'ivt' detector needs degrees. Pass a Screen with width_mm, height_mm and "
+                "distance_mm, or use detector='adaptive', which needs no geometry."
+            )
+        connected = recording.connected(self.max_gap_ms)
+        *_, speed = step_velocities(
+            recording.positions, connected, degrees * rate, reach(self.window_ms, rate)
+        )
+        fast = speed > self.threshold
+        mask = np.zeros(len(recording), bool)
+        mask[:-1] = fast
+        mask[1:] |= fast
+        return mask

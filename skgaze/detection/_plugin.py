@@ -1,0 +1,30 @@
+"""The built-in detectors, offered through the public hook."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..containers import Recording
+from ..plugins import hookimpl
+from ._adaptive import AdaptiveDetector
+from ._ivt import IVTDetector
+from ._judd import JuddDetector
+from ._labels import LabelDetector
+
+
+def keep_everything(recording: Recording) -> NDArray[np.bool_]:
+    """Remove no sample."""
+    return np.ones(len(recording), bool)
+
+
+@hookimpl
+def skgaze_detectors() -> dict[str, Any]:
+    """Name the built-in detectors."""
+    return {
+        "adaptive": AdaptiveDetector(),
+        "judd": JuddDetector(),
+        "ivt": IVTDetector(),
+        "labels": LabelDetector(),
+        "none": keep_everything,
+    }

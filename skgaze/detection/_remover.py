@@ -1,0 +1,119 @@
+"""The step that marks the samples outside fixations."""
+
+import warnings
+from collections import Counter
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base import RaggedTransformer
+from .._text import counted, listing
+from ..containers import Recording, Recordings, Trials, as_recordings_or_trials
+from ..exceptions import DataWarning
+from ..plugins import PluginUser, describe
+
+
+class FixationRemover(PluginUser, RaggedTransformer):
+    """Mark the samples that are not in a fixation.
+
+    No sample is deleted, since later steps look at the time around a saccade. Each recording is
+    examined once, however many trials hold it.
+
+    Parameters
+    ----------
+    detector : str or callable, default="adaptive"
+        ``"adaptive"``, ``"judd"``, ``"ivt"``, ``"labels"``, ``"none"``, a registered name, or a
+        callable that maps a `Recording` to a boolean array, true at the samples to keep. Its
+        parameters can be set as ``detector__<name>``.
+
+    Attributes
+    ----------
+    detector_ : callable
+        The detector that the name stood for at the time of `fit`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import skgaze as sg
+    >>> x = np.r_[np.zeros(40), 1, 3, 5, 7, np.full(40, 8)]
+    >>> gaze = sg.Recordings.from_arrays([np.c_[x, 0 * x]], unit="deg", sampling_rate=250)
+    >>> sg.FixationRemover().fit_transform(gaze).to_frame().query("kept")["x"].tolist()
+    [0.0, 1.0, 3.0, 5.0, 7.0, 8.0]
+    """
+
+    _kind = "detector"
+
+    def __init__(self, detector: Any = "adaptive") -> None:
+        self.detector = detector
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Look up the detector. Nothing is learned from the data.
+
+        Parameters
+        ----------
+        X : Trials, Recordings or list of arrays
+            Ignored.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
+        self._fit_plugin()
+        return self
+
+    def transform(self, X: Any) -> Recordings | Trials:
+        """Run the detector on each recording.
+
+        Parameters
+        ----------
+        X : Trials, Recordings or list of arrays of shape (n, 2)
+            Gaze samples.
+
+        Returns
+        -------
+        Trials or Recordings
+            Trials for trials, and recordings otherwise, with the detector's marks as ``kept``.
+        """
+        X = as_recordings_or_trials(X)
+        if isinstance(X, Recordings):
+            return _mark(X, self._plugin())
+        X = X.compact()
+        return Trials(_mark(X.recordings, self._plugin()), X.membership)
+
+
+def _mark(recordings: Recordings, detector: Any) -> Recordings:
+    kept = np.empty(len(recordings.time), bool)
+    caveats_of = getattr(detector, "caveats", lambda recording: ())
+    caveats: Counter[str] = Counter()
+    empty = []
+    for row, recording in enumerate(recordings):
+        mask = _detect(detector, recording)
+        kept[recordings.offsets[row] : recordings.offsets[row + 1]] = mask
+        caveats.update(caveats_of(recording))
+        if not mask.any():
+            empty.append(row)
+    messages = [f"In {counted(n, 'recording')}, {caveat}" for caveat, n in caveats.items()]
+    if empty:
+        observers = recordings.metadata["observer"].take(empty).unique()
+        messages.append(
+            f"The detector {describe(detector)} kept no sample in {len(empty):,} of "
+            f"{counted(len(recordings), 'recording')} (of {listing(observers)}), which will give "
+            "no steps. They may be short or noisy, or need another detector."
+        )
+    for message in messages:
+        warnings.warn(message, DataWarning, stacklevel=3)
+    return recordings.replace(kept=kept)
+
+
+def _detect(detector: Any, recording: Recording) -> NDArray[np.bool_]:
+    mask = np.asarray(detector(recording))
+    if mask.dtype != bool or mask.shape != (len(recording),):
+        raise ValueError(
+            f"The detector {describe(detector)} must return one boolean for each sample, in shape "
+            f"{(len(recording),)}; it returned {mask.dtype} in shape {mask.shape}."
+        )
+    return mask
