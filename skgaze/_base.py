@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, TransformerTags
 
 from .containers import Trials
@@ -93,6 +93,33 @@ class RaggedTransformer(BaseEstimator):
             The name of the single ragged column.
         """
         return np.array(["gaze"], dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        return mark_ragged_and_stateless(super().__sklearn_tags__())
+
+
+class TrialSummarizer(TransformerMixin, BaseEstimator):
+    """A stateless step from ragged input to a table with one row per trial."""
+
+    fit = RaggedTransformer.fit
+
+    def _feature_names(self) -> list[str]:
+        raise NotImplementedError
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """Name the output columns.
+
+        Parameters
+        ----------
+        input_features : None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of str
+            The names.
+        """
+        return np.array(self._feature_names(), dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         return mark_ragged_and_stateless(super().__sklearn_tags__())

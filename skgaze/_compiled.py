@@ -1,12 +1,12 @@
 """How the kernels are compiled and spread over threads."""
 
 from collections.abc import Callable
-from itertools import pairwise
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numba
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import cpu_count, effective_n_jobs
 from numpy.typing import NDArray
 
 # A chunk takes some tens of milliseconds, so Ctrl-C is seen promptly.
@@ -38,7 +38,9 @@ def run_in_chunks(
     if n_threads > 1 and total >= n_threads * _FEWEST_VALUES_PER_CHUNK:
         n_chunks = n_threads * -(-n_chunks // n_threads)
     cuts = np.searchsorted(ends, np.arange(1, n_chunks) * (total / n_chunks))
-    chunks = list(pairwise(np.unique([0, *cuts, len(sizes)]).tolist()))
-    if len(chunks) == 1 or n_threads == 1:
-        return [work(*chunk) for chunk in chunks]
-    return Parallel(n_jobs=n_threads, require="sharedmem")(delayed(work)(*c) for c in chunks)
+    bounds = np.unique([0, *cuts, len(sizes)]).tolist()
+    if len(bounds) == 2 or n_threads == 1:
+        return list(map(work, bounds, bounds[1:]))
+    # joblib's own pool polls every 10 ms, which is longer than many of these calls take.
+    with ThreadPoolExecutor(min(n_threads, cpu_count())) as pool:
+        return list(pool.map(work, bounds, bounds[1:]))

@@ -1,6 +1,6 @@
 """Gaze data in forms that scikit-learn can index, split and send to workers."""
 
-from ._coerce import as_recordings_or_trials, as_trial_values, as_trials
+from ._coerce import as_recordings_or_trials, as_trial_values, as_trials, unwrap_handles
 from ._membership import Draw, Membership
 from ._ragged import Ragged, offsets_from, ranges, read_only
 from ._recording import Recording
@@ -27,4 +27,5 @@ __all__ = [
     "offsets_from",
     "ranges",
     "read_only",
+    "unwrap_handles",
 ]

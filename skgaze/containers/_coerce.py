@@ -14,7 +14,7 @@ from ._trials import Trials, TrialValues
 
 def as_recordings_or_trials(X: Any) -> Recordings | Trials:
     """Coerce X to gaze samples, keeping trials as trials."""
-    X = _unwrap(X)
+    X = _checked(X)
     if isinstance(X, Recordings | Trials):
         return X
     if isinstance(X, TrialValues):
@@ -35,7 +35,7 @@ def as_trials(X: Any) -> Trials:
 
 def as_trial_values(X: Any, ndim: int = 1) -> TrialValues:
     """Coerce X to step lengths (``ndim=1``) or to rows of features (``ndim=2``) by trial."""
-    X = _unwrap(X)
+    X = _checked(X)
     wanted, source = (
         ("step lengths", "StepLengths") if ndim == 1 else ("rows of features", "SaccadeFeatures")
     )
@@ -52,8 +52,8 @@ def as_trial_values(X: Any, ndim: int = 1) -> TrialValues:
     return TrialValues(np.concatenate(parts), offsets, Membership.one_each(len(parts)))
 
 
-def _unwrap(X: Any) -> Any:
-    """Take back the handles that ``np.asarray`` made, and refuse what is no list of trials."""
+def _checked(X: Any) -> Any:
+    """Refuse what is no sequence of trials."""
     if isinstance(X, pd.DataFrame):
         raise TypeError(
             "X is a table, but this step needs one item per trial. Convert a tidy table of samples "
@@ -66,7 +66,12 @@ def _unwrap(X: Any) -> Any:
         )
     if len(X) == 0:
         raise ValueError("X is empty; at least one trial is needed.")
-    if isinstance(X, np.ndarray) and X.dtype == object and isinstance(X.flat[0], Handle):
+    return unwrap_handles(X)
+
+
+def unwrap_handles(X: Any) -> Any:
+    """Take back the container that ``np.asarray`` turned into handles."""
+    if isinstance(X, np.ndarray) and X.size and isinstance(X.flat[0], Handle):
         container = X.flat[0].container
         if any(handle.container is not container for handle in X.flat):
             raise ValueError("X mixes trials of several draws; draw them in one make_trials call.")

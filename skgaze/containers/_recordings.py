@@ -387,7 +387,14 @@ class Recordings(Ragged):
             f"{counted(len(self.time), 'sample')} in {self.unit}>"
         )
 
-    def _sample_columns(self) -> dict[str, Any]:
+    def sample_columns(self) -> dict[str, Any]:
+        """Collect the arrays that have one entry per sample.
+
+        Returns
+        -------
+        dict
+            The arrays, by the names that `replace` takes.
+        """
         columns = {name: getattr(self, name) for name in ("positions", "time", *_OPTIONAL_COLUMNS)}
         return {name: values for name, values in columns.items() if values is not None}
 
@@ -398,13 +405,13 @@ class Recordings(Ragged):
             unit=self.unit,
             screen=self.screen,
             label_names=self.label_names,
-            **{name: values[span] for name, values in self._sample_columns().items()},
+            **{name: values[span] for name, values in self.sample_columns().items()},
         )
 
     def _take(self, rows: NDArray[np.intp]) -> Self:
         if np.array_equal(rows, np.arange(len(self))):
             return self
-        columns = self._sample_columns()
+        columns = self.sample_columns()
         return self.replace(
             offsets=offsets_from(self.n_samples[rows]),
             metadata=self._metadata.take(rows),

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from .._text import counted
+from .._text import counted, listing
 from ._membership import Membership
 from ._ragged import Ragged, offsets_from, read_only, take_runs
 from ._recordings import Recordings
@@ -147,6 +147,25 @@ class TrialValues(_Pooled):
             None if self.metadata is None else self.metadata.take(used).reset_index(drop=True),
             self.names,
         )
+
+    def describe(self, trial: int) -> str:
+        """Name a trial for a message.
+
+        Parameters
+        ----------
+        trial : int
+            Its index.
+
+        Returns
+        -------
+        str
+            The index, with the observer and the stimuli if they are known.
+        """
+        if self.metadata is None:
+            return f"Trial {trial}"
+        rows = self.metadata.take(self.membership[trial])
+        observer, stimuli = rows["observer"].iloc[0], listing(rows["stimulus"], 3)
+        return f"Trial {trial} (observer {observer}; stimuli {stimuli})"
 
     def __repr__(self) -> str:
         stored = counted(len(self.values), "stored value")

@@ -1,0 +1,8 @@
+"""Draw trials from recordings, and split them so that nothing is on both sides."""
+
+from ._draw import make_trials
+from ._limit import StimulusLimiter
+from ._split import DisjointKFold
+from ._windows import make_windows
+
+__all__ = ["DisjointKFold", "StimulusLimiter", "make_trials", "make_windows"]

@@ -1,0 +1,79 @@
+"""Deal stimuli, sessions, observers or time windows into disjoint blocks."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .._text import listing
+
+_FIXES = {
+    "session": "Name its column with session= when reading the data.",
+    "window": "Cut the recordings with make_windows first.",
+}
+
+
+def key_codes(metadata: pd.DataFrame, disjoint: str) -> NDArray[np.intp]:
+    """Encode each recording's value of a metadata column, in sorted order."""
+    if disjoint not in metadata:
+        fix = _FIXES.get(disjoint, f"Use one of {listing(metadata, 20)}.")
+        raise ValueError(f"disjoint={disjoint!r}, but the metadata has no such column. {fix}")
+    return pd.factorize(metadata[disjoint], sort=True, use_na_sentinel=False)[0]
+
+
+def stimulus_codes(metadata: pd.DataFrame) -> NDArray[np.intp]:
+    """Encode what a trial draws: the stimuli, or their windows."""
+    columns = [name for name in ("stimulus", "window") if name in metadata]
+    return metadata.groupby(columns, dropna=False, observed=True).ngroup().to_numpy()
+
+
+def block_keys(metadata: pd.DataFrame, disjoint: str) -> NDArray[np.intp]:
+    """Encode the recordings so that equal codes must share a block."""
+    codes = key_codes(metadata, disjoint)
+    if disjoint == "session":
+        # Sessions named by date differ between observers; then all first sessions go together.
+        turn = pd.Series(codes).groupby(key_codes(metadata, "observer")).rank(method="dense")
+        if (turn.groupby(codes).nunique() == 1).all():
+            return turn.to_numpy(np.intp) - 1
+    return codes
+
+
+def deal(codes: NDArray[Any], n_blocks: int, disjoint: str | None) -> NDArray[np.int64]:
+    """Put code ``i`` in block ``i % n_blocks``, or windows in runs of about equal size."""
+    if disjoint != "window":
+        return codes % n_blocks
+    counts = np.bincount(codes)
+    wanted = (counts.cumsum() - counts / 2) * n_blocks // len(codes)
+    blocks = np.zeros(len(counts), np.int64)
+    for code in range(1, len(counts)):
+        must_advance = len(counts) - code <= n_blocks - 1 - blocks[code - 1]
+        blocks[code] = blocks[code - 1] + (must_advance or wanted[code] > blocks[code - 1])
+    return blocks[codes]
+
+
+def given_blocks(metadata: pd.DataFrame, blocks: Any, disjoint: str) -> NDArray[np.intp]:
+    """Check the user's own assignment, and number each recording's block."""
+    keys = key_codes(metadata, disjoint)
+    if isinstance(blocks, str):
+        labels = pd.Series(key_codes(metadata, blocks))
+    elif isinstance(blocks, Mapping) or (
+        isinstance(blocks, pd.Series) and not blocks.index.equals(metadata.index)
+    ):
+        labels = metadata[disjoint].map(dict(blocks))
+    elif np.shape(blocks) == (len(metadata),):
+        labels = pd.Series(np.asarray(blocks))
+    else:
+        raise ValueError(
+            f"blocks must map each {disjoint} to a block, name a metadata column, or give one "
+            f"block for each of the {len(metadata)} recordings."
+        )
+    if labels.isna().any():
+        missing = metadata.loc[labels.isna(), disjoint].unique()
+        raise ValueError(f"blocks gives no block for the {disjoint} {listing(missing)}.")
+    straddling = labels.groupby(keys).transform("nunique") > 1
+    if straddling.any():
+        names = listing(metadata.loc[straddling, disjoint].unique())
+        raise ValueError(f"blocks puts the {disjoint} {names} in several blocks; give each one.")
+    return pd.factorize(labels, sort=True)[0]

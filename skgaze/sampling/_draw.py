@@ -1,0 +1,227 @@
+"""Draw trials: one observer's recordings of a set of stimuli."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.utils import check_scalar
+
+from .._random import Seed, generator
+from .._text import counted, listing
+from ..containers import Draw, Membership, Recordings, Trials, offsets_from, ranges
+from ..exceptions import DataWarning
+from ._blocks import block_keys, deal, given_blocks, stimulus_codes
+
+_DEFAULT_BLOCKS = 5  # As scikit-learn's cv=5, which then follows the blocks on complete data.
+
+
+def make_trials(
+    recordings: Recordings,
+    n_stimuli: int | None = None,
+    n_trials: int | None = None,
+    *,
+    disjoint: str | None = "stimulus",
+    n_blocks: int | None = None,
+    blocks: Any = None,
+    random_state: Seed = None,
+) -> tuple[Trials, NDArray[Any]]:
+    """Draw trials, each one observer's recordings of a set of stimuli.
+
+    The stimuli (or sessions) are dealt into blocks, and a trial stays inside one block, so that
+    `DisjointKFold` can split without overlap. All observers get the same sets. One who lacks
+    some stimuli gets shorter trials, one who saw none of a set gets a set of its own, and one
+    who has nothing in a block gets no trial there.
+
+    Parameters
+    ----------
+    recordings : Recordings
+        The data.
+    n_stimuli : int, optional
+        Stimuli per trial, at most a block's. None pools all that an observer has in the block.
+        After `make_windows` it counts windows.
+    n_trials : int, optional
+        Trials per observer, spread evenly over the blocks. None uses each stimulus once.
+    disjoint : {"stimulus", "session", "window"} or None, default="stimulus"
+        The metadata column that no two blocks share. None is the paper's draw, from all
+        stimuli: its training and test trials share recordings.
+    n_blocks : int, optional
+        The number of blocks; by default 5, or fewer if the data or `n_trials` allow no more.
+        In sorted order, stimulus ``i`` goes to block ``i % n_blocks``. Windows go in runs.
+    blocks : mapping, str or array-like of shape (n_recordings,), optional
+        Your own assignment in place of `n_blocks`: the block of each stimulus (or session), a
+        metadata column, or the block of each recording.
+    random_state : int, RandomState or Generator, optional
+        Seeds the sets of stimuli.
+
+    Returns
+    -------
+    X : Trials
+        Ordered by block, then by set of stimuli, then by observer.
+    y : ndarray of shape (n_trials_in_all,)
+        Each trial's observer.
+
+    Examples
+    --------
+    >>> import skgaze as sg
+    >>> recordings = sg.datasets.simulate_observers(n_observers=3, n_stimuli=12, random_state=0)
+    >>> X, y = sg.make_trials(recordings, n_stimuli=2, n_trials=6, n_blocks=3, random_state=0)
+    >>> len(X), len(X[0])
+    (18, 2)
+    """
+    if not isinstance(recordings, Recordings):
+        raise TypeError(
+            f"make_trials needs Recordings; got {type(recordings).__name__}. Convert a tidy "
+            "table with skgaze.Recordings.from_frame."
+        )
+    for name, value in {"n_stimuli": n_stimuli, "n_trials": n_trials, "n_blocks": n_blocks}.items():
+        if value is not None:
+            check_scalar(value, name, Integral, min_val=1)
+    metadata = recordings.metadata
+    observers, names = pd.factorize(metadata["observer"].to_numpy(), sort=True)
+    if len(names) < 2:
+        raise ValueError(
+            f"Telling people apart needs at least two observers; the data has "
+            f"{counted(len(names), 'observer')} ({listing(names)}). Check the observer column."
+        )
+    block_of = _assign_blocks(metadata, disjoint, n_blocks, blocks, n_trials)
+    n_blocks = int(block_of.max()) + 1
+    stimuli = stimulus_codes(metadata)
+    _check_sizes(pd.Series(stimuli).groupby(block_of).nunique(), n_stimuli, n_trials)
+    _warn_of_untestable(names, observers, block_of)
+
+    rng = generator(random_state)
+    members, sizes, cells = [], [], []
+    for block in range(n_blocks):
+        pool = _Pool(np.flatnonzero(block_of == block), observers, stimuli)
+        share = None if n_trials is None else len(range(block, n_trials, n_blocks))
+        for chosen in _stimulus_sets(pool.n_stimuli, n_stimuli, share, rng):
+            indices, lengths = pool.gather(chosen, rng if n_trials else None)
+            members.append(indices)
+            sizes.append(lengths[lengths > 0])
+            cells.append(block * len(names) + pool.observers[lengths > 0])
+
+    cell, indices = np.concatenate(cells), np.concatenate(members)
+    draw = None
+    if disjoint is not None:
+        token = joblib.hash((indices, recordings.offsets))
+        draw = Draw(token, disjoint, cell // len(names), cell, np.arange(len(cell)))
+    membership = Membership(offsets_from(np.concatenate(sizes)), indices, draw)
+    return Trials(recordings, membership), names[cell % len(names)]
+
+
+def _assign_blocks(
+    metadata: pd.DataFrame,
+    disjoint: str | None,
+    n_blocks: int | None,
+    blocks: Any,
+    n_trials: int | None,
+) -> NDArray[Any]:
+    if blocks is not None and (n_blocks is not None or disjoint is None):
+        raise ValueError("blocks takes the place of n_blocks, and needs disjoint to be set.")
+    if disjoint is None:
+        return np.zeros(len(metadata), int)
+    if blocks is not None:
+        return given_blocks(metadata, blocks, disjoint)
+    keys = block_keys(metadata, disjoint)
+    n_keys = keys.max() + 1
+    if n_blocks is None:
+        n_blocks = min(_DEFAULT_BLOCKS, n_keys, n_trials or n_keys)
+    if n_blocks > n_keys:
+        raise ValueError(
+            f"n_blocks={n_blocks}, but the data has only {counted(n_keys, 'value')} of {disjoint} "
+            "to deal into blocks. Lower n_blocks, or cut long recordings with make_windows."
+        )
+    return deal(keys, n_blocks, disjoint)
+
+
+def _check_sizes(block_sizes: pd.Series, n_stimuli: int | None, n_trials: int | None) -> None:
+    n_blocks, smallest = len(block_sizes), int(block_sizes.min())
+    if n_stimuli is not None and n_stimuli > smallest:
+        raise ValueError(
+            f"n_stimuli={n_stimuli}, but the smallest of {counted(n_blocks, 'block')} has only "
+            f"{counted(smallest, 'stimulus', 'stimuli')}. Lower n_stimuli or n_blocks."
+        )
+    if n_trials is None:
+        return
+    if n_trials < n_blocks:
+        raise ValueError(
+            f"n_trials={n_trials} leaves some of the {n_blocks} blocks without a trial. Raise "
+            "n_trials or lower n_blocks."
+        )
+    distinct = sum(
+        min(math.comb(size, n_stimuli or size), len(range(block, n_trials, n_blocks)))
+        for block, size in enumerate(block_sizes)
+    )
+    if distinct < n_trials:
+        warnings.warn(
+            f"Only {distinct} of each observer's {n_trials} trials can differ; the rest are "
+            "duplicates. Lower n_trials or n_stimuli.",
+            DataWarning,
+            stacklevel=3,
+        )
+
+
+def _warn_of_untestable(names: NDArray[Any], observers: NDArray[Any], blocks: NDArray[Any]) -> None:
+    alone = names[pd.Series(blocks).groupby(observers).nunique() == 1]
+    if len(alone) and blocks.max() > 0:
+        warnings.warn(
+            f"{counted(len(alone), 'observer')} found in a single block cannot be tested, since "
+            f"nothing of theirs is left to train on: {listing(alone)}.",
+            DataWarning,
+            stacklevel=3,
+        )
+
+
+def _stimulus_sets(
+    n_available: int, size: int | None, count: int | None, rng: np.random.Generator
+) -> Iterator[NDArray[Any]]:
+    """Yield sets in random order, repeating none until all have been used."""
+    size = size or n_available
+    if count is None:
+        yield from np.split(rng.permutation(n_available), range(size, n_available, size))
+        return
+    possible = math.comb(n_available, size)
+    seen: set[bytes] = set()
+    while count:
+        chosen = rng.choice(n_available, size, replace=False)
+        if (key := np.sort(chosen).tobytes()) not in seen:
+            seen.add(key)
+            count -= 1
+            yield chosen
+        if len(seen) == possible:
+            seen.clear()
+
+
+class _Pool:
+    """One block's recordings, looked up by observer and stimulus."""
+
+    def __init__(self, rows: NDArray[Any], observers: NDArray[Any], stimuli: NDArray[Any]) -> None:
+        self.observers, observer = np.unique(observers[rows], return_inverse=True)
+        stimulus = np.unique(stimuli[rows], return_inverse=True)[1]
+        self.n_stimuli = int(stimulus.max()) + 1
+        cell = observer * self.n_stimuli + stimulus
+        counts = np.bincount(cell, minlength=len(self.observers) * self.n_stimuli)
+        self.rows = rows[np.argsort(cell, kind="stable")].astype(np.int32)
+        self.starts = offsets_from(counts)[:-1].reshape(-1, self.n_stimuli)
+        self.counts = counts.reshape(-1, self.n_stimuli)
+
+    def gather(
+        self, chosen: NDArray[Any], rng: np.random.Generator | None
+    ) -> tuple[NDArray[np.int32], NDArray[Any]]:
+        """Give all observers' recordings of these stimuli, and how many each has.
+
+        With a generator, an observer who saw none of them gets others.
+        """
+        starts, counts = self.starts.take(chosen, axis=1), self.counts.take(chosen, axis=1)
+        if rng is not None:
+            for observer in np.flatnonzero(~counts.any(axis=1)):
+                own = rng.permutation(np.flatnonzero(self.counts[observer]))[: len(chosen)]
+                starts[observer, : len(own)] = self.starts[observer, own]
+                counts[observer, : len(own)] = self.counts[observer, own]
+        return self.rows[ranges(starts.ravel(), counts.ravel())], counts.sum(axis=1)

@@ -1,0 +1,76 @@
+"""Cut long recordings into windows."""
+
+import warnings
+from numbers import Real
+
+import numpy as np
+from sklearn.utils import check_scalar
+
+from .._text import counted
+from ..containers import Recordings, offsets_from, ranges
+from ..exceptions import DataWarning
+
+
+def make_windows(recordings: Recordings, duration_ms: float, *, gap_ms: float = 0) -> Recordings:
+    """Cut each recording into windows of equal duration.
+
+    This makes data with one recording per person usable: ``make_trials(...,
+    disjoint="window")`` then deals runs of consecutive windows into blocks, so that training
+    and test data are apart in time. Time is counted in samples at the recording's rate. What is
+    left after the last whole window is dropped, and counted in a warning.
+
+    Parameters
+    ----------
+    recordings : Recordings
+        Data with timestamps or a sampling rate.
+    duration_ms : float
+        The length of a window.
+    gap_ms : float, default=0
+        Time to skip between windows.
+
+    Returns
+    -------
+    Recordings
+        One recording per window. The metadata column ``window`` counts them within the source.
+
+    Examples
+    --------
+    >>> import skgaze as sg
+    >>> recordings = sg.datasets.simulate_observers(2, 1, duration_ms=6000, random_state=0)
+    >>> sg.make_windows(recordings, 2000).metadata["window"].tolist()
+    [0, 1, 2, 0, 1, 2]
+    """
+    check_scalar(duration_ms, "duration_ms", Real, min_val=0, include_boundaries="neither")
+    check_scalar(gap_ms, "gap_ms", Real, min_val=0)
+    per_ms = recordings.sampling_rates / 1000
+    if np.isnan(per_ms[recordings.n_samples > 1]).any():
+        raise ValueError("Windows need timestamps or a rate; pass time= or sampling_rate=.")
+    per_ms = np.nan_to_num(per_ms)
+    length = np.maximum(2, np.rint(duration_ms * per_ms)).astype(np.int64)
+    skip = np.rint(gap_ms * per_ms).astype(np.int64)
+    counts = (recordings.n_samples + skip) // (length + skip)
+    if not counts.any():
+        raise ValueError(
+            f"No recording lasts duration_ms={duration_ms:g}; the longest has "
+            f"{np.nanmax(recordings.durations_ms):.0f} ms."
+        )
+    left_over = np.maximum(0, recordings.n_samples - counts * (length + skip)).sum()
+    if left_over:
+        warnings.warn(
+            f"{counted(left_over, 'sample')} ({left_over / len(recordings.time):.1%}) after the "
+            f"last whole window of {duration_ms:g} ms are left out, including "
+            f"{counted((counts == 0).sum(), 'whole recording')}.",
+            DataWarning,
+            stacklevel=2,
+        )
+    source = np.arange(len(recordings)).repeat(counts)
+    window = ranges(np.zeros_like(counts), counts)
+    samples = ranges(recordings.offsets[source] + window * (length + skip)[source], length[source])
+    metadata = recordings.metadata.take(source)
+    if "window" in metadata:
+        window = window + metadata["window"].to_numpy() * counts.max()
+    return recordings.replace(
+        offsets=offsets_from(length[source]),
+        metadata=metadata.assign(window=window),
+        **{name: values[samples] for name, values in recordings.sample_columns().items()},
+    )
