@@ -1,0 +1,189 @@
+"""Fit a generalized Pareto distribution to each trial's steps."""
+
+import warnings
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_consistent_length, check_scalar
+
+from .._base import TrialSummarizer
+from .._compiled import run_in_chunks
+from .._text import counted
+from ..containers import TrialValues, as_trial_values, read_only
+from ..exceptions import DataWarning
+from ._density import PARAMETERS
+from ._goodness import adjusted_r2
+from ._likelihood import CURVATURE, N_FITTED, N_RESULTS, SCALE, SHAPE, fit_trials
+
+_MIN_STEPS = 10
+_OVERHEAD_IN_STEPS = 2000  # What a trial costs besides its steps.
+
+
+class GPDFitter(TrialSummarizer):
+    """Fit a generalized Pareto distribution to each trial by maximum likelihood.
+
+    The location is the smallest step. It is subtracted, the zeros are dropped, and shape and
+    scale are fitted to the rest, in the convention of ``scipy.stats.genpareto``. Below a shape
+    of -1 the likelihood has no maximum, so the fit stops there, with a warning.
+
+    Parameters
+    ----------
+    min_steps : int, default=10
+        A trial with fewer steps above its smallest one is an error.
+    n_jobs : int, optional
+        The number of threads. The result does not depend on it.
+
+    See Also
+    --------
+    fit_table : The same fits with their goodness of fit and standard errors.
+
+    Examples
+    --------
+    >>> from scipy.stats import genpareto
+    >>> from skgaze import GPDFitter
+    >>> steps = genpareto.rvs(0.3, loc=1, scale=2, size=50_000, random_state=0)
+    >>> GPDFitter().fit_transform([steps]).round(1)
+    array([[0.3, 2. , 1. ]])
+    """
+
+    def __init__(self, *, min_steps: int = _MIN_STEPS, n_jobs: int | None = None) -> None:
+        self.min_steps = min_steps
+        self.n_jobs = n_jobs
+
+    def transform(self, X: Any) -> NDArray[np.float64]:
+        """Fit all trials.
+
+        Parameters
+        ----------
+        X : TrialValues or list of 1-D arrays
+            Each trial's step lengths.
+
+        Returns
+        -------
+        ndarray of shape (n_trials, 3)
+            Shape, scale and location.
+        """
+        steps = as_trial_values(X).compact()
+        results = fit_all(steps, self.min_steps, self.n_jobs)
+        if np.isnan(results[:, SHAPE]).any():
+            raise ValueError(
+                f"{_describe_failures(steps, results, self.min_steps)} Pool more stimuli per "
+                "trial (n_stimuli), check that the detector keeps samples, or leave such "
+                "trials out."
+            )
+        return results[:, : len(PARAMETERS)].copy()
+
+    def _feature_names(self) -> list[str]:
+        return list(PARAMETERS)
+
+
+def fit_table(
+    X: Any, y: ArrayLike | None = None, *, min_steps: int = _MIN_STEPS, n_jobs: int | None = None
+) -> pd.DataFrame:
+    """Fit each trial as `GPDFitter` does, and say how good each fit is.
+
+    A trial that cannot be fitted gets NaN, and is counted in a warning.
+
+    Parameters
+    ----------
+    X : TrialValues or list of 1-D arrays
+        Each trial's step lengths.
+    y : array-like of shape (n_trials,), optional
+        The observers, to become the first column.
+    min_steps : int, default=10
+        The fewest steps above the smallest one that are fitted.
+    n_jobs : int, optional
+        The number of threads.
+
+    Returns
+    -------
+    DataFrame
+        One row per trial: ``shape``, ``scale``, ``location``, ``n_steps``, ``r2``,
+        ``shape_se`` and ``scale_se``. ``r2`` is the adjusted R², with three parameters, of
+        ``(i - 0.5) / n`` against the fitted CDF at all sorted steps. The standard errors come
+        from the observed information and take the steps as independent; they are NaN for a
+        shape of -0.5 or less, where that theory fails.
+
+    Examples
+    --------
+    >>> from scipy.stats import genpareto
+    >>> from skgaze import fit_table
+    >>> steps = genpareto.rvs(0.3, size=5000, random_state=0)
+    >>> fit_table([steps])[["n_steps", "r2", "shape_se"]].round(2)
+       n_steps   r2  shape_se
+    0     5000  1.0      0.02
+    """
+    steps = as_trial_values(X).compact()
+    check_consistent_length(steps, y)
+    results = fit_all(steps, min_steps, n_jobs)
+    if np.isnan(results[:, SHAPE]).any():
+        message = f"{_describe_failures(steps, results, min_steps)} Their fits are NaN."
+        warnings.warn(message, DataWarning, stacklevel=2)
+    fits = results[:, : len(PARAMETERS)].copy()
+    table = pd.DataFrame(fits, columns=PARAMETERS)
+    if y is not None:
+        table.insert(0, "observer", np.asarray(y))
+    r2 = adjusted_r2(steps, fits, n_jobs)
+    return table.assign(n_steps=steps.sizes, r2=r2, **_standard_errors(results))
+
+
+def fit_all(steps: TrialValues, min_steps: int, n_jobs: int | None) -> NDArray[np.float64]:
+    """Run the kernel over all trials, and warn of fits at the boundary."""
+    check_scalar(min_steps, "min_steps", Integral, min_val=2)
+    values, sizes, trials = read_only(steps.values, np.float64), steps.sizes, steps.membership
+    filled = np.flatnonzero(np.diff(steps.offsets))
+    minima, maxima = np.full((2, len(steps.offsets) - 1), [[np.inf], [-np.inf]])
+    minima[filled] = np.minimum.reduceat(values, steps.offsets[filled])
+    maxima[filled] = np.maximum.reduceat(values, steps.offsets[filled])
+    broken = ~((minima > -np.inf) & (maxima < np.inf))
+    if broken.any():
+        trial = steps.describe(np.flatnonzero(trials.total(broken))[0])
+        raise ValueError(f"{trial} has steps that are NaN or infinite; remove them.")
+    results = np.full((len(steps), N_RESULTS), np.nan)
+
+    def fit_chunk(start: int, stop: int) -> None:
+        chunk = (trials.indptr[start : stop + 1], trials.indices, sizes[start:stop].max())
+        fit_trials(values, steps.offsets, minima, maxima, *chunk, min_steps, results[start:stop])
+
+    run_in_chunks(fit_chunk, sizes + _OVERHEAD_IN_STEPS, n_jobs)
+    if n_bounded := np.count_nonzero(results[:, SHAPE] == -1):
+        warnings.warn(
+            f"In {n_bounded:,} of {counted(len(steps), 'trial')} the fit stopped at the boundary "
+            "shape = -1, below which the likelihood is unbounded. Such trials usually have few "
+            "steps.",
+            DataWarning,
+            stacklevel=3,
+        )
+    return results
+
+
+def _describe_failures(steps: TrialValues, results: NDArray[np.float64], min_steps: int) -> str:
+    failed = np.flatnonzero(np.isnan(results[:, SHAPE]))
+    size, above = steps.sizes[failed[0]], int(results[failed[0], N_FITTED])
+    if size > 1 and not above:
+        cause = f"its {size:,} steps are constant (all equal)"
+    else:
+        cause = (
+            f"it has too few steps ({size}, with {above} above the smallest; {min_steps} needed)"
+        )
+    return (
+        f"{steps.describe(failed[0])} cannot be fitted: {cause}. In all, {len(failed):,} of "
+        f"{counted(len(steps), 'trial')} cannot."
+    )
+
+
+def _standard_errors(results: NDArray[np.float64]) -> dict[str, NDArray[np.float64]]:
+    """Invert the information of shape and log scale; b is mean((x / (s + k x))²)."""
+    k, scale, n, b = results[:, [SHAPE, SCALE, N_FITTED, CURVATURE]].T
+    with np.errstate(divide="ignore", invalid="ignore"):
+        of_shape = (2 / (1 + k) - (1 + k) * b) / k
+        of_scale = 1 - k * (1 + k) * b
+        mixed = (1 + k) * b - 1 / (1 + k)
+        determinant = np.where(k > -0.5, n * (of_shape * of_scale - mixed**2), np.nan)
+        return {
+            "shape_se": np.sqrt(of_scale / determinant),
+            "scale_se": scale * np.sqrt(of_shape / determinant),
+        }

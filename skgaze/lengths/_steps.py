@@ -1,0 +1,167 @@
+"""From kept samples to step lengths."""
+
+import inspect
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base import LeakWatcher, RaggedTransformer
+from .._text import counted
+from ..containers import Recordings, Screen, TrialValues, as_trials, read_only
+from ..exceptions import DataWarning
+from ..plugins import PluginUser, describe
+
+_STEPS_PER_CALL = 2**18  # Bounds the memory that a metric's temporaries take.
+
+
+class StepLengths(LeakWatcher, PluginUser, RaggedTransformer):
+    """Measure the step between each pair of consecutive kept samples.
+
+    No step crosses a removed fixation, a lost sample, a gap in time, or the boundary between
+    two recordings. Without a `FixationRemover` before it, all samples count as kept.
+
+    Parameters
+    ----------
+    metric : str or callable, default="euclidean"
+        A name from `list_plugins`, or ``(start, end) -> lengths`` on arrays of shape ``(n, 2)``.
+        A metric that declares ``screen`` receives it, with positions in its pixels; one that
+        also declares ``unit`` receives the positions as they are. Steps of length NaN are
+        dropped and counted in a warning. Its parameters are tunable as ``metric__<name>``.
+    max_gap_ms : float, optional
+        The longest interval that a step may span. By default 25 ms or three sampling
+        intervals, whichever is longer.
+
+    Attributes
+    ----------
+    metric_ : callable
+        The metric that the name stood for at ``fit``.
+
+    Examples
+    --------
+    >>> from skgaze import StepLengths
+    >>> StepLengths().fit_transform([[[0, 0], [3, 4], [3, 6]]])[0]
+    array([5., 2.])
+    """
+
+    _kind = "metric"
+
+    def __init__(self, metric: Any = "euclidean", *, max_gap_ms: float | None = None) -> None:
+        self.metric = metric
+        self.max_gap_ms = max_gap_ms
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Look up the metric.
+
+        Parameters
+        ----------
+        X : Trials, Recordings or list of arrays of shape (n, 2)
+            The training trials.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
+        self._fit_plugin()
+        self._remember_training(X)
+        return super().fit(X, y)
+
+    def transform(self, X: Any) -> TrialValues:
+        """Measure the steps, once for each recording.
+
+        Parameters
+        ----------
+        X : Trials, Recordings or list of arrays of shape (n, 2)
+            The trials.
+
+        Returns
+        -------
+        TrialValues
+            Item ``i`` is trial ``i``'s step lengths, as a 1-D array.
+        """
+        metric, trials = self._plugin(), as_trials(X)
+        self._warn_of_leak(trials)
+        recordings = trials.recordings
+        starts = _step_starts(recordings, self.max_gap_ms)
+        lengths = np.empty(len(starts))
+        for first in range(0, len(starts), _STEPS_PER_CALL):
+            chunk = starts[first : first + _STEPS_PER_CALL]
+            start, end = (recordings.positions.take(rows, axis=0) for rows in (chunk, chunk + 1))
+            lengths[first : first + len(chunk)] = measure(
+                metric, start, end, recordings.screen, recordings.unit, describe(self.metric)
+            )
+        undefined = np.isnan(lengths)
+        if undefined.any():
+            warnings.warn(
+                f"{undefined.sum():,} of {counted(len(lengths), 'step')} are dropped: the metric "
+                f"{describe(self.metric)} gives them no length, as for points outside its range.",
+                DataWarning,
+                stacklevel=2,
+            )
+            starts, lengths = starts[~undefined], lengths[~undefined]
+        offsets = np.searchsorted(starts, recordings.offsets)
+        return TrialValues(lengths, offsets, trials.membership, trials.metadata)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """Name the output.
+
+        Parameters
+        ----------
+        input_features : None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of str
+            The name of the single ragged column.
+        """
+        return np.array(["step_length"], dtype=object)
+
+
+def _step_starts(recordings: Recordings, max_gap_ms: float | None) -> NDArray[np.intp]:
+    """Find the samples that a step starts from."""
+    steps = np.zeros(len(recordings.time), bool)
+    for first, recording in zip(recordings.offsets, recordings, strict=False):
+        connected = recording.connected(max_gap_ms)
+        steps[first : first + len(connected)] = connected
+    if recordings.kept is not None:
+        steps[:-1] &= recordings.kept[:-1] & recordings.kept[1:]
+    return np.flatnonzero(steps)
+
+
+def measure(
+    metric: Any,
+    start: NDArray[np.float64],
+    end: NDArray[np.float64],
+    screen: Screen | None,
+    unit: str,
+    name: str,
+) -> NDArray[np.float64]:
+    """Call a metric with what it declares, and check what it returns."""
+    declared = inspect.signature(metric).parameters
+    context = {key: value for key, value in (("screen", screen), ("unit", unit)) if key in declared}
+    if "screen" in declared:
+        if screen is None and declared["screen"].default is inspect.Parameter.empty:
+            raise ValueError(
+                f"The metric {name} needs a screen. Give the recordings one with "
+                "screen=skgaze.Screen(...)."
+            )
+        if screen is not None and "unit" not in declared:
+            start, end = screen.convert(start, unit, "px"), screen.convert(end, unit, "px")
+    lengths = np.asarray(metric(read_only(start), read_only(end), **context))
+    if lengths.shape != (len(start),) or lengths.dtype.kind not in "iuf":
+        raise ValueError(
+            f"The metric {name} returned {lengths.dtype} values of shape {lengths.shape}; it must "
+            f"return one real number per step, of shape {(len(start),)}."
+        )
+    wrong = (lengths < 0) | np.isinf(lengths)
+    if wrong.any():
+        raise ValueError(
+            f"The metric {name} returned negative or infinite lengths, such as "
+            f"{lengths[wrong][0]:g}. Return NaN for a step that has no length."
+        )
+    return lengths
