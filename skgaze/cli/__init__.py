@@ -1,0 +1,36 @@
+"""The ``skgaze`` command. Each command imports the library when it runs, so help is instant."""
+
+import warnings
+from typing import Any
+
+import click
+
+from .. import __version__
+from ._plugins import plugins
+
+
+class _Commands(click.Group):
+    """Shows bad input as one line, and warnings as notes, with no traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        seen: set[str] = set()
+
+        def show(message: Warning | str, *_: Any, **__: Any) -> None:
+            if str(message) not in seen:
+                seen.add(str(message))
+                click.echo(f"Note: {message}", err=True)
+
+        with warnings.catch_warnings():
+            warnings.showwarning = show
+            try:
+                return super().invoke(ctx)
+            except BrokenPipeError:
+                raise
+            except (ValueError, OSError, ImportError) as error:
+                raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands, commands=[plugins])
+@click.version_option(__version__)
+def main() -> None:
+    """Tell people apart by how their eyes move."""

@@ -1,0 +1,14 @@
+"""``skgaze plugins``."""
+
+import click
+
+
+@click.command()
+def plugins() -> None:
+    """List the metrics, detectors and readers, and the package that supplies each."""
+    from ..plugins import list_plugins
+
+    click.echo(f"{'KIND':10}{'NAME':18} PACKAGE")
+    for row in list_plugins().itertuples():
+        conflict = "  (conflict: several packages claim this name)" if row.conflict else ""
+        click.echo(f"{row.kind:10}{row.name:18} {row.package}{conflict}")
