@@ -1,0 +1,137 @@
+"""The argument and options by which every command gets its recordings."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from ..containers import Recordings
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+class _Size(click.ParamType):
+    name = "size"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> tuple[float, float]:
+        try:
+            width, height = map(float, str(value).lower().replace("\u00d7", "x").split("x"))
+        except ValueError:
+            self.fail(f"{value!r} is not a width and a height, as in 1280x720.", param, ctx)
+        return width, height
+
+
+_POSITIVE = click.FloatRange(min=0, min_open=True)
+_COLUMNS = {
+    "x": "horizontal positions",
+    "y": "vertical positions",
+    "time": "timestamps",
+    "observer": "observers, or an EyeLink TRIAL_VAR",
+    "stimulus": "stimuli, or an EyeLink TRIAL_VAR",
+    "session": "sessions, or an EyeLink TRIAL_VAR",
+    "label": "event labels",
+}
+_READ_OPTIONS: dict[str, dict[str, Any]] = {
+    **{
+        f"--{role}": {"metavar": "COLUMN", "help": f"Column of {content}."}
+        for role, content in _COLUMNS.items()
+    },
+    "--metadata": {
+        "metavar": "COLUMN",
+        "multiple": True,
+        "help": "Further column that tells recordings apart. May be repeated.",
+    },
+    "--pattern": {"help": "What the paths say, as in '{observer}/{session}/{stimulus}.asc'."},
+    "--stimulus-message": {
+        "metavar": "REGEX",
+        "help": "EyeLink or SMI message whose first group names the stimulus.",
+    },
+    "--eye": {
+        "type": click.Choice(["auto", "left", "right"], case_sensitive=False),
+        "help": "By default the combined gaze, or else the eye with less loss.",
+    },
+    "--unit": {
+        "type": click.Choice(["px", "deg", "normalized"], case_sensitive=False),
+        "help": "Unit of positions in files that state none.  [default: px]",
+    },
+    "--time-unit": {
+        "type": click.Choice(["s", "ms", "us", "ns"], case_sensitive=False),
+        "help": "Unit of timestamps.  [default: the file's, or ms]",
+    },
+    "--rate": {"type": _POSITIVE, "metavar": "HZ", "help": "Sampling rate."},
+    "--screen": {"type": _Size(), "metavar": "WxH", "help": "Screen resolution in pixels."},
+    "--screen-mm": {"type": _Size(), "metavar": "WxH", "help": "Screen size in millimetres."},
+    "--distance-mm": {"type": _POSITIVE, "metavar": "MM", "help": "Viewing distance."},
+    "--min-confidence": {
+        "type": click.FloatRange(0, 1),
+        "metavar": "SHARE",
+        "help": "Pupil Core samples below it are lost.  [default: 0.6]",
+    },
+    "--format": {"metavar": "NAME", "help": "Reader, in place of the choice by content."},
+    "--encoding": {"metavar": "NAME", "help": "Encoding of text files.  [default: utf-8]"},
+    "--decimal": {"type": click.Choice([".", ","]), "help": "Decimal mark, if ambiguous."},
+    "--max-size-mb": {
+        "type": _POSITIVE,
+        "metavar": "MB",
+        "help": "Largest unpacked size of an archive or compressed file.  [default: 2000]",
+    },
+}
+
+
+def data_options(command: Command) -> Command:
+    """Add ``[PATH ...]``, the options that `load` takes, and ``--detector``."""
+    decorators = [
+        click.argument("paths", metavar="[PATH ...]", nargs=-1, type=click.Path(path_type=Path)),
+        *(click.option(flag, **settings) for flag, settings in _READ_OPTIONS.items()),
+        click.option("--where", metavar="QUERY", help="Subset, as in \"observer != 'SSK'\"."),
+        click.option(
+            "--detector",
+            metavar="NAME",
+            default="adaptive",
+            show_default=True,
+            help="How saccades are told from fixations.",
+        ),
+    ]
+    for decorator in reversed(decorators):
+        command = decorator(command)
+    return command
+
+
+def read_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Translate the options that were given to the keywords of `skgaze.read`."""
+    from ..containers import Screen
+
+    names = (flag[2:].replace("-", "_") for flag in _READ_OPTIONS)
+    given = {name: options[name] for name in names if options.get(name) not in (None, ())}
+    if "rate" in given:
+        given["sampling_rate"] = given.pop("rate")
+    if "screen" in given:
+        given["screen"] = Screen(*given["screen"])
+    return given
+
+
+def load(
+    options: dict[str, Any], simulate: Callable[[], "Recordings"] | None = None
+) -> "Recordings":
+    """Read the paths, or simulate observers if there are none, and apply ``--where``."""
+    return load_with_formats(options, simulate)[0]
+
+
+def load_with_formats(
+    options: dict[str, Any], simulate: Callable[[], "Recordings"] | None = None
+) -> tuple["Recordings", dict[str, str]]:
+    """Load as `load` does, and also tell the format of each file."""
+    from .. import datasets
+    from ..readers import read_with_formats, subset
+
+    keywords = read_options(options)
+    if options["paths"]:
+        recordings, formats = read_with_formats(options["paths"], **keywords)
+    elif keywords:
+        raise click.UsageError("The options that describe files need a PATH.")
+    else:
+        recordings = simulate() if simulate else datasets.simulate_observers(random_state=0)
+        formats = {}
+    return subset(recordings, options.get("where")), formats

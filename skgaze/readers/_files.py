@@ -1,0 +1,128 @@
+"""From the user's paths to the files in them, and what their names say."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path, PurePath
+
+import pandas as pd
+
+from ._options import ReadOptions
+from ._source import Location, Source, UnknownFormatError, check_size
+
+_SYSTEM_FILES = (".", "~$", "__MACOSX", "Thumbs.db", "desktop.ini")
+
+
+@contextmanager
+def naming(file: object) -> Iterator[None]:
+    """Put the file's name before the cause of a failure."""
+    try:
+        yield
+    except UnicodeError as error:
+        raise ValueError(
+            f"{file}: It is not text in the expected encoding ({error}). Set encoding, such as "
+            "cp1252 or utf-16."
+        ) from error
+    except (EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise ValueError(f"{file}: It is truncated or damaged ({error}).") from error
+    except ValueError as error:
+        kind = UnknownFormatError if isinstance(error, UnknownFormatError) else ValueError
+        raise kind(f"{file}: {str(error).strip()}") from error
+    except OSError as error:
+        if error.errno is not None:
+            raise
+        raise ValueError(f"{file}: It is truncated or damaged ({error}).") from error
+
+
+def sources_in(path: Path, options: ReadOptions, archives: ExitStack) -> Iterator[Source]:
+    """Give each file of a folder or zip archive and each sheet of a workbook, sorted by name."""
+    if path.is_dir():
+        for child in sorted(path.iterdir()):
+            if not child.name.startswith(_SYSTEM_FILES):
+                yield from sources_in(child, options, archives)
+    elif not _is_zip(path):
+        yield Source(path, options)
+    elif path.suffix.lower() != ".zip":
+        yield from _sheets(path, options)
+    else:
+        with naming(path):
+            archive = archives.enter_context(zipfile.ZipFile(path))
+            check_size(sum(member.file_size for member in archive.infolist()), options)
+            if any(member.flag_bits & 1 for member in archive.infolist()):
+                raise ValueError("It is encrypted; unpack it first.")
+        names = sorted(member.filename for member in archive.infolist() if not member.is_dir())
+        root = zipfile.Path(archive)
+        for name in names:
+            if not any(part.startswith(_SYSTEM_FILES) for part in PurePath(name).parts):
+                yield from _sheets(root / name, options)
+
+
+def _is_zip(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
+
+
+def _sheets(path: Location, options: ReadOptions) -> list[Source]:
+    """Turn a workbook's sheets into CSV, so that they take the path of every other table."""
+    if not path.name.lower().endswith((".xlsx", ".xlsm")):
+        return [Source(path, options)]
+    with naming(path), path.open("rb") as file:
+        members = zipfile.ZipFile(file).infolist()
+        check_size(sum(member.file_size for member in members), options)
+        try:
+            sheets = pd.read_excel(
+                file, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
+            )
+        except ImportError as error:
+            raise ImportError(f"{path}: Workbooks need pip install 'skgaze[xlsx]'.") from error
+        except KeyError as error:
+            raise ValueError(f"It is no workbook ({error}).") from error
+    texts = {
+        name: sheet.to_csv(header=False, index=False, lineterminator="\n")
+        for name, sheet in sheets.items()
+        if not sheet.empty
+    }
+    return [
+        Source(path, options, sheet=name if len(texts) > 1 else None, _sheet_text=text)
+        for name, text in (texts or {"": ""}).items()
+    ]
+
+
+def parts_of(path: Location) -> tuple[str, ...]:
+    """Give the names on the way to a file, from the root and through an archive."""
+    return Path(str(path)).absolute().parts
+
+
+def compile_pattern(pattern: str) -> re.Pattern[str]:
+    """Translate ``{observer}/*_{stimulus}.asc`` to an expression for the end of a path."""
+    expression, seen = "", set()
+    for piece in re.split(r"(\{\w+\}|\*)", pattern.replace("\\", "/").removeprefix("./")):
+        name = piece[1:-1]
+        if piece == "*":
+            expression += "[^/]*"
+        elif piece == f"{{{name}}}" and name.isidentifier():
+            expression += f"(?P={name})" if name in seen else f"(?P<{name}>[^/]+?)"
+            seen.add(name)
+        elif "{" in piece or "}" in piece:
+            raise ValueError(f"Write the fields of pattern as {{observer}}; got {pattern!r}.")
+        else:
+            expression += re.escape(piece)
+    return re.compile(rf"(?:^|/){expression}(?:\.gz)?$", re.IGNORECASE)
+
+
+def short_names(sources: list[Source]) -> list[str]:
+    """Name files by their stems, with as many folders before them as tell them apart."""
+    paths = [
+        (
+            *parts_of(source.path)[:-1],
+            PurePath(source.path.name.removesuffix(".gz")).stem,
+            *filter(None, [source.sheet]),
+        )
+        for source in sources
+    ]
+    depth = 1
+    while len({path[-depth:] for path in paths}) < len(set(paths)):
+        depth += 1
+    return ["/".join(path[-depth:]) for path in paths]

@@ -1,0 +1,109 @@
+"""One file, as a reader sees it."""
+
+import gzip
+import io
+import os
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+
+from ._options import ReadOptions
+
+Location = Path | zipfile.Path
+
+_HEAD_BYTES = 1 << 17
+_HEAD_LINES = 300
+_GZIP_BEST_RATIO = 1032
+
+
+class UnknownFormatError(ValueError):
+    """A file holds no gaze samples in a known format. In a folder it is skipped, with a warning."""
+
+
+def check_size(n_bytes: float, options: ReadOptions) -> None:
+    """Refuse what unpacks to more than the limit."""
+    if n_bytes > options.max_size_mb * 1e6:
+        raise ValueError(
+            f"It unpacks to more than the limit of {options.max_size_mb:g} MB. Raise max_size_mb "
+            "if the memory allows."
+        )
+
+
+@dataclass(eq=False)
+class Source:
+    """A file to read: on disk, in a zip archive, gzipped, or a workbook's sheet as CSV.
+
+    Attributes
+    ----------
+    path : pathlib.Path or zipfile.Path
+        Where it lies, for its name and its neighbours. Get its content from `open` or `text`.
+    options : ReadOptions
+        What was passed to `skgaze.read`.
+    sheet : str or None
+        The sheet's name, in a workbook that has several.
+    notes : list of str
+        Append what was assumed or left out; `skgaze.read` warns once for each distinct note.
+    """
+
+    path: Location
+    options: ReadOptions = field(default_factory=ReadOptions)
+    sheet: str | None = None
+    notes: list[str] = field(default_factory=list)
+    _sheet_text: str | None = field(default=None, repr=False)
+    _memo: dict[Any, Any] = field(default_factory=dict, repr=False)
+
+    def __str__(self) -> str:
+        return f"{self.path}, sheet {self.sheet}" if self.sheet else str(self.path)
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """Open the content as bytes, in a ``with`` statement."""
+        if self._sheet_text is not None:
+            yield io.BytesIO(self._sheet_text.encode(self.options.encoding))
+            return
+        with self.path.open("rb") as file:
+            stream: Any = gzip.GzipFile(fileobj=file) if self._is_gzip else file
+            yield stream
+
+    @contextmanager
+    def text(self, errors: str = "strict") -> Iterator[IO[str]]:
+        """Open the content as text in the user's encoding, in a ``with`` statement."""
+        with self.open() as file, io.TextIOWrapper(file, self.options.encoding, errors) as text:
+            yield text
+
+    @cached_property
+    def head(self) -> bytes:
+        """The first 128 KiB."""
+        with self.open() as file:
+            return file.read(_HEAD_BYTES)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """The first lines, up to 300, without their line ends."""
+        text = io.TextIOWrapper(io.BytesIO(self.head), self.options.encoding, "replace").read()
+        lines = text.split("\n")
+        cut_short = len(self.head) == _HEAD_BYTES or not lines[-1]
+        return lines[: min(_HEAD_LINES, len(lines) - cut_short)]
+
+    def _once(self, compute: Callable[["Source"], Any]) -> Any:
+        """Share a result between the readers that look at this file."""
+        if compute not in self._memo:
+            self._memo[compute] = compute(self)
+        return self._memo[compute]
+
+    @cached_property
+    def _is_gzip(self) -> bool:
+        """Tell whether the file is gzipped, and refuse it if it then is too large."""
+        with self.path.open("rb") as file:
+            if file.read(2) != b"\x1f\x8b":
+                return False
+            limit = self.options.max_size_mb * 1e6
+            if file.seek(0, os.SEEK_END) * _GZIP_BEST_RATIO > limit:
+                # The size in gzip's trailer wraps at 4 GB, and is noise in a truncated file.
+                file.seek(0)
+                check_size(gzip.GzipFile(fileobj=file).seek(int(limit) + 1), self.options)
+        return True

@@ -1,0 +1,142 @@
+"""The path that all table formats share."""
+
+import re
+from functools import cache
+from typing import ClassVar, NamedTuple
+
+import pandas as pd
+
+from .._text import listing
+from ._samples import Samples
+from ._source import Source
+from ._table import Table, candidate_tables, plain_name
+
+TIME_UNIT = r"( (?P<unit>s|secs?|seconds|ms|msecs?|milliseconds|us|microseconds|ns))?"
+_UNITS = {
+    "s": "s|secs?|seconds",
+    "ms": "ms|msecs?|milliseconds",
+    "us": "us|microseconds",
+    "ns": "ns",
+    "px": "px|pix|pixels?",
+    "deg": "deg|degrees?|dva",
+    "normalized": "norm|normali[sz]ed",
+}
+
+
+def unit_named(word: str | None) -> str | None:
+    """Give our name for a unit of time or position, or None if it is unknown."""
+    spelled = (word or "").lower()
+    return next((unit for unit, names in _UNITS.items() if re.fullmatch(names, spelled)), None)
+
+
+class Column(NamedTuple):
+    """Where a column is, and the unit that its name states."""
+
+    position: int
+    unit: str | None
+
+
+@cache
+def _expression(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern.replace(" ", "_?"))
+
+
+def _matching(table: Table, patterns: str | tuple[str, ...]) -> list[Column]:
+    """Give the columns that match the first pattern which matches any."""
+    for pattern in [patterns] if isinstance(patterns, str) else patterns:
+        matches = map(_expression(pattern).fullmatch, table.names)
+        found = [
+            Column(position, unit_named(match.groupdict().get("unit")))
+            for position, match in enumerate(matches)
+            if match
+        ]
+        if found:
+            return found
+    return []
+
+
+def columns_named(table: Table, name: str) -> list[Column]:
+    """Give the columns of this name, or else of this name in another case or spacing."""
+    positions = [position for position, cell in enumerate(table.header) if cell == name] or [
+        position for position, cell in enumerate(table.names) if cell == plain_name(name)
+    ]
+    _, _, last_word = plain_name(name).rpartition("_")
+    return [Column(position, unit_named(last_word)) for position in positions]
+
+
+class TableReader:
+    """A format that is one table. A subclass names the columns and says what they mean.
+
+    `numbers` and `text` map each role to a regular expression for its column's plain name, or to
+    several in order of preference. A space in one stands for any separator or none.
+    """
+
+    numbers: ClassVar[dict[str, str | tuple[str, ...]]]
+    text: ClassVar[dict[str, str | tuple[str, ...]]] = {}
+    required: ClassVar[tuple[str, ...]] = ("time", "x|left_x|right_x")
+
+    def recognizes(self, source: Source) -> bool:
+        """Tell whether some line near the top is this format's header."""
+        return any(map(self._is_header, candidate_tables(source)))
+
+    def read(self, source: Source) -> Samples:
+        """Load the known columns under their roles' names, and interpret them."""
+        table = self._table(source)
+        columns = self.locate(table)
+        numeric = {column.position for role, column in columns.items() if role in self.numbers}
+        numeric |= {columns[role].position for role in ("x", "y", "time") if role in columns}
+        textual = {column.position for column in columns.values()} - numeric
+        cells = table.load(sorted(numeric), sorted(textual))
+        frame = pd.DataFrame(
+            {role: cells[column.position] for role, column in columns.items()}, copy=False
+        )
+        filled = frame.notna().any(axis=1)
+        # With no column but the position, an empty row is a lost sample.
+        if not filled.all() and len(columns) > 2:
+            frame = frame[filled].copy()
+        if frame.empty:
+            raise ValueError("It has a header but no samples.")
+        return self.interpret(frame, table, {role: unit for role, (_, unit) in columns.items()})
+
+    def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
+        """Turn the loaded columns into samples. `units` holds what the columns' names state."""
+        raise NotImplementedError
+
+    def locate(self, table: Table) -> dict[str, Column]:
+        """Find each role's column; the user's choice comes first."""
+        named = table.source.options.columns
+        found = {role: columns_named(table, name) for role, name in named.items()}
+        taken = {column.position for columns in found.values() for column in columns}
+        for role, patterns in (self.numbers | self.text).items():
+            replaced = "x" in named and role.endswith(("_x", "_y"))
+            if role not in named and not replaced:
+                matches = _matching(table, patterns)
+                if free := [column for column in matches if column.position not in taken]:
+                    found[role] = free
+        for role, columns in found.items():
+            if not columns:
+                raise ValueError(
+                    f"It has no column {named[role]!r} for {role}. Its columns are "
+                    f"{listing(table.header, 20)}."
+                )
+            if len(columns) > 1:
+                names = listing(repr(table.header[column.position]) for column in columns)
+                raise ValueError(
+                    f"Several columns could be {role}: {names}. Set {role} to one, or rename them."
+                )
+        return {role: columns[0] for role, columns in found.items()}
+
+    def _has(self, table: Table, role: str) -> bool:
+        return bool(_matching(table, (self.numbers | self.text).get(role, ())))
+
+    def _is_header(self, table: Table) -> bool:
+        return all(
+            any(self._has(table, role) for role in roles.split("|")) for roles in self.required
+        )
+
+    def _table(self, source: Source) -> Table:
+        tables = list(filter(self._is_header, candidate_tables(source)))
+        if not tables:
+            raise ValueError("No line near its top is a header of the chosen format.")
+        roles = self.numbers | self.text
+        return max(tables, key=lambda table: sum(self._has(table, role) for role in roles))

@@ -1,0 +1,143 @@
+"""Tidy tables: one row per sample, with columns known by their usual names."""
+
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from .._text import listing
+from ._cells import lowered, relabel
+from ._samples import ORDER_NOTE, SAMPLE_COLUMNS, Samples
+from ._table import Table
+from ._table_reader import TIME_UNIT, Column, TableReader, columns_named
+
+_UNIT = "( (?P<unit>px|pix|pixels?|deg|degrees?|dva|norm|normali[sz]ed))?"
+_GAZE = "(gaze|gaze point|gaze pos|gaze position|pos|position|eye)"
+_NAME = "( (id|name|number|nr|no))?"
+_EYES = {"l": "left", "r": "right", "b": "both", "binocular": "both", "combined": "both"}
+_FLAGS = dict.fromkeys(["1", "1.0", "true", "valid", "yes", "y"], "valid") | dict.fromkeys(
+    ["0", "0.0", "false", "invalid", "no", "n"], "invalid"
+)
+_SHORTEST_RUN = 3
+
+
+def _position(axis: str) -> tuple[str, ...]:
+    return axis, f"({_GAZE} )?{axis}( (pos|position|coord|coordinate|gaze))?{_UNIT}"
+
+
+def _one_eye(side: str, axis: str) -> str:
+    eye = f"({side}|{side[0]})"
+    return f"({eye} ({_GAZE} )?{axis}|({_GAZE} )?({axis} {eye}|{side} {axis})){_UNIT}"
+
+
+class TidyReader(TableReader):
+    """CSV, TSV, xlsx or parquet. Other columns that describe a whole recording become metadata."""
+
+    numbers: ClassVar = {
+        "x": _position("x"),
+        "y": _position("y"),
+        **{f"{side}_{axis}": _one_eye(side, axis) for side in ("left", "right") for axis in "xy"},
+        "time": ("time", f"(time|time stamp){TIME_UNIT}", "ts", f"(t|sample time){TIME_UNIT}"),
+    }
+    text: ClassVar = {
+        "observer": ("observer", f"(observer|participant|subject|subj|sub|person){_NAME}"),
+        "stimulus": ("stimulus", f"(stimulus|stim){_NAME}", f"(image|picture|video|item){_NAME}"),
+        "session": ("session", f"(session|ses){_NAME}"),
+        "trial": ("trial", f"trial{_NAME}"),
+        "label": ("label", "event (label|type)"),
+        "segment": "segment",
+        "eye": "eye",
+        "valid": "(is )?valid|validity",
+        **{
+            f"{side}_valid": f"{side} (valid|validity)|(valid|validity) {side}"
+            for side in ("left", "right")
+        },
+    }
+    required = ("x|left_x|right_x", "y|left_y|right_y")
+
+    def _has(self, table: Table, role: str) -> bool:
+        named = table.source.options.columns.get(role)
+        return super()._has(table, role) or bool(named and columns_named(table, named))
+
+    def locate(self, table: Table) -> dict[str, Column]:
+        """Find the roles' columns, and take the others along under their own names."""
+        columns = super().locate(table)
+        taken = {column.position for column in columns.values()}
+        reserved = {*SAMPLE_COLUMNS, *self.text, "kept", ""}
+        for position, name in enumerate(table.header):
+            if position not in taken and name not in reserved and not name.startswith("__index"):
+                columns.setdefault(name, Column(position, None))
+        return columns
+
+    def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
+        """Read the flags, and keep the other columns that describe a recording."""
+        notes = table.source.notes
+        if "time" not in frame and (unused := [name for name in table.names if "time" in name]):
+            notes.append(f"No column is taken as time; set time if {listing(unused)} is one.")
+        if "trial" in frame and "stimulus" not in frame:
+            frame = frame.rename(columns={"trial": "stimulus"})
+            notes.append(ORDER_NOTE)
+        if "eye" in frame:
+            frame["eye"] = lowered(frame["eye"], _EYES)
+        for role in {"valid", "left_valid", "right_valid"} & set(frame):
+            frame[role] = _validity(frame[role])
+        keys = [role for role in ("observer", "stimulus", "session", "eye") if role in frame]
+        for role in {*keys} - {"eye"}:
+            if frame[role].isna().any():
+                raise ValueError(
+                    f"The {role} is empty in line {frame[role].isna().idxmax()}. Name it in every "
+                    "row."
+                )
+        others = [name for name in frame if name not in (*SAMPLE_COLUMNS, *keys)]
+        steady = _steady(frame, keys, others) | set(table.source.options.columns)
+        frame = frame.drop(columns=[name for name in others if name not in steady])
+        for name in steady.intersection(others) - {"trial"}:
+            frame[name] = _numbers_if_exact(frame[name])
+        stated = {unit for role, unit in units.items() if role[-2:] in ("x", "y", "_x", "_y")}
+        if len(stated - {None}) > 1:
+            raise ValueError(f"Its positions mix {listing(sorted(filter(None, stated)))}.")
+        unit = next(filter(None, stated), None)
+        return Samples(frame, unit=unit, time_unit=units.get("time"))
+
+
+def _validity(column: pd.Series) -> pd.Series:
+    flags = lowered(column, dict(_FLAGS))
+    unknown = flags.notna() & ~flags.isin(["valid", "invalid"])
+    if unknown.any():
+        raise ValueError(
+            f"Line {unknown.idxmax()} has the validity {column[unknown].iloc[0]!r}. Write 1 or "
+            "true for a valid sample and 0 or false for a lost one, or rename the column."
+        )
+    return flags != "invalid"
+
+
+def _steady(frame: pd.DataFrame, keys: list[str], others: list[str]) -> set[str]:
+    """Find the columns that change only where a key changes or the clock starts again."""
+    if not others:
+        return set()
+    codes = {name: frame[name].cat.codes.to_numpy() for name in (*keys, *others)}
+    order: slice | np.ndarray = slice(None)
+    boundary = np.zeros(len(frame) - 1, bool)
+    for name in keys:
+        boundary |= np.diff(codes[name]) != 0
+    if keys and boundary.mean() > 1 / _SHORTEST_RUN:  # Observers or eyes take turns row by row.
+        order = np.lexsort([codes[name] for name in keys])
+        boundary = np.any([np.diff(codes[name][order]) != 0 for name in keys], axis=0)
+    if "time" in frame:
+        time = frame["time"].iloc[order]
+        restarts = (time < time.shift()).to_numpy()[1:]
+        if restarts.mean() < 1 / _SHORTEST_RUN:  # Otherwise the rows are in no order.
+            boundary |= restarts
+    return {
+        name
+        for name in others
+        if codes[name].max() >= 0 and not np.diff(codes[name][order])[~boundary].any()
+    }
+
+
+def _numbers_if_exact(column: pd.Series) -> pd.Series:
+    """Let ``age > 20`` work as a query, while ``007`` stays text."""
+    names = column.cat.categories.astype(str)
+    if names.str.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?").all():
+        return relabel(column, pd.to_numeric(names)).astype(float)
+    return column
