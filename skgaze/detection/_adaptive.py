@@ -1,86 +1,139 @@
 """Saccades by speed thresholds that follow the noise."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
-from .._compiled import kernel
 from ..containers import Recording
 from ._base import SpeedDetector
-from ._velocity import reach, step_velocities
+from ._events import near_blinks, saccade_mask
+from ._thresholds import flicker_size, local_noise, median_speed, slowest_peak_without_geometry
+from ._velocity import n_steps, step_velocities
+
+_NOISE_BLOCK_MS = 4000.0
+_SETTLING_MS = 4.0  # Coders end a saccade once the eye is seen at rest, not as it gets there.
 
 
 class AdaptiveDetector(SpeedDetector):
-    """Find saccades by speed thresholds that follow the noise; named ``"adaptive"``."""
+    """Find saccades by speed thresholds that follow the noise; named ``"adaptive"``.
+
+    A saccade is a peak of smoothed speed well above the median speed around it. Its edges are
+    then found with as little smoothing as the noise allows. Movement next to a blink is left out,
+    and so is a saccade that lost samples interrupt.
+
+    Without the screen's geometry the result is the same in any unit: `min_peak_speed` gives way
+    to a share of the recording's own fast speeds, and `max_speed` is not applied.
+
+    Parameters
+    ----------
+    noise_factor : float, default=4.0
+        A peak must exceed this multiple of the median speed.
+    min_peak_speed : float, default=40.0
+        It must also exceed this many degrees per second.
+    edge_fraction : float, default=0.5
+        A saccade lasts while its speed is above this share of the threshold for peaks.
+    window_ms : float, default=16.0
+        The time over which velocity is averaged to find peaks.
+    min_duration_ms, max_duration_ms : float, default=10.0, 150.0
+        Shorter and longer movements are not saccades.
+    wobble_ms : float, default=60.0
+        A lower peak this soon after a saccade is its wobble, and not a new saccade.
+    blink_margin_ms : float, default=80.0
+        The rest that must lie between a saccade and a blink. A brief loss needs only four times
+        its own length.
+    max_speed : float, default=1000.0
+        Anything faster, in degrees per second, is treated as a blink.
+    max_gap_ms : float, optional
+        The longest interval that is not a gap; see `Recording.connected`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import skgaze as sg
+    >>> x = np.r_[np.zeros(40), 1, 3, 5, 7, np.full(40, 8)]
+    >>> recording = sg.Recordings.from_arrays([np.c_[x, 0 * x]], sampling_rate=250)[0]
+    >>> np.flatnonzero(sg.AdaptiveDetector()(recording))
+    array([39, 40, 41, 42, 43, 44, 45])
+    """
 
     def __init__(
         self,
-        peak_factor=6.0,
+        noise_factor: float = 4.0,
         *,
-        edge_factor=2.0,
-        edge_fraction=0.05,
-        window_ms=8.0,
-        min_peak_speed=40.0,
-        wobble_ms=40.0,
-        blink_margin_ms=50.0,
-        max_gap_ms=None,
-    ):
-        self.peak_factor = peak_factor
-        self.edge_factor = edge_factor
+        min_peak_speed: float = 40.0,
+        edge_fraction: float = 0.5,
+        window_ms: float = 16.0,
+        min_duration_ms: float = 10.0,
+        max_duration_ms: float = 150.0,
+        wobble_ms: float = 60.0,
+        blink_margin_ms: float = 80.0,
+        max_speed: float = 1000.0,
+        max_gap_ms: float | None = None,
+    ) -> None:
+        self.noise_factor = noise_factor
+        self.min_peak_speed = min_peak_speed
         self.edge_fraction = edge_fraction
         self.window_ms = window_ms
-        self.min_peak_speed = min_peak_speed
+        self.min_duration_ms = min_duration_ms
+        self.max_duration_ms = max_duration_ms
         self.wobble_ms = wobble_ms
         self.blink_margin_ms = blink_margin_ms
+        self.max_speed = max_speed
         self.max_gap_ms = max_gap_ms
 
     def __call__(self, recording: Recording) -> NDArray[np.bool_]:
-        """Mark the samples from each saccade's onset to its offset."""
+        """Mark the samples from each saccade's onset to its offset.
+
+        Parameters
+        ----------
+        recording : Recording
+            The samples.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            True at the samples to keep.
+        """
         self._check_parameters()
-        degrees, rate = recording.degrees_per_unit, self._rate(recording)
-        connected = recording.connected(self.max_gap_ms)
-        if not connected.any():
+        if len(recording) < 2:
             return np.zeros(len(recording), bool)
-        scale = np.ones(2) if degrees is None else degrees * rate
-        velocity = step_velocities(
-            recording.positions, connected, scale, reach(self.window_ms, rate)
-        )
-        noise = np.median(velocity[2][connected])
-        peak = max(self.peak_factor * noise, 0 if degrees is None else self.min_peak_speed)
-        return _saccades(
-            velocity,
-            peak,
-            self.edge_factor * noise,
-            self.edge_fraction,
-            round(self.wobble_ms * rate / 1000),
-            round(self.blink_margin_ms * rate / 1000),
+        rate, degrees = self._rate(recording), recording.degrees_per_unit
+        steps_in = partial(n_steps, rate=rate)
+        scale = _equal_axes(recording) if degrees is None else degrees * rate
+        connected = recording.connected(self.max_gap_ms)
+        velocities = partial(step_velocities, recording.positions, connected, scale)
+
+        reach = steps_in(self.window_ms / 2)
+        smooth, sharp = velocities(reach), velocities(0)
+        noise, slowest, fastest = median_speed(smooth[2]), self.min_peak_speed, self.max_speed
+        if degrees is None:
+            noise = max(noise, flicker_size(sharp) / (2 * reach + 1))
+            slowest, fastest = slowest_peak_without_geometry(smooth[2], noise), np.inf
+        noises = local_noise(smooth[2], max(1, steps_in(_NOISE_BLOCK_MS)), noise)
+        # Quantised speeds can equal the threshold, and then rounding must not decide.
+        threshold = np.maximum(self.noise_factor * noises, slowest) * (1 + 1e-9)
+
+        slow, sharp_reach = self.edge_fraction * threshold.min(), 0
+        while sharp_reach < reach and 2 * median_speed(sharp[2]) > slow:
+            sharp_reach = min(reach, max(1, 2 * sharp_reach))
+            sharp = velocities(sharp_reach)
+
+        time, margin = recording.time * (rate / 1000), steps_in(self.blink_margin_ms)
+        return saccade_mask(
+            smooth,
+            sharp,
+            threshold,
+            spoiled=near_blinks(smooth[2], threshold, time, float(fastest), margin),
+            edge_fraction=float(self.edge_fraction),
+            shortest=steps_in(self.min_duration_ms),
+            longest=max(1, steps_in(self.max_duration_ms)),
+            wobble=steps_in(self.wobble_ms),
+            settling=steps_in(_SETTLING_MS),
         )
 
 
-@kernel
-def _saccades(velocity, peak_limit, edge_limit, edge_fraction, wobble, margin):
-    x, y, speed = velocity[0], velocity[1], velocity[2]
-    n = len(speed)
-    mask = np.zeros(n + 1, np.bool_)
-    i, previous, previous_peak = 0, -n - wobble, 0.0
-    while i < n:
-        if not speed[i] > peak_limit:
-            i += 1
-            continue
-        top = i
-        while i < n and speed[i] > peak_limit:
-            if speed[i] > speed[top]:
-                top = i
-            i += 1
-        limit = max(edge_limit, edge_fraction * speed[top]) * speed[top]
-        first = last = top
-        while first > 0 and x[first - 1] * x[top] + y[first - 1] * y[top] > limit:
-            first -= 1
-        while last < n - 1 and x[last + 1] * x[top] + y[last + 1] * y[top] > limit:
-            last += 1
-        i = max(i, last + 1)
-        if first - previous <= wobble and speed[top] < previous_peak:
-            continue
-        previous, previous_peak = last, speed[top]
-        if not np.isnan(speed[max(0, first - margin) : last + margin + 1]).any():
-            mask[first : last + 2] = True
-    return mask
+def _equal_axes(recording: Recording) -> NDArray[np.float64]:
+    if recording.unit == "normalized" and recording.screen is not None:
+        return recording.screen.size_px
+    return np.ones(2)

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from ..containers import Recording
 from ._base import SpeedDetector
-from ._velocity import reach, step_velocities
+from ._velocity import n_steps, step_velocities
 
 
 class IVTDetector(SpeedDetector):
@@ -60,7 +60,7 @@ class IVTDetector(SpeedDetector):
             )
         connected = recording.connected(self.max_gap_ms)
         *_, speed = step_velocities(
-            recording.positions, connected, degrees * rate, reach(self.window_ms, rate)
+            recording.positions, connected, degrees * rate, n_steps(self.window_ms / 2, rate)
         )
         fast = speed > self.threshold
         mask = np.zeros(len(recording), bool)

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from .._compiled import kernel
 from ..containers import Recording
 from ._base import SpeedDetector
+from ._velocity import n_steps
 
 _RATE = 240.0
 _PIXELS_PER_DEGREE = 34.0
@@ -73,7 +74,7 @@ class JuddDetector(SpeedDetector):
         change = speed_change(distances, window, round(rate / _RATE)) * (rate / (4 * window))
         limit = self.threshold * _PIXELS_PER_DEGREE
         return judd_saccades(
-            change, limit, shortest_rise, longest_wait, round(self.merge_ms * rate / 1000)
+            change, limit, shortest_rise, longest_wait, n_steps(self.merge_ms, rate)
         )
 
     def caveats(self, recording: Recording) -> list[str]:

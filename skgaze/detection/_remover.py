@@ -39,7 +39,7 @@ class FixationRemover(PluginUser, RaggedTransformer):
     >>> x = np.r_[np.zeros(40), 1, 3, 5, 7, np.full(40, 8)]
     >>> gaze = sg.Recordings.from_arrays([np.c_[x, 0 * x]], unit="deg", sampling_rate=250)
     >>> sg.FixationRemover().fit_transform(gaze).to_frame().query("kept")["x"].tolist()
-    [0.0, 1.0, 3.0, 5.0, 7.0, 8.0]
+    [0.0, 1.0, 3.0, 5.0, 7.0, 8.0, 8.0]
     """
 
     _kind = "detector"

@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 from .._compiled import kernel
 
 
-def reach(window_ms: float, rate: float) -> int:
-    """Give the number of neighbouring steps on each side that fall in a window."""
-    return int(window_ms * rate / 2000 + 0.25)  # Off the ties, so that 249.9 Hz acts as 250 Hz.
+def n_steps(duration_ms: float, rate: float) -> int:
+    """Count the steps in a duration, rounding away from ties so that 249.9 Hz acts as 250 Hz."""
+    return int(min(duration_ms * rate / 1000 + 0.3, 2**31))
 
 
 @kernel
@@ -22,18 +22,19 @@ def step_velocities(
 
     Column ``i`` lies between samples ``i`` and ``i + 1``. It is NaN where those are not connected.
     """
-    n_steps = len(connected)
-    velocity = np.full((3, n_steps), np.nan)
+    velocity = np.empty((3, len(connected)))
+    x_scale, y_scale = scale
     start = 0
-    while start < n_steps:
+    while start < len(connected):
         stop = start
-        while stop < n_steps and connected[stop]:
+        while stop < len(connected) and connected[stop]:
             stop += 1
         for i in range(start, stop):
             first, last = max(start, i - reach), min(stop, i + reach + 1)
             weight = 1 / (last - first)
-            x = (positions[last, 0] - positions[first, 0]) * scale[0] * weight
-            y = (positions[last, 1] - positions[first, 1]) * scale[1] * weight
+            x = (positions[last, 0] - positions[first, 0]) * x_scale * weight
+            y = (positions[last, 1] - positions[first, 1]) * y_scale * weight
             velocity[0, i], velocity[1, i], velocity[2, i] = x, y, np.sqrt(x * x + y * y)
+        velocity[:, stop : stop + 1] = np.nan
         start = stop + 1
     return velocity

@@ -1,0 +1,108 @@
+"""From speeds and thresholds to blinks and saccades. Durations are counted in steps."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._compiled import kernel
+
+_MARGIN_PER_LOSS = 4  # A brief dropout is no blink, and spoils little around it.
+_ONSET_FRACTION = 0.2
+_LEAST_STRAIGHTNESS = 0.3  # Amplitude over path. A spike of noise comes back to where it began.
+
+
+@kernel
+def near_blinks(
+    speed: NDArray[np.float64],
+    threshold: NDArray[np.float64],
+    time: NDArray[np.float64],
+    max_speed: float,
+    margin: int,
+) -> NDArray[np.bool_]:
+    """Mark each loss or impossible speed, and the unrest on both sides of it.
+
+    The lid drags the measured position before and after the pupil is lost. So the mark spreads
+    until it has covered a whole margin without a fast step. ``time`` is in sampling intervals.
+    """
+    n = len(speed)
+    marked = np.zeros(n, np.bool_)
+    start = 0
+    while start < n:
+        stop = start
+        while stop < n and not speed[stop] <= max_speed:
+            stop += 1
+        if stop > start:
+            elapsed = time[stop] - time[start]
+            n_lost = (round(elapsed) if elapsed > stop - start else stop - start) - 1
+            quiet = min(margin, max(1, _MARGIN_PER_LOSS * n_lost))
+            i, first = start - 1, start - quiet
+            while i >= max(first, 0) and not marked[i]:
+                if speed[i] > threshold[i]:
+                    first = i - quiet
+                i -= 1
+            i, end = stop, stop + quiet
+            while i < min(end, n) and speed[i] <= max_speed:
+                if speed[i] > threshold[i]:
+                    end = i + 1 + quiet
+                i += 1
+            marked[max(first, 0) : end] = True
+        start = stop + 1
+    return marked
+
+
+@kernel
+def saccade_mask(
+    smooth: NDArray[np.float64],
+    sharp: NDArray[np.float64],
+    threshold: NDArray[np.float64],
+    spoiled: NDArray[np.bool_],
+    edge_fraction: float,
+    shortest: int,
+    longest: int,
+    wobble: int,
+    settling: int,
+) -> NDArray[np.bool_]:
+    """Find peaks in the ``smooth`` velocity, and their edges in the ``sharp`` one."""
+    speed, n = smooth[2], len(threshold)
+    mask = np.zeros(n + 1, np.bool_)
+    i, previous_stop, previous_peak = 0, 0, 0.0
+    while i < n:
+        if not speed[i] > threshold[i]:
+            i += 1
+            continue
+        top = i
+        while i < n and speed[i] > threshold[i]:
+            if speed[i] > speed[top] * (1 + 1e-9):  # Rounding must not choose among equals.
+                top = i
+            i += 1
+        start, stop = _edges(smooth, sharp, top, edge_fraction * threshold[top])
+        i = max(i, stop)
+        is_wobble = start - previous_stop < wobble and speed[top] < previous_peak
+        if is_wobble or stop - start < shortest:
+            continue
+        previous_stop, previous_peak = stop, speed[top]
+        if stop - start <= longest and not spoiled[start:stop].any():
+            x, y, path = sharp[:, max(0, start - 1) : stop]  # A spike's way out comes first.
+            if np.hypot(np.nansum(x), np.nansum(y)) >= _LEAST_STRAIGHTNESS * np.nansum(path):
+                while stop < min(n, previous_stop + settling) and not np.isnan(speed[stop]):
+                    stop += 1
+                mask[start : stop + 1] = True
+    return mask
+
+
+@kernel
+def _edges(
+    smooth: NDArray[np.float64], sharp: NDArray[np.float64], top: int, slow: float
+) -> tuple[int, int]:
+    """Walk from a peak back to the onset, and on to the offset.
+
+    Going back, only movement in the saccade's direction counts, which noise seldom imitates.
+    Going on, any movement counts, since a saccade curls as it lands.
+    """
+    x, y, peak = smooth[:, top]
+    onset_limit = max(slow, _ONSET_FRACTION * peak * (1 + 1e-9)) * peak
+    start, stop = top, top + 1
+    while start > 0 and sharp[0, start - 1] * x + sharp[1, start - 1] * y > onset_limit:
+        start -= 1
+    while stop < sharp.shape[1] and sharp[2, stop] > slow:
+        stop += 1
+    return start, stop
