@@ -32,3 +32,7 @@ from .sampling import StimulusLimiter as StimulusLimiter
 from .sampling import make_trials as make_trials
 from .sampling import make_windows as make_windows
 from .readers import read as read
+from . import evaluation as evaluation
+from . import testing as testing
+from . import plots as plots
+from . import reports as reports

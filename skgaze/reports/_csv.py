@@ -1,0 +1,64 @@
+"""CSV in which text stays text: in a spreadsheet, and when it is read back."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import BinaryIO
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
+
+
+def _guarded(value: object) -> str:
+    text = str(value)
+    return f"'{text}" if text.startswith(_FORMULA_STARTS) else text
+
+
+def write_csv(table: pd.DataFrame, file: BinaryIO) -> None:
+    """Write a table without its index, and with all digits of its numbers.
+
+    Text that a spreadsheet would run as a formula gets a leading apostrophe.
+
+    Parameters
+    ----------
+    table : DataFrame
+        The table.
+    file : binary file
+        Where to write it.
+    """
+    columns = [
+        pa.array(column)
+        if pd.api.types.is_numeric_dtype(column)
+        else pa.array(column.astype("category").map(_guarded, na_action="ignore"))
+        for _, column in table.items()
+    ]
+    pyarrow.csv.write_csv(pa.table(columns, names=list(map(_guarded, table))), file)
+
+
+def read_csv(path: str | Path, text_columns: Iterable[str]) -> pd.DataFrame:
+    """Read what `write_csv` wrote.
+
+    Parameters
+    ----------
+    path : str or Path
+        The file.
+    text_columns : list of str
+        The columns that are text even where they look like numbers, such as ``001`` or ``NA``.
+
+    Returns
+    -------
+    DataFrame
+        With those columns as categories.
+    """
+    types = dict.fromkeys(text_columns, pa.dictionary(pa.int32(), pa.string()))
+    table = pyarrow.csv.read_csv(
+        path,
+        parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True),
+        convert_options=pyarrow.csv.ConvertOptions(column_types=types),
+    ).to_pandas()
+    for name in types.keys() & set(table):
+        column = table[name].map(lambda text: text.removeprefix("'")).astype("category")
+        table[name] = column.cat.reorder_categories(sorted(column.cat.categories))
+    return table
