@@ -36,3 +36,11 @@ from . import evaluation as evaluation
 from . import testing as testing
 from . import plots as plots
 from . import reports as reports
+from .models import KernelDiscriminant as KernelDiscriminant
+from .models import PooledClassifier as PooledClassifier
+from .models import make_noise_pipeline as make_noise_pipeline
+from .models import make_saccade_pipeline as make_saccade_pipeline
+from .resampling import Resampler as Resampler
+from .saccades import FixationNoise as FixationNoise
+from .saccades import SaccadeFeatures as SaccadeFeatures
+from .saccades import SaccadeSummary as SaccadeSummary

@@ -1,5 +1,14 @@
 """Whole pipelines, from gaze samples to observers."""
 
+from ._discriminant import KernelDiscriminant
 from ._gpd import make_gpd_pipeline
+from ._pooling import PooledClassifier
+from ._saccade import make_noise_pipeline, make_saccade_pipeline
 
-__all__ = ["make_gpd_pipeline"]
+__all__ = [
+    "KernelDiscriminant",
+    "PooledClassifier",
+    "make_gpd_pipeline",
+    "make_noise_pipeline",
+    "make_saccade_pipeline",
+]

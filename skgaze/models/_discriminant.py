@@ -1,0 +1,184 @@
+"""A kernel discriminant that scales to many rows."""
+
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import linalg
+from scipy.special import softmax
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
+from sklearn.covariance import shrunk_covariance
+from sklearn.kernel_approximation import Nystroem
+from sklearn.utils import check_scalar, gen_batches
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+_ROWS_PER_BATCH = 4096
+_LEAST_VARIANCE = 1e-12  # For classes whose rows are all alike.
+
+
+class KernelDiscriminant(
+    ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator
+):
+    """Linear discriminant analysis in a Nyström approximation of the RBF kernel's space.
+
+    It scores as ``Nystroem`` followed by a shrunk ``LinearDiscriminantAnalysis`` does. It works
+    in batches, so memory does not grow with the rows times the components, and it suits the
+    kernel to the data's scale and size.
+
+    Parameters
+    ----------
+    n_components : int, default=1000
+        The most training rows that the kernel is centred on.
+    gamma : float, default=0.7
+        The kernel's coefficient, in units of one over the total variance of the training rows.
+    shrinkage : float, default=0.1
+        How far the within-class covariance is moved towards a multiple of the identity; above 0
+        and at most 1.
+    random_state : int, RandomState or None, default=0
+        Chooses the kernel's centres.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    priors_ : ndarray of shape (n_classes,)
+        Each class's share of the rows.
+    kernel_ : Nystroem
+        The map into the kernel's space.
+    center_ : ndarray of shape (n_components,)
+        The mean of the class means in that space.
+    whitening_ : ndarray of shape (n_components, n_components)
+        The map from there to coordinates with unit within-class covariance.
+    means_ : ndarray of shape (n_classes, n_components)
+        The class means in those coordinates.
+    n_features_in_ : int
+        The number of features.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_circles
+    >>> from skgaze import KernelDiscriminant
+    >>> X, y = make_circles(200, noise=0.05, factor=0.5, random_state=0)
+    >>> KernelDiscriminant().fit(X[:100], y[:100]).score(X[100:], y[100:])
+    1.0
+    """
+
+    def __init__(
+        self,
+        n_components: int = 1000,
+        *,
+        gamma: float = 0.7,
+        shrinkage: float = 0.1,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.gamma = gamma
+        self.shrinkage = shrinkage
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Estimate the class means and their common covariance.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The rows, on comparable scales.
+        y : array-like of shape (n_rows,)
+            The labels.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
+        check_scalar(self.n_components, "n_components", Integral, min_val=1)
+        check_scalar(self.gamma, "gamma", Real, min_val=0, include_boundaries="neither")
+        check_scalar(
+            self.shrinkage, "shrinkage", Real, min_val=0, max_val=1, include_boundaries="right"
+        )
+        rows, y = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(y)
+        self.classes_, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+        self.priors_ = counts / len(rows)
+        size = self._n_features_out = min(self.n_components, len(rows))
+        gamma = self.gamma / (rows.var(axis=0).sum() or 1)
+        self.kernel_ = Nystroem(gamma=gamma, n_components=size, random_state=self.random_state)
+        self.kernel_.set_output(transform="default").fit(rows)
+
+        sums, scatter = np.zeros((len(counts), size)), np.zeros((size, size))
+        for batch in gen_batches(len(rows), _ROWS_PER_BATCH):
+            mapped = self.kernel_.transform(rows[batch])
+            sums += (codes[batch] == np.arange(len(counts))[:, None]) @ mapped
+            scatter += mapped.T @ mapped
+        means = sums / counts[:, None]
+        covariance = shrunk_covariance((scatter - sums.T @ means) / len(rows), self.shrinkage)
+        variances, axes = linalg.eigh(covariance, driver="evd")
+        self.center_ = means.mean(axis=0)
+        self.whitening_ = axes / np.sqrt(variances.clip(_LEAST_VARIANCE))
+        self.means_ = (means - self.center_) @ self.whitening_
+        return self
+
+    def transform(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Map rows to coordinates with unit within-class covariance.
+
+        All directions are kept, since new classes differ in others than the training classes do.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_components)
+            The coordinates.
+        """
+        check_is_fitted(self)
+        return self._project(X, self.whitening_)
+
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Estimate each class's probability.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            The probabilities, in the order of `classes_`.
+        """
+        check_is_fitted(self)
+        intercept = np.log(self.priors_) - (self.means_**2).sum(axis=1) / 2
+        return softmax(self._project(X, self.whitening_ @ self.means_.T) + intercept, axis=1)
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """Give each row's most probable class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The labels.
+        """
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _project(self, X: ArrayLike, matrix: NDArray[np.float64]) -> NDArray[np.float64]:
+        rows = validate_data(self, X, dtype=np.float64, reset=False)
+        batches = gen_batches(len(rows), _ROWS_PER_BATCH)
+        return np.vstack(
+            [(self.kernel_.transform(rows[b]) - self.center_) @ matrix for b in batches]
+        )

@@ -1,0 +1,247 @@
+"""One decision per trial from the evidence of its many saccades."""
+
+import warnings
+from collections.abc import Callable
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, TransformerMixin, clone
+from sklearn.utils import Tags, check_scalar, gen_batches
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from .._text import counted, listing
+from ..containers import TrialValues, as_trial_values, ranges
+from ..exceptions import DataWarning
+from ..saccades import as_rows_named, row_names, warn_of_empty
+from ._scores import encode_labels, labelled_recordings, log_odds, two_class_form
+
+_ROWS_PER_BATCH = 8192
+
+
+def _can_embed(pooled: "PooledClassifier") -> bool:
+    return hasattr(getattr(pooled, "estimator_", pooled.estimator), "transform")
+
+
+class PooledClassifier(MetaEstimatorMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
+    """Classify each saccade with any classifier, and pool the evidence by trial.
+
+    Training uses each pair of a recording and a label once, so trials that overlap multiply
+    neither the cost nor a saccade's weight. Prediction scores each recording once.
+
+    A saccade's evidence for a class is the logarithm of its probability over the class's share
+    of the training saccades, so that having given more data is no advantage. A trial's evidence
+    is the sum over its saccades, divided by the root of their number: saccades of one trial are
+    not independent, and a plain sum would be far too sure.
+
+    Parameters
+    ----------
+    estimator : classifier
+        Any classifier of rows. Its probabilities are taken to reflect the class shares, so leave
+        classes unweighted. Without ``predict_proba``, the softmax of ``decision_function`` stands
+        in, and without that, the vote of ``predict``.
+    outlier_share : float, default=0.01
+        The share of saccades that are taken to say nothing, such as blink edges. It bounds how
+        much one saccade can count against a class; above 0 and below 1.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    estimator_ : classifier
+        The fitted clone, whose labels are indices into `classes_`.
+    class_counts_ : ndarray of shape (n_classes,)
+        The number of saccades that each class was trained on.
+    row_names_ : tuple of str
+        The names of the features.
+
+    Examples
+    --------
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from skgaze import PooledClassifier
+    >>> trials = [[[1.0], [2.0], [3.0]], [[5.0], [6.0], [7.0]]]
+    >>> model = PooledClassifier(GaussianNB()).fit(trials, ["ann", "bob"])
+    >>> model.predict([[[2.0], [4.5], [3.0]]]).tolist()
+    ['ann']
+    """
+
+    def __init__(self, estimator: Any, *, outlier_share: float = 0.01) -> None:
+        self.estimator = estimator
+        self.outlier_share = outlier_share
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Train the classifier on the saccades.
+
+        Parameters
+        ----------
+        X : TrialValues or list of 2-D arrays
+            Each trial's rows, as from `SaccadeFeatures`.
+        y : array-like of shape (n_trials,)
+            Each trial's observer.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
+        share = self.outlier_share
+        check_scalar(
+            share, "outlier_share", Real, min_val=0, max_val=1, include_boundaries="neither"
+        )
+        trials = as_trial_values(X, ndim=2)
+        classes, codes = encode_labels(y, len(trials))
+        owners, recordings = labelled_recordings(trials.membership, codes)
+        sizes = np.diff(trials.offsets)[recordings]
+        labels = owners.repeat(sizes)
+        counts = np.bincount(labels, minlength=len(classes))
+        _check_counts(classes, counts)
+        rows = trials.values[ranges(trials.offsets[recordings], sizes)]
+        self.estimator_ = clone(self.estimator).fit(rows, labels)
+        self.classes_, self.class_counts_, self.row_names_ = classes, counts, row_names(trials)
+        return self
+
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        """Score each trial for each class, on one scale for all trials.
+
+        Parameters
+        ----------
+        X : TrialValues or list of 2-D arrays
+            Each trial's rows.
+
+        Returns
+        -------
+        ndarray of shape (n_trials, n_classes) or (n_trials,)
+            The log-odds of `predict_proba`; with two classes, those of the second alone.
+        """
+        return two_class_form(log_odds(self._evidence(X)))
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Turn the evidence into shares that sum to one.
+
+        They are not calibrated; ``CalibratedClassifierCV`` does that.
+
+        Parameters
+        ----------
+        X : TrialValues or list of 2-D arrays
+            Each trial's rows.
+
+        Returns
+        -------
+        ndarray of shape (n_trials, n_classes)
+            The shares, equal for a trial with no saccade.
+        """
+        return softmax(self._evidence(X), axis=1)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Name the class with the most evidence.
+
+        Parameters
+        ----------
+        X : TrialValues or list of 2-D arrays
+            Each trial's rows.
+
+        Returns
+        -------
+        ndarray of shape (n_trials,)
+            The labels; the first class for a trial with no saccade.
+        """
+        best = self._evidence(X).argmax(axis=1)
+        return self.classes_[best]
+
+    @available_if(_can_embed)
+    def transform(self, X: Any) -> NDArray[np.float64]:
+        """Average the classifier's own ``transform`` over each trial, as `Gallery` needs.
+
+        Parameters
+        ----------
+        X : TrialValues or list of 2-D arrays
+            Each trial's rows.
+
+        Returns
+        -------
+        ndarray of shape (n_trials, n_dimensions)
+            The means; zero for a trial with no saccade.
+        """
+        totals, counts = self._totals(X, lambda rows: self.estimator_.transform(rows))
+        return totals / counts
+
+    @available_if(_can_embed)
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """Name the columns of `transform`.
+
+        Parameters
+        ----------
+        input_features : None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of str
+            The classifier's names for them.
+        """
+        check_is_fitted(self)
+        return self.estimator_.get_feature_names_out()
+
+    def _evidence(self, X: Any) -> NDArray[np.float64]:
+        totals, counts = self._totals(X, self._row_evidence)
+        return totals / np.sqrt(counts)
+
+    def _row_evidence(self, rows: NDArray[np.float64]) -> NDArray[np.float64]:
+        seen = self.class_counts_ > 0
+        ratios = np.zeros((len(rows), len(seen)))
+        ratios[:, seen] = _probabilities(self.estimator_, rows, np.flatnonzero(seen))
+        ratios[:, seen] /= self.class_counts_[seen] / self.class_counts_.sum()
+        return np.log((1 - self.outlier_share) * ratios + self.outlier_share)
+
+    def _totals(self, X: Any, function: Callable[[Any], Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Sum a function of the rows over each trial, and count the rows, as one at least."""
+        check_is_fitted(self)
+        trials = as_rows_named(X, self.row_names_)
+        warn_of_empty(trials, "a neutral score")
+        return _sum_by_trial(trials, function), np.maximum(trials.sizes, 1)[:, None]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+def _check_counts(classes: NDArray[Any], counts: NDArray[np.intp]) -> None:
+    if len(classes) < 2:
+        raise ValueError(
+            f"Telling observers apart needs at least two, but y has one class only: {classes[0]}."
+        )
+    if counts.all():
+        return
+    lack = (
+        f"The training trials of {(counts == 0).sum():,} of {counted(len(classes), 'observer')} "
+        f"({listing(classes[counts == 0])}) hold no saccade (or other event)"
+    )
+    fix = "Give longer recordings, check their unit and rate, or try another detector."
+    if np.count_nonzero(counts) < 2:
+        raise ValueError(f"{lack}, which leaves fewer than two to tell apart. {fix}")
+    warnings.warn(f"{lack}, so they cannot be recognised. {fix}", DataWarning, stacklevel=3)
+
+
+def _probabilities(classifier: Any, rows: NDArray[Any], classes: NDArray[Any]) -> NDArray[Any]:
+    if hasattr(classifier, "predict_proba"):
+        return classifier.predict_proba(rows)
+    if not hasattr(classifier, "decision_function"):
+        return classifier.predict(rows)[:, None] == classes
+    scores = classifier.decision_function(rows)
+    return softmax(np.c_[-scores / 2, scores / 2] if scores.ndim == 1 else scores, axis=1)
+
+
+def _sum_by_trial(trials: TrialValues, function: Callable[[Any], Any]) -> NDArray[np.float64]:
+    rows, offsets, members = trials.values, trials.offsets, trials.membership
+    if not len(rows):  # One made-up row tells the width of the result.
+        return np.zeros((len(trials), np.shape(function(np.zeros((1, rows.shape[1]))))[1]))
+    owner = sparse.csr_array((np.ones(len(rows)), np.arange(len(rows)), offsets)).tocsc()
+    batches = gen_batches(len(rows), _ROWS_PER_BATCH)
+    by_recording = sum(owner[:, batch] @ np.asarray(function(rows[batch])) for batch in batches)
+    pool = (np.ones(len(members.indices)), members.indices, members.indptr)
+    return sparse.csr_array(pool, shape=(len(trials), len(offsets) - 1)) @ by_recording

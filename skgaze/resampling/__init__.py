@@ -1,0 +1,6 @@
+"""Bring recordings to a common sampling rate."""
+
+from ._resampler import Resampler
+from ._signal import band_limited, interpolate, runs_of
+
+__all__ = ["Resampler", "band_limited", "interpolate", "runs_of"]

@@ -1,0 +1,136 @@
+"""The step that resamples recordings."""
+
+import math
+import warnings
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from .._base import RaggedTransformer
+from .._text import counted
+from ..containers import (
+    Recording,
+    Recordings,
+    Trials,
+    as_recordings_or_trials,
+    offsets_from,
+    ranges,
+)
+from ..exceptions import DataWarning
+from ._signal import band_limited, interpolate, runs_of
+
+
+class Resampler(RaggedTransformer):
+    """Bring recordings to one sampling rate, since step lengths and noise depend on it.
+
+    Samples count as evenly spaced at their recording's own rate, so jitter in the timestamps does
+    not move the gaze. A linear-phase low-pass filter removes what a lower rate cannot hold.
+    Nothing is filtered or interpolated across lost samples, gaps or breaks. Event labels and
+    ``kept`` come from the nearest sample.
+
+    Parameters
+    ----------
+    sampling_rate : float, default=250
+        The wanted rate in Hz. Prefer the lowest in the data: raising a rate adds no detail.
+    tolerance : float, default=0.05
+        A recording whose rate differs by at most this share is left as it is.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import skgaze as sg
+    >>> recordings = sg.Recordings.from_arrays([np.zeros((1000, 2))], sampling_rate=1000)
+    >>> sg.Resampler(250).transform(recordings)[0]
+    <Recording: 250 samples at 250 Hz, in px>
+    """
+
+    def __init__(self, sampling_rate: float = 250, *, tolerance: float = 0.05) -> None:
+        self.sampling_rate = sampling_rate
+        self.tolerance = tolerance
+
+    def transform(self, X: Any) -> Recordings | Trials:
+        """Resample each recording once.
+
+        Parameters
+        ----------
+        X : Trials or Recordings
+            Gaze samples. A recording of unknown rate is left as it is, with a warning.
+
+        Returns
+        -------
+        Trials or Recordings
+            The same kind as X.
+        """
+        rate, tolerance = self.sampling_rate, self.tolerance
+        if not (isinstance(rate, Real) and 0 < float(rate) < math.inf):
+            raise ValueError(f"sampling_rate must be a positive number of Hz; got {rate!r}.")
+        if not (isinstance(tolerance, Real) and 0 <= float(tolerance) < 1):
+            raise ValueError(f"tolerance must be a share from 0 up to 1; got {tolerance!r}.")
+        X = as_recordings_or_trials(X)
+        if isinstance(X, Recordings):
+            return _resample_all(X, self.sampling_rate, self.tolerance)
+        X = X.compact()
+        return Trials(_resample_all(X.recordings, self.sampling_rate, self.tolerance), X.membership)
+
+
+def _resample_all(recordings: Recordings, rate: float, tolerance: float) -> Recordings:
+    rates = recordings.sampling_rates
+    if unknown := np.isnan(rates).sum():
+        warnings.warn(
+            f"The sampling rate of {counted(unknown, 'recording')} is unknown, so Resampler "
+            "leaves that data as it is. Give time= or sampling_rate= when loading it.",
+            DataWarning,
+            stacklevel=3,
+        )
+    off_rate = np.abs(rates / rate - 1) > tolerance
+    if not off_rate.any():
+        return recordings
+    if recordings.breaks is None:
+        recordings = recordings.replace(breaks=np.zeros(len(recordings.time), bool))
+    parts = [
+        resample(recording, rate) if change and len(recording) else recording
+        for recording, change in zip(recordings, off_rate, strict=True)
+    ]
+    columns = {
+        name: np.concatenate([getattr(part, name) for part in parts])
+        for name in ("positions", "time", "kept", "breaks", "label_codes")
+        if getattr(recordings, name) is not None
+    }
+    return recordings.replace(
+        offsets=offsets_from([len(part) for part in parts]),
+        metadata=recordings.metadata.assign(sampling_rate=np.where(off_rate, rate, rates)),
+        **columns | {"breaks": columns["breaks"] if columns["breaks"].any() else None},
+    )
+
+
+def resample(recording: Recording, rate: float) -> Recording:
+    """Resample one recording, which has samples and a known rate."""
+    # Lost samples take up time, so only a gap in the timestamps starts a new grid.
+    clock = replace(recording, positions=np.zeros_like(recording.positions), breaks=None)
+    start, end = runs_of(clock.connected())
+    stride = recording.sampling_rate / rate
+    sizes = np.floor((end - start) / stride + 1e-6).astype(np.intp) + 1
+    # Rounding puts a point that falls on a sample exactly there.
+    at = (start.repeat(sizes) + stride * ranges(np.zeros_like(sizes), sizes)).round(6)
+    at = np.minimum(at, end.repeat(sizes))
+    ends = np.union1d(start, end)
+
+    first, last = runs_of(recording.connected())
+    run = np.searchsorted(first, at, side="right") - 1
+    positions = interpolate(band_limited(recording, rate), at, first[run], last[run])
+    positions[at > last[run]] = np.nan
+    valid = ~np.isnan(positions[:, 0])
+    # A loss or a gap too short to show at the new rate becomes a break.
+    breaks = np.append(False, (run[1:] != run[:-1]) & valid[1:] & valid[:-1])
+    nearest = np.floor(at + 0.5).astype(np.intp)
+    return replace(
+        recording,
+        positions=positions,
+        time=np.interp(at, ends, recording.time[ends]),
+        sampling_rate=rate,
+        breaks=breaks,
+        kept=None if recording.kept is None else recording.kept[nearest] & valid,
+        label_codes=None if recording.label_codes is None else recording.label_codes[nearest],
+    )

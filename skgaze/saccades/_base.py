@@ -1,0 +1,91 @@
+"""The base of the steps that give one row for each event of a recording."""
+
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_scalar
+
+from .._base import LeakWatcher, RaggedTransformer
+from ..containers import TrialValues, as_trials
+from ._gaze import Events, Gaze
+
+_EVENTS_PER_CALL = 2048  # Bounds the memory that temporaries take.
+_DECIMALS = 8  # Otherwise a later scaler could blow rounding error up into a feature.
+_LONGEST_MS = 1000
+
+
+class EventFeatures(LeakWatcher, RaggedTransformer):
+    """Finds events in the marked samples, and describes each by a row of named features."""
+
+    _smooth: ClassVar[bool]
+    before_ms: float
+    after_ms: float
+
+    def _find(self, gaze: Gaze) -> Events:
+        raise NotImplementedError
+
+    def _describe(self, events: Events) -> dict[str, NDArray[np.float64]]:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Note which trials were seen, to warn of a leak later. Nothing is learned.
+
+        Parameters
+        ----------
+        X : Trials or Recordings
+            The training trials.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
+        self._remember_training(X)
+        return self
+
+    def transform(self, X: Any) -> TrialValues:
+        """Compute the rows, once for each recording.
+
+        Parameters
+        ----------
+        X : Trials or Recordings
+            The output of `FixationRemover`. An unknown rate counts as 250 Hz, with a warning.
+
+        Returns
+        -------
+        TrialValues
+            Item ``i`` is trial ``i``'s rows, of shape ``(n_events, n_features)``. It may be empty.
+        """
+        names, trials = self.get_feature_names_out(), as_trials(X)
+        self._warn_of_leak(trials)
+        gaze = Gaze.of(trials.recordings, type(self).__name__, smooth=self._smooth)
+        events = self._find(gaze)
+        rows = np.empty((len(events), len(names)))
+        for first in range(0, len(events), _EVENTS_PER_CALL):
+            chunk = slice(first, first + _EVENTS_PER_CALL)
+            rows[chunk] = np.column_stack(list(self._describe(events[chunk]).values()))
+        offsets = np.searchsorted(events.start, gaze.offsets)
+        return TrialValues(
+            rows.round(_DECIMALS), offsets, trials.membership, trials.metadata, names.tolist()
+        )
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """Name the columns of the rows.
+
+        Parameters
+        ----------
+        input_features : None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of str
+            The names.
+        """
+        for name in ("before_ms", "after_ms"):
+            check_scalar(getattr(self, name), name, Real, min_val=0, max_val=_LONGEST_MS)
+        return np.array(list(self._describe(Events.none())), dtype=object)

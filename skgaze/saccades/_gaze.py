@@ -1,0 +1,108 @@
+"""The recordings of a store as one path that can be read at any time."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._text import counted
+from ..containers import Recordings
+from ..exceptions import DataWarning
+from ..resampling import band_limited, interpolate, runs_of
+
+RATE = 250.0  # Hz; assumed where unknown, and the finest detail that saccade features use.
+_RATE_TOLERANCE = 1.05
+
+
+@dataclass(frozen=True)
+class Gaze:
+    """The samples of all recordings, end to end."""
+
+    positions: NDArray[np.float64]  # In degrees if the geometry is known.
+    connected: NDArray[np.bool_]  # Whether a step leads from sample i to sample i + 1.
+    kept: NDArray[np.bool_]
+    offsets: NDArray[np.int64]
+    rates: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, recordings: Recordings, step: str, *, smooth: bool) -> Self:
+        """Prepare recordings for the named step; ``smooth`` removes detail beyond `RATE`."""
+        if recordings.kept is None:
+            raise ValueError(
+                f"{step} needs to know which samples are saccades. Put FixationRemover before it "
+                "in the pipeline."
+            )
+        rates = recordings.sampling_rates
+        if unknown := np.isnan(rates).sum():
+            warnings.warn(
+                f"The sampling rate of {counted(unknown, 'recording')} is unknown, so {step} "
+                f"assumes {RATE:.0f} Hz. Give time= or sampling_rate= when loading the data.",
+                DataWarning,
+                stacklevel=3,
+            )
+        positions = recordings.positions.copy()
+        connected = np.zeros(len(positions), bool)
+        for recording, start in zip(recordings, recordings.offsets, strict=False):
+            connected[start : start + max(len(recording) - 1, 0)] = recording.connected()
+            if smooth and recording.sampling_rate > RATE * _RATE_TOLERANCE:
+                positions[start : start + len(recording)] = band_limited(recording, RATE)
+        positions *= _scale(recordings)
+        rates = np.nan_to_num(rates, nan=RATE)
+        return cls(positions, connected[:-1], recordings.kept, recordings.offsets, rates)
+
+    def events(self, mask: NDArray[np.bool_]) -> "Events":
+        """Find the unbroken runs of at least two marked samples."""
+        start, end = runs_of(self.connected & mask[1:] & mask[:-1])
+        start, end = start[end > start], end[end > start]
+        first, last = runs_of(self.connected)
+        run = np.searchsorted(first, start, side="right") - 1
+        rates = self.rates[np.searchsorted(self.offsets, start, side="right") - 1]
+        return Events(self.positions, start, end, first[run], last[run], rates / 1000)
+
+
+def _scale(recordings: Recordings) -> Any:
+    # One factor for the whole screen: exact visual angles would depend on the gaze position.
+    degrees = recordings[0].degrees_per_unit
+    if degrees is not None:
+        return degrees
+    if recordings.unit == "normalized" and recordings.screen is not None:
+        return recordings.screen.size_px
+    return 1.0
+
+
+@dataclass(frozen=True)
+class Events:
+    """Events from sample ``start`` to ``end``, in unbroken runs from ``first`` to ``last``."""
+
+    positions: NDArray[np.float64]
+    start: NDArray[np.intp]
+    end: NDArray[np.intp]
+    first: NDArray[np.intp]
+    last: NDArray[np.intp]
+    samples_per_ms: NDArray[np.float64]
+
+    @classmethod
+    def none(cls) -> Self:
+        """Make an empty set."""
+        samples = np.empty(0, np.intp)
+        return cls(np.empty((0, 2)), samples, samples, samples, samples, np.empty(0))
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def __getitem__(self, rows: Any) -> "Events":
+        positions, *columns = vars(self).values()
+        return Events(positions, *(column[rows] for column in columns))
+
+    @property
+    def duration_ms(self) -> NDArray[np.float64]:
+        """The time from the first to the last sample, as a column."""
+        return ((self.end - self.start) / self.samples_per_ms)[:, None]
+
+    def at(self, ms: NDArray[np.float64]) -> NDArray[np.complex128]:
+        """Read the gaze, as x + iy, at a row of times from each event's first sample."""
+        index = self.start[:, None] + ms * self.samples_per_ms[:, None]
+        points = interpolate(self.positions, index, self.first[:, None], self.last[:, None])
+        return points.view(np.complex128)[..., 0]

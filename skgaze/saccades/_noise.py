@@ -1,0 +1,92 @@
+"""The step that describes the noise in each fixation."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..containers import offsets_from, ranges
+from ._base import EventFeatures
+from ._dynamics import Columns
+from ._gaze import Events, Gaze
+
+_SHORTEST_MS = 40
+_FEWEST_STEPS = 3
+_TINY = 1e-6  # Keeps the features finite where the gaze stands still.
+
+
+class FixationNoise(EventFeatures):
+    """Describe the noise in each fixation, with no sample of a saccade or of the wobble after it.
+
+    Noise mostly reflects the set-up: tracker, light, glasses and posture. So what these features
+    achieve shows how much of an accuracy may not be due to the person. A fixation is an unbroken
+    run of samples that `FixationRemover` did not keep, less a margin at each end, and counts if
+    40 ms and three steps remain. Units are as in `SaccadeFeatures`; nothing is filtered.
+
+    Parameters
+    ----------
+    before_ms : float, default=20
+        The time left out before each saccade or loss.
+    after_ms : float, default=80
+        The time left out after each saccade or loss.
+
+    Notes
+    -----
+    The columns describe the steps between samples, less their mean, which is drift or pursuit.
+    For each axis they are the logarithms of the root mean square and of the mean size, the
+    autocorrelations at lags 1 to 3, and the share of steps that were zero. The last column is the
+    correlation between the axes.
+
+    Examples
+    --------
+    >>> import skgaze as sg
+    >>> recordings = sg.datasets.simulate_observers(n_observers=2, n_stimuli=3, random_state=0)
+    >>> rows = sg.FixationNoise().transform(sg.FixationRemover().transform(recordings))
+    >>> rows.names[:4]
+    ('log_rms_x', 'log_rms_y', 'log_mean_step_x', 'log_mean_step_y')
+    """
+
+    _smooth = False
+
+    def __init__(self, *, before_ms: float = 20, after_ms: float = 80) -> None:
+        self.before_ms = before_ms
+        self.after_ms = after_ms
+
+    def _find(self, gaze: Gaze) -> Events:
+        whole = gaze.events(~gaze.kept)
+        fixations = replace(
+            whole,
+            start=whole.start + np.ceil(self.after_ms * whole.samples_per_ms).astype(np.intp),
+            end=whole.end - np.ceil(self.before_ms * whole.samples_per_ms).astype(np.intp),
+        )
+        fewest = np.maximum(_FEWEST_STEPS, _SHORTEST_MS * whole.samples_per_ms)
+        return fixations[fixations.end - fixations.start >= fewest]
+
+    def _describe(self, events: Events) -> Columns:
+        return describe_noise(events)
+
+
+def describe_noise(fixations: Events) -> Columns:
+    """Compute the features that `FixationNoise` lists."""
+    sizes = fixations.end - fixations.start
+    samples, firsts = ranges(fixations.start, sizes), offsets_from(sizes)[:-1]
+    age = samples - fixations.start.repeat(sizes)
+
+    def mean(values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.add.reduceat(values, firsts, axis=0) / sizes[:, None]
+
+    raw = fixations.positions[samples + 1] - fixations.positions[samples]
+    steps = raw - mean(raw).repeat(sizes, axis=0)
+    power = mean(steps**2) + _TINY**2
+    by_axis = {"log_rms": np.log(power) / 2, "log_mean_step": np.log(mean(np.abs(steps)) + _TINY)}
+    for lag in (1, 2, 3):
+        products = steps * np.roll(steps, lag, axis=0) * (age >= lag)[:, None]
+        by_axis[f"autocorrelation{lag}"] = mean(products) / power
+    by_axis["zero_share"] = mean((raw == 0).astype(float))
+    columns = {
+        f"{name}_{axis}": values[:, i]
+        for name, values in by_axis.items()
+        for i, axis in enumerate("xy")
+    }
+    covariance = mean(steps.prod(axis=1, keepdims=True))[:, 0]
+    return columns | {"correlation_xy": covariance / np.sqrt(power.prod(axis=1))}
