@@ -44,3 +44,5 @@ from .resampling import Resampler as Resampler
 from .saccades import FixationNoise as FixationNoise
 from .saccades import SaccadeFeatures as SaccadeFeatures
 from .saccades import SaccadeSummary as SaccadeSummary
+from .inspection import inspect_recordings as inspect_recordings
+from .readers import from_pymovements as from_pymovements

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 MISSING = ("", ".", "-", "--", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "<na>")
+MISSING_SPELLINGS = sorted({*MISSING, *map(str.upper, MISSING), "NaN"})
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:{group}\d{{3}})+(?:{decimal}\d*)?"
 
 

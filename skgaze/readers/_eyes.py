@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..containers import Recordings
+from ..containers import Recording, Recordings
 
 SIDES = ("left", "right")
+_CLOSE_MS = 20
 
 
 def choose_gaze(frame: pd.DataFrame, keys: list[str], eye: str) -> pd.DataFrame:
@@ -66,8 +67,6 @@ def drop_other_eye(recordings: Recordings, eye: str) -> Recordings:
         return recordings
     eyes = metadata.pop("eye").to_numpy()
     keys = [name for name in metadata if name != "sampling_rate"]
-    first = recordings.time[recordings.offsets[:-1]]
-    last = recordings.time[recordings.offsets[1:] - 1]
 
     def merit(row: int) -> tuple[bool, bool, int, bool]:
         n_valid = int(np.isfinite(recordings[row].x).sum())
@@ -77,7 +76,14 @@ def drop_other_eye(recordings: Recordings, eye: str) -> Recordings:
     groups = metadata.groupby(keys, dropna=False, sort=False).ngroup()
     for rows in groups.groupby(groups).indices.values():
         for one, other in combinations(rows.tolist(), 2):
-            apart = last[one] < first[other] or last[other] < first[one]
-            if eyes[one] != eyes[other] and not apart and pd.notna(eyes[[one, other]]).all():
+            differ = pd.notna(eyes[[one, other]]).all() and eyes[one] != eyes[other]
+            if differ and _simultaneous(recordings[one], recordings[other]):
                 keep[min(one, other, key=merit)] = False
     return recordings[keep]
+
+
+def _simultaneous(one: Recording, other: Recording) -> bool:
+    """Tell whether most samples of the shorter have one of the longer close by."""
+    short, long = sorted((one.time, other.time), key=len)
+    before, after = (np.searchsorted(long, short + shift) for shift in (-_CLOSE_MS, _CLOSE_MS))
+    return bool(np.isnan(short[0]) or np.mean(after > before) > 0.5)

@@ -274,7 +274,7 @@ def _as_recordings(result: Any, source: Source, match: re.Match[str]) -> Recordi
     if isinstance(result, pd.DataFrame):
         result = Samples(result)
     if isinstance(result, Samples):
-        result = assemble(result, source)
+        result = assemble(result, source.options, source.notes)
     elif not isinstance(result, Recordings):
         raise TypeError(
             f"A reader must return Samples, a DataFrame or Recordings; got "

@@ -9,7 +9,7 @@ from ..containers import Recordings, Screen
 from ._cells import as_text
 from ._eyes import SIDES, choose_gaze
 from ._loss import placeholders
-from ._source import Source
+from ._options import ReadOptions
 
 _GAZE_COLUMNS = tuple(
     prefix + name for prefix in ("", "left_", "right_") for name in ("x", "y", "valid", "label")
@@ -51,21 +51,21 @@ class Samples:
     sampling_rate: float | None = None
 
 
-def assemble(samples: Samples, source: Source) -> Recordings:
+def assemble(samples: Samples, options: ReadOptions, notes: list[str]) -> Recordings:
     """Mark the lost samples, choose the eye, and group the rows into recordings."""
-    options, frame = source.options, samples.frame.copy(deep=False)
+    frame = samples.frame.copy(deep=False)
     if frame.empty:
         raise ValueError("It has no gaze samples.")
     unit = samples.unit or options.unit or "px"
     if options.unit not in (None, unit):
-        source.notes.append(
+        notes.append(
             f"The positions are stated to be in {unit}, so the unit {options.unit} is not applied. "
             "Recordings.to_unit converts."
         )
     screen = options.screen_for(samples.screen)
     for prefix in ("", *(f"{side}_" for side in SIDES)):
         if _mark_lost(frame, prefix, unit, screen) and samples.unit is None:
-            source.notes.append(
+            notes.append(
                 f"Placeholders such as {'1e8' if unit == 'deg' else '0/0 or -1/-1'} are taken as "
                 f"lost samples, with positions in {unit}."
             )

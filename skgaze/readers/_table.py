@@ -12,11 +12,10 @@ from typing import IO, Any
 
 import pandas as pd
 
-from ._cells import MISSING, as_numbers, as_text, decimal_mark, proven_decimal
+from ._cells import MISSING_SPELLINGS, as_numbers, as_text, decimal_mark, proven_decimal
 from ._source import Source, check_size
 
 _SEPARATORS = "\t;,|"
-_MISSING = sorted({*MISSING, *map(str.upper, MISSING), "NaN"})
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]+\s*")
 
 
@@ -61,6 +60,7 @@ class Table:
     header: list[str]
     separator: str | None = None  # None in parquet.
     first_row: int = 0
+    comment: str | None = None  # After it, the rest of a row is no data.
 
     @cached_property
     def names(self) -> list[str]:
@@ -78,7 +78,8 @@ class Table:
         """Load columns as numbers and as categorical text, indexed by line number."""
         if self.separator is None:
             return self._load_parquet(numbers, text)
-        rows = [split(line, self.separator) for line in self.source.lines[self.first_row :]]
+        lines = self.source.lines[self.first_row :]
+        rows = [split(line.partition(self.comment or "\n")[0], self.separator) for line in lines]
         self._refuse_long_rows(rows)
         width = max(map(len, [self.header, *rows]))
         cells = [row[column] for row in rows for column in numbers if column < len(row)]
@@ -120,12 +121,14 @@ class Table:
                 usecols=wanted if narrow else None,
                 dtype=dtype,
                 decimal=decimal,
-                na_values=dict.fromkeys(numbers, _MISSING),
+                na_values=dict.fromkeys(numbers, MISSING_SPELLINGS),
                 keep_default_na=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
+                comment=self.comment,
             )
-        refuse_cut_line(watched.ending, None if self.separator == " " else self.separator)
+        if (self.comment or "\n") not in watched.ending.rpartition("\n")[2]:
+            refuse_cut_line(watched.ending, None if self.separator == " " else self.separator)
         frame.index += self.first_row + 1
         return frame.drop(columns=frame.columns.difference(wanted))
 

@@ -4,7 +4,9 @@ import re
 from functools import cache
 from typing import ClassVar, NamedTuple
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from .._text import listing
 from ._samples import Samples
@@ -64,6 +66,19 @@ def columns_named(table: Table, name: str) -> list[Column]:
     return [Column(position, unit_named(last_word)) for position in positions]
 
 
+def only_rows(frame: pd.DataFrame, wanted: pd.Series) -> pd.DataFrame:
+    """Leave out the rows that are not samples."""
+    if not wanted.any():
+        raise ValueError("It has a header but no gaze samples.")
+    return frame if wanted.all() else frame[wanted].copy()
+
+
+def event_labels(fixating: ArrayLike, blinking: ArrayLike) -> pd.Categorical:
+    """Label samples for a vendor that marks fixations and blinks, and leaves saccades between."""
+    codes = np.where(blinking, 2, np.where(fixating, 0, 1))
+    return pd.Categorical.from_codes(codes, ["fixation", "saccade", "blink"])
+
+
 class TableReader:
     """A format that is one table. A subclass names the columns and says what they mean.
 
@@ -90,12 +105,8 @@ class TableReader:
         frame = pd.DataFrame(
             {role: cells[column.position] for role, column in columns.items()}, copy=False
         )
-        filled = frame.notna().any(axis=1)
         # With no column but the position, an empty row is a lost sample.
-        if not filled.all() and len(columns) > 2:
-            frame = frame[filled].copy()
-        if frame.empty:
-            raise ValueError("It has a header but no samples.")
+        frame = only_rows(frame, frame.notna().any(axis=1) | (len(columns) == 2))
         return self.interpret(frame, table, {role: unit for role, (_, unit) in columns.items()})
 
     def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:

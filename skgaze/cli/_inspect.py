@@ -1,0 +1,25 @@
+"""``skgaze inspect``."""
+
+from typing import Any
+
+import click
+
+from ._data import data_options, load_with_formats
+
+
+@click.command()
+@data_options
+@click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+def inspect(*, detector: str, as_json: bool, **options: Any) -> None:
+    """Show what the files hold, and anything suspicious.
+
+    For each observer it gives the recordings, rate, loss, noise and saccades. With no PATH it
+    inspects simulated observers.
+    """
+    from ..inspection import inspect_recordings
+
+    recordings, formats = load_with_formats(options)
+    if not options["paths"]:
+        click.echo("No PATH is given, so these observers are simulated.", err=True)
+    inspection = inspect_recordings(recordings, detector=detector, formats=formats)
+    click.echo(inspection.to_json() if as_json else inspection)

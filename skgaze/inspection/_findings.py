@@ -1,0 +1,121 @@
+"""Signs that recordings were misread, or would mislead an identification."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from .._text import counted, listing
+from ..containers import Recordings
+from ..readers import UNNAMED
+
+_MUCH_LOSS = 0.25
+_MUCH_NOISE = 3  # Times the median observer's.
+_RATE_TOLERANCE = 0.1
+_WIDEST_ANGLE = 90
+_SHORTEST_COPY = 20  # Shorter recordings can agree by chance.
+
+
+def findings(recordings: Recordings, observers: pd.DataFrame) -> Iterator[str]:
+    """Run every check."""
+    yield from _positions(recordings)
+    yield from _timing(recordings)
+    yield from _quality(observers)
+    yield from _names(recordings.metadata, observers)
+    yield from _copies(recordings)
+
+
+def _positions(recordings: Recordings) -> Iterator[str]:
+    points = recordings.positions[:: 1 + len(recordings.positions) // 200_000]
+    points = points[np.isfinite(points[:, 0])]
+    if not len(points):
+        return
+    unit, extent = recordings.unit, np.quantile(np.abs(points), 0.98)
+    looks_normalized = extent < 1.5 and (points < 0).mean() < 0.2
+    likely = "normalized" if looks_normalized else "deg" if extent < _WIDEST_ANGLE else "px"
+    if likely != unit and (unit != "normalized" or extent > 5):
+        yield (
+            f"The unit is {unit}, but nearly all positions lie within {extent:.3g} of zero, which "
+            f"looks like {likely}. If so, set the unit."
+        )
+    elif unit == "normalized" or (unit == "px" and recordings.screen):
+        size = recordings.screen.size_px if unit == "px" and recordings.screen else 1
+        outside = ((points < 0) | (points > size)).any(axis=1).mean()
+        if outside > _MUCH_LOSS:
+            yield f"{outside:.0%} of the gaze is off the screen. Check the screen and the origin."
+    commonest = pd.Series(points[:, 0] + 1j * points[:, 1]).value_counts().head(1)
+    for point, count in commonest[commonest > max(50, 0.05 * len(points))].items():
+        yield (
+            f"{count / len(points):.0%} of the samples lie exactly at {point.real:g}/"
+            f"{point.imag:g}, which may stand for a lost eye. If so, empty those cells."
+        )
+
+
+def _timing(recordings: Recordings) -> Iterator[str]:
+    metadata = recordings.metadata
+    rates = metadata["sampling_rate"]
+    if rates.isna().any():
+        yield f"The sampling rate of {counted(rates.isna().sum(), 'recording')} is unknown."
+    usual = rates.quantile(0.5, interpolation="lower")
+    odd = (rates / usual - 1).abs() > _RATE_TOLERANCE
+    if odd.any():
+        yield (
+            f"The usual rate is {usual:.0f} Hz, but it is about "
+            f"{rates[odd].quantile(0.5, interpolation='lower'):.0f} Hz in "
+            f"{counted(odd.sum(), 'recording')} (of {listing(metadata['observer'][odd].unique())})."
+            " A classifier can tell observers apart by their rate alone."
+        )
+    repeated = np.count_nonzero(np.diff(recordings.time) == 0) / len(recordings.time)
+    if repeated > 0.1:
+        yield (
+            f"{repeated:.0%} of the timestamps repeat. That is harmless if they are only rounded, "
+            "but not if two eyes or recordings are interleaved: name the column that parts them "
+            "as metadata."
+        )
+
+
+def _quality(observers: pd.DataFrame) -> Iterator[str]:
+    lost, noise = observers["lost"], observers["noise"].dropna()
+    if (lost > _MUCH_LOSS).any():
+        shares = listing(f"{name} ({share:.0%})" for name, share in lost[lost > _MUCH_LOSS].items())
+        yield f"Many samples are lost for {shares}."
+    noisy = noise[noise > _MUCH_NOISE * noise.median()] if noise.any() else noise[:0]
+    if len(noisy):
+        yield (
+            f"The noise of {listing(noisy.index)} is over {_MUCH_NOISE} times the median "
+            "observer's. A classifier can tell observers apart by their noise alone."
+        )
+
+
+def _names(metadata: pd.DataFrame, observers: pd.DataFrame) -> Iterator[str]:
+    if len(observers) == 1:
+        yield "There is one observer, and identification needs at least two."
+    elif len(alone := observers.index[observers["stimuli"] == 1]):
+        yield (
+            f"Only one stimulus is named for {listing(alone)}, so they cannot be tested on "
+            "stimuli that training did not see."
+        )
+    for role in ("observer", "stimulus"):
+        spellings = defaultdict(list)
+        for name in metadata[role].unique():
+            spellings[re.sub(r"(?<![\d.])0+(?=\d)|\s", "", str(name).casefold())].append(repr(name))
+        if alike := [" and ".join(names) for names in spellings.values() if len(names) > 1]:
+            yield f"One {role} may have several spellings: {listing(alike)}."
+    if n_unnamed := (metadata["stimulus"] == UNNAMED).sum():
+        yield (
+            f"Samples outside any stimulus make up {counted(n_unnamed, 'recording')}. The query "
+            f'"stimulus != {UNNAMED!r}" leaves them out.'
+        )
+
+
+def _copies(recordings: Recordings) -> Iterator[str]:
+    names = defaultdict(list)
+    for recording, row in zip(recordings, recordings.metadata.itertuples(), strict=True):
+        if np.isfinite(recording.x).sum() >= _SHORTEST_COPY:
+            digest = hashlib.sha256(recording.positions.tobytes()).digest()
+            names[digest].append(f"{row.observer} on {row.stimulus}")
+    if copies := [" and ".join(same) for same in names.values() if len(same) > 1]:
+        yield f"Some recordings are exact copies, which leak across folds: {listing(copies, 3)}."

@@ -1,0 +1,149 @@
+"""Split an EyeLink ASC file into sample numbers and the few lines between them.
+
+numpy sorts the lines by their first byte and pandas parses the samples, a chunk at a time, so
+that Python touches only the messages and events.
+"""
+
+import io
+import re
+from dataclasses import dataclass, field
+from itertools import pairwise, product
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ._cells import MISSING_SPELLINGS
+from ._source import Source
+from ._table import refuse_cut_line
+
+_CHUNK_CHARACTERS = 1 << 22
+_VALUE = r"(?:[-+]?\d[\d.,]*(?:[eE][-+]?\d+)?|\.|-|(?i:nan?|n/a))"
+SAMPLE_LINE = re.compile(rf"\d[\d.,]*(?:[ \t]+{_VALUE}(?=\s|$)){{2,}}")
+_ONE_EYE_FLAGS = ["".join(flags) for flags in product(".I", ".C", ".R")]
+_TWO_EYE_VALUES = 7  # Time, and position and pupil of each eye.
+
+
+@dataclass
+class AscContent:
+    """The samples, and each message, event or block header with the number of samples before it."""
+
+    parts: list[NDArray[np.float64]] = field(default_factory=list)
+    two_eye_parts: list[NDArray[np.bool_]] = field(default_factory=list)
+    lines: list[tuple[int, str]] = field(default_factory=list)
+    n_samples: int = 0
+    n_lines: int = 0
+    two_eyes_declared: bool | None = None
+
+    def columns(self) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+        """Hand over the rows time, x, y, second x, second y, and which samples have two eyes."""
+        parts, self.parts = self.parts, []
+        return np.concatenate(parts, axis=1), np.concatenate(self.two_eye_parts)
+
+
+def scan(source: Source) -> AscContent:
+    """Go through the file once."""
+    content, ending = AscContent(), ""
+    # Experiment software writes messages in any encoding, and that must not stop the samples.
+    with source.text(errors="backslashreplace") as stream:
+        while chunk := stream.read(_CHUNK_CHARACTERS) + stream.readline():
+            ending = ending[-500:] + chunk[-500:]
+            if not chunk.endswith("\n"):
+                _refuse_cut_sample(ending)
+                chunk += "\n"
+            try:
+                _add(chunk, content)
+            except ValueError:
+                _add(_indent_text(chunk, content.n_lines), content)
+    return content
+
+
+def _refuse_cut_sample(ending: str) -> None:
+    *before, last = ending.split("\n")
+    if last[:1].isdigit():
+        earlier = [line for line in before[1:] if line[:1].isdigit()]
+        refuse_cut_line(f"{earlier[-1] if earlier else 'time x y'}\n{last}", None)
+
+
+def _add(chunk: str, content: AscContent) -> None:
+    data = chunk.encode()
+    characters = np.frombuffer(data, np.uint8)
+    bounds = np.concatenate([[0], np.flatnonzero(characters == ord("\n")) + 1])
+    initials = characters[bounds[:-1]]
+    is_sample = (initials >= ord("0")) & (initials <= ord("9"))
+    sample_rows = np.flatnonzero(is_sample)
+
+    def line(row: int) -> str:
+        return data[bounds[row] : bounds[row + 1]].decode().rstrip()
+
+    rows = np.flatnonzero(np.isin(initials, list(b"MSE")))
+    lines = list(zip(np.searchsorted(sample_rows, rows).tolist(), map(line, rows), strict=True))
+    declared = {0: content.two_eyes_declared}
+    for before, text in lines:
+        if text.startswith(("START", "SAMPLES")):
+            declared[before] = "LEFT" in text and "RIGHT" in text
+    two_eyes = np.zeros(len(sample_rows), bool)
+    for start, stop in pairwise([*declared, len(sample_rows)]):
+        if start < stop:
+            two_eyes[start:stop] = _has_two_eyes(line(sample_rows[start]), declared[start])
+
+    values = np.full((5, len(sample_rows)), np.nan)
+    for chosen, columns in ((~two_eyes, [0, 1, 2]), (two_eyes, [0, 1, 2, 4, 5])):
+        if chosen.any():
+            wanted = np.zeros_like(is_sample)
+            wanted[sample_rows[chosen]] = True
+            edges = bounds[np.flatnonzero(np.diff(wanted, prepend=False, append=False))]
+            text_of_rows = b"".join(data[start:stop] for start, stop in edges.reshape(-1, 2))
+            values[: len(columns), slice(None) if chosen.all() else chosen] = _parse(
+                text_of_rows, columns
+            )
+
+    content.parts.append(values)
+    content.two_eye_parts.append(two_eyes)
+    content.lines += [(content.n_samples + before, text) for before, text in lines]
+    content.n_samples += len(sample_rows)
+    content.n_lines += len(is_sample)
+    *_, content.two_eyes_declared = declared.values()
+
+
+def _has_two_eyes(line: str, declared: bool | None) -> bool:
+    """Believe a header only as far as the first sample bears it out."""
+    match = SAMPLE_LINE.match(line)
+    if declared is False or match is None or len(match[0].split()) < _TWO_EYE_VALUES:
+        return False
+    # With velocities, one eye has as many values as two; the flags tell them apart.
+    flags = line[match.end() :].split()
+    return not (flags and flags[0] in _ONE_EYE_FLAGS)
+
+
+def _parse(text: bytes, columns: list[int]) -> NDArray[np.float64]:
+    lost = [spelling for spelling in MISSING_SPELLINGS if spelling]
+    absent = [*MISSING_SPELLINGS, *_ONE_EYE_FLAGS]
+    frame = pd.read_csv(
+        io.BytesIO(text.replace(b",", b".")),
+        sep=r"\s+",
+        header=None,
+        usecols=columns,
+        dtype=float,
+        na_values={1: lost, 2: lost, 4: absent, 5: absent},
+        keep_default_na=False,
+        quoting=3,
+        low_memory=False,
+    )
+    return frame.to_numpy().T
+
+
+def _indent_text(chunk: str, n_lines_before: int) -> str:
+    """Set apart the later lines of a message that begin with a digit. Refuse a damaged sample."""
+    lines = chunk.split("\n")
+    in_message = False
+    for row, line in enumerate(lines):
+        if line.startswith("MSG"):
+            in_message = True
+        elif SAMPLE_LINE.match(line):
+            in_message = False
+        elif line[:1].isdigit() and in_message:
+            lines[row] = f" {line}"
+        elif line[:1].isdigit():
+            raise ValueError(f"Line {n_lines_before + row + 1} is a damaged sample: {line[:60]!r}.")
+    return "\n".join(lines)

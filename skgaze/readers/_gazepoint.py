@@ -1,0 +1,53 @@
+"""Gazepoint Analysis's ``all_gaze.csv``, and logs of the Open Gaze API."""
+
+import re
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from ._eyes import SIDES
+from ._samples import Samples
+from ._source import UnknownFormatError
+from ._table import Table
+from ._table_reader import TableReader, event_labels
+
+_SHORTEST_FIXATION_S = 0.05
+_USER = re.compile(r"(.+)_all_gaze\.", re.IGNORECASE)
+
+
+class GazepointReader(TableReader):
+    """The best point of gaze (BPOG), in fractions of the screen."""
+
+    numbers: ClassVar = {
+        "time": r"time(_\d.*)?",
+        **{axis: f"bpog{axis}" for axis in "xy"},
+        "valid": "bpogv",
+        **{f"{side}_{axis}": f"{side[0]}pog{axis}" for side in SIDES for axis in "xy"},
+        **{f"{side}_valid": (f"{side[0]}pogv", f"{side[0]}pv") for side in SIDES},
+        "fixating": "fpogv",
+        "fixation": "fpogid",
+        "blink": "bkid",
+    }
+    text: ClassVar = {"stimulus": "media name", "trial": "media id"}
+
+    def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
+        """Apply the flags, and refuse the table of fixations, which has the same columns."""
+        one_row_each = "fixation" in frame and (frame.pop("fixation").diff() != 0).all()
+        if one_row_each and frame["time"].diff().median() > _SHORTEST_FIXATION_S:
+            raise UnknownFormatError(
+                "It is a report of fixations, and gaze samples are needed. Read the file "
+                "all_gaze.csv of the same export."
+            )
+        for flag in frame.filter(like="valid"):
+            frame[flag] = frame[flag] == 1
+        blink = frame.pop("blink") > 0 if "blink" in frame else np.zeros(len(frame), bool)
+        if "fixating" in frame:
+            labels = event_labels(frame.pop("fixating") == 1, blink)
+            for name in ("label", *(f"{side}_label" for side in SIDES)):
+                frame[name] = frame.get("label", labels)
+        if "stimulus" not in frame:
+            frame = frame.rename(columns={"trial": "stimulus"})
+        if "observer" not in frame and (user := _USER.match(table.source.path.name)):
+            frame["observer"] = user[1]
+        return Samples(frame, "normalized", "s")

@@ -1,0 +1,91 @@
+"""Pupil Labs' exports: from Pupil Player for Core, and from Pupil Cloud for Invisible and Neon."""
+
+import json
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from ._eyes import SIDES
+from ._samples import Samples
+from ._source import Source
+from ._table import Table
+from ._table_reader import TIME_UNIT, TableReader, event_labels
+
+
+class PupilCoreReader(TableReader):
+    """``gaze_positions.csv``: fractions of the scene camera's image, from its bottom left."""
+
+    numbers: ClassVar = {
+        "time": ("gaze timestamp", "timestamp", "world timestamp"),
+        **{axis: f"norm pos {axis}" for axis in "xy"},
+        "confidence": "confidence",
+    }
+    text: ClassVar = {"pupils": "base data", "eye_id": "eye id", "duration": "duration"}
+    required = ("time", "x", "confidence")
+    companions = ("pupil_positions.csv", "export_info.csv", "world_timestamps.*", "world.mp4")
+
+    def _is_header(self, table: Table) -> bool:
+        # The tables of pupils and of fixations have the same columns, and these besides.
+        others = self._has(table, "eye_id") or self._has(table, "duration")
+        return super()._is_header(table) and not others
+
+    def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
+        """Apply the confidence limit, and tell which eyes each sample was mapped from."""
+        frame["valid"] = frame.pop("confidence") >= table.source.options.min_confidence
+        if "pupils" in frame:
+            pupils = frame.pop("pupils")
+            for side, eye_id in zip(SIDES, "10", strict=True):
+                frame[f"{side}_valid"] = pupils.str.contains(rf"\d-{eye_id}\b", na=False)
+        return Samples(frame, "normalized", "s")
+
+
+class PupilCloudReader(TableReader):
+    """``gaze.csv``: pixels of the scene camera."""
+
+    numbers: ClassVar = {
+        "time": f"timestamp{TIME_UNIT}",
+        **{axis: f"gaze {axis}( px)?" for axis in "xy"},
+        **{f"{side}_{axis}": f"gaze mono {side} {axis}( px)?" for side in SIDES for axis in "xy"},
+        "worn": "worn",
+        "fixation": "fixation id",
+        "blink": "blink id",
+    }
+    text: ClassVar = {"session": "recording id", "section": "section id"}
+    required = ("time", "x", "worn|section")
+    companions = (
+        *("info.json", "scene_camera.json", "*.mp4", "enrichment_info.txt", "sections.csv"),
+        *("blinks.csv", "events.csv", "fixations.csv", "saccades.csv", "imu.csv", "template.csv"),
+        *("world_timestamps.csv", "3d_eye_states.csv"),
+    )
+
+    def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
+        """Lose the samples in blinks and off the head, and look up the wearer."""
+        blink = frame.pop("blink").notna() if "blink" in frame else np.zeros(len(frame), bool)
+        valid = ~blink & (frame.pop("worn") == 1 if "worn" in frame else True)
+        fixating = frame.pop("fixation").notna() if "fixation" in frame else None
+        for prefix in ("", *(f"{side}_" for side in SIDES)):
+            if f"{prefix}x" in frame:
+                frame[f"{prefix}valid"] = valid
+                if fixating is not None:
+                    frame[f"{prefix}label"] = frame.get("label", event_labels(fixating, blink))
+        frame = frame.rename(columns={"section": "segment"})
+        if "observer" not in frame:
+            frame["observer"] = _wearers(frame, table.source)
+        return Samples(frame, "px", units["time"] or "ns")
+
+
+def _wearers(frame: pd.DataFrame, source: Source) -> pd.Series | str | None:
+    """Ask a recording's ``info.json``, or the ``sections.csv`` of a project or enrichment."""
+    folder = source.path.parent
+    if (folder / "info.json").is_file():
+        info = json.loads((folder / "info.json").read_bytes())
+        return info.get("wearer_name") or info.get("wearer_id")
+    for path in (folder / "sections.csv", folder.parent / "sections.csv"):
+        if "session" in frame and path.is_file():
+            with Source(path, source.options).text() as text:
+                sections = pd.read_csv(text, dtype=str, keep_default_na=False)
+            if {"recording id", "wearer name"} <= set(sections):
+                wearers = dict(zip(sections["recording id"], sections["wearer name"], strict=True))
+                return frame["session"].map(wearers)
+    return None

@@ -1,0 +1,149 @@
+"""SMI's text exports: from the IDF Converter, and BeGaze's raw data."""
+
+import re
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from ..containers import Screen
+from ._cells import lowered
+from ._eyes import SIDES
+from ._runs import carried_forward
+from ._samples import ORDER_NOTE, Samples
+from ._source import Source
+from ._table import Table
+from ._table_reader import TIME_UNIT, TableReader, only_rows
+
+_NOT_SAMPLES = ("user event", "separator", "left click", "right click", "key pressed", "annotation")
+
+
+class IdfReader(TableReader):
+    """Rows of the types SMP and MSG, below ``##`` lines that describe the set-up."""
+
+    numbers: ClassVar = {
+        "time": "time",
+        **{axis: f"b por {axis}( px)?" for axis in "xy"},
+        **{f"{side}_{axis}": f"{side[0]} por {axis}( px)?" for side in SIDES for axis in "xy"},
+        **{f"{side}_valid": f"{side[0]} validity" for side in SIDES},
+    }
+    text: ClassVar = {
+        "type": "type",
+        "trial": "trial",
+        "stimulus": "stimulus",
+        "label": "b event info",
+        **{f"{side}_label": f"{side[0]} event info" for side in SIDES},
+    }
+    required = ("time", "type", "x|left_x|right_x")
+
+    def _table(self, source: Source) -> Table:
+        # A message's text follows Time, Type and Trial, in a column that is named for numbers.
+        return replace(super()._table(source), comment="#")
+
+    def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
+        """Name the stimuli, keep the samples, and take the set-up from the header."""
+        source, header = table.source, table.preamble
+        if source.options.stimulus_message:
+            frame["stimulus"] = _stimuli(frame.index, source)
+        elif "stimulus" not in frame and "trial" in frame:
+            frame = frame.rename(columns={"trial": "stimulus"})
+            source.notes.append(ORDER_NOTE)
+        frame = only_rows(frame, lowered(frame.pop("type")) == "smp")
+        _read_validity(frame)
+        _merge_equal_eyes(frame, source.options.eye)
+        _read_labels(frame)
+        if "observer" not in frame and "subject" in header:
+            frame["observer"] = header["subject"]
+        rate = _numbers(header, "sample_rate")
+        return Samples(frame, "px", "us", _screen(header), rate[0] if rate else None)
+
+
+class BeGazeReader(TableReader):
+    """BeGaze 3's raw data, with rows of user events among the samples."""
+
+    numbers: ClassVar = {
+        "time": f"recording time{TIME_UNIT}",
+        **{axis: f"point of regard binocular {axis}( px)?" for axis in "xy"},
+        **{
+            f"{side}_{axis}": f"point of regard {side} {axis}( px)?"
+            for side in SIDES
+            for axis in "xy"
+        },
+    }
+    text: ClassVar = {
+        "observer": "participant",
+        "stimulus": "stimulus",
+        "trial": "trial",
+        "group": "category group",
+        "label": "category binocular",
+        **{f"{side}_label": f"category {side}" for side in SIDES},
+    }
+
+    def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
+        """Keep the rows of the eye."""
+        if "group" in frame:
+            frame = only_rows(frame, lowered(frame.pop("group")) == "eye")
+        for name in frame.filter(like="label"):
+            frame = only_rows(frame, ~lowered(frame[name]).isin(_NOT_SAMPLES))
+        if "stimulus" not in frame and "trial" in frame:
+            frame = frame.rename(columns={"trial": "stimulus"})
+            table.source.notes.append(ORDER_NOTE)
+        _read_labels(frame)
+        return Samples(frame, "px", units["time"])
+
+
+def _stimuli(line_numbers: pd.Index, source: Source) -> pd.Categorical:
+    options, changes = source.options, {}
+    with source.text() as lines:
+        for number, line in enumerate(lines, 1):
+            _, is_message, message = line.partition("# Message:")
+            if is_message and (name := options.stimulus_in(message.strip(' \t\n,;"'))):
+                changes[int(line_numbers.searchsorted(number))] = name
+    if not changes:
+        raise ValueError(f"No message matches stimulus_message {options.stimulus_message!r}.")
+    return carried_forward(changes, len(line_numbers))
+
+
+def _read_validity(frame: pd.DataFrame) -> None:
+    """Take 1 as valid, unless the tracker leaves the flags at 0 while it sees the eye."""
+    flags = [f"{side}_valid" for side in SIDES if f"{side}_valid" in frame]
+    valid = frame[flags] == 1
+    seen = (frame.filter(regex="(^|_)x$").fillna(0) != 0).any(axis=1)
+    if valid[seen].any(axis=1).mean() < 0.5:
+        frame.drop(columns=flags, inplace=True)
+    else:
+        frame[flags] = valid
+
+
+def _merge_equal_eyes(frame: pd.DataFrame, eye: str) -> None:
+    """With averaging on, both eyes' columns hold the combined gaze."""
+    if "x" in frame or not {"left_x", "right_x"} <= set(frame):
+        return
+    if all(frame[f"left_{axis}"].equals(frame[f"right_{axis}"]) for axis in "xy"):
+        for axis in "xy":
+            frame[axis] = frame.pop(f"left_{axis}")
+            del frame[f"right_{axis}"]
+        flags = [f"{side}_valid" for side in SIDES if eye in (side, "auto")]
+        if set(flags) <= set(frame):
+            frame["valid"] = frame[flags].any(axis=1)
+
+
+def _read_labels(frame: pd.DataFrame) -> None:
+    for name in frame.filter(like="label"):
+        frame[name] = lowered(frame[name], {"visual intake": "fixation", "-": None})
+
+
+def _numbers(header: dict[str, str], name: str) -> list[float]:
+    """Give a header line's numbers, or none if one is zero, which stands for unknown."""
+    numbers = [float(n.replace(",", ".")) for n in re.findall(r"\d+[.,]?\d*", header.get(name, ""))]
+    return numbers if all(numbers) else []
+
+
+def _screen(header: dict[str, str]) -> Screen | None:
+    pixels = _numbers(header, "calibration_area")
+    if len(pixels) != 2:
+        return None
+    size = _numbers(header, "stimulus_dimension_mm")
+    geometry: list[Any] = size if len(size) == 2 else [None, None]
+    distance = next(iter(_numbers(header, "head_distance_mm")), None)
+    return Screen(*map(int, pixels), *geometry, distance_mm=distance)
