@@ -46,3 +46,5 @@ from .saccades import SaccadeFeatures as SaccadeFeatures
 from .saccades import SaccadeSummary as SaccadeSummary
 from .inspection import inspect_recordings as inspect_recordings
 from .readers import from_pymovements as from_pymovements
+from . import plugins as plugins
+from .models import Gallery as Gallery
