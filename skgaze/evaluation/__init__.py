@@ -1,0 +1,27 @@
+"""The measures of biometrics, on a matrix of scores with a row per probe."""
+
+from ._durations import accuracy_by_duration
+from ._intervals import confidence_interval
+from ._measures import (
+    cmc_curve,
+    d_prime,
+    equal_error_rate,
+    error_rates,
+    false_reject_rate,
+    rank_k_accuracy,
+)
+from ._scores import cross_val_score_matrix, measure_scorer, score_matrix
+
+__all__ = [
+    "accuracy_by_duration",
+    "cmc_curve",
+    "confidence_interval",
+    "cross_val_score_matrix",
+    "d_prime",
+    "equal_error_rate",
+    "error_rates",
+    "false_reject_rate",
+    "measure_scorer",
+    "rank_k_accuracy",
+    "score_matrix",
+]

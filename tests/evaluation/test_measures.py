@@ -1,0 +1,93 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import norm
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import top_k_accuracy_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
+
+import skgaze as sg
+from skgaze import evaluation as ev
+
+
+def gaussian_scores(separation, n_probes=4000, n_observers=10, seed=0):
+    y = np.arange(n_probes) % n_observers
+    noise = np.random.default_rng(seed).normal(size=(n_probes, n_observers))
+    return y, noise + separation * np.eye(n_observers)[y]
+
+
+@given(st.integers(0, 10**6), st.integers(1, 9))
+def test_rank_k_is_scikit_learns_top_k(seed, k):
+    y, scores = gaussian_scores(1, 50, seed=seed)
+    assert ev.rank_k_accuracy(y, scores, k=k) == pytest.approx(top_k_accuracy_score(y, scores, k=k))
+
+
+def test_constant_scores_give_chance():
+    y, scores = np.arange(8) % 4, np.zeros((8, 4))
+    assert ev.cmc_curve(y, scores).tolist() == [0.25, 0.5, 0.75, 1]
+    assert ev.equal_error_rate(y, scores) == 0.5
+
+
+def test_verification_measures_match_the_gaussian_closed_forms():
+    y, scores = gaussian_scores(2)
+    assert ev.d_prime(y, scores) == pytest.approx(2, abs=0.05)
+    assert ev.equal_error_rate(y, scores) == pytest.approx(norm.cdf(-1), abs=0.01)
+    rejects = ev.false_reject_rate(y, scores, false_accept_rate=0.05)
+    assert rejects == pytest.approx(norm.cdf(norm.isf(0.05) - 2), abs=0.02)
+    assert ev.equal_error_rate(*gaussian_scores(50)) == 0
+
+
+def test_a_missing_score_is_a_miss_and_a_rejection():
+    scores = pd.DataFrame({"b": [0, 1, 0, np.nan], "a": [1, 0, 1, np.nan]})
+    assert ev.cmc_curve(list("abab"), scores).tolist() == [0.75, 0.75]
+    assert ev.false_reject_rate(list("abab"), scores) == 0.25
+
+
+def test_an_array_that_does_not_match_the_observers_is_refused():
+    with pytest.raises(ValueError, match="3 columns, but y_true has 2 observers"):
+        ev.rank_k_accuracy([0, 1], np.eye(3)[:2])
+
+
+def test_intervals_resample_observers_and_not_probes():
+    y = np.arange(10).repeat(100)
+    scores = np.eye(10)[np.where(y < 5, y, 0)]  # Half of the people are always recognised.
+    low, high = ev.confidence_interval(ev.rank_k_accuracy, y, scores, random_state=0)
+    assert (low, high) == pytest.approx((0.2, 0.8))  # The quantiles of Binomial(10, 0.5).
+
+
+@pytest.mark.parametrize("n_observers", [2, 4])
+def test_held_out_scores_are_cross_val_predicts(n_observers):
+    y, X = gaussian_scores(1, 80, n_observers)
+    model, cv = LogisticRegression(), KFold(4, shuffle=True, random_state=0)
+    expected = cross_val_predict(model, X, y, cv=cv, method="decision_function")
+    scores = ev.cross_val_score_matrix(model, X, y, cv=cv)
+    np.testing.assert_allclose(scores[1] if n_observers == 2 else scores, expected)
+
+
+def test_scorers_drive_a_grid_search(simulated):
+    X, y = sg.make_trials(simulated, 2, n_blocks=3, random_state=0)
+    scoring = {
+        "accuracy": "accuracy",
+        "rank1": ev.measure_scorer(ev.rank_k_accuracy),
+        "rank4": ev.measure_scorer(ev.rank_k_accuracy, k=4),
+        "eer": ev.measure_scorer(ev.equal_error_rate),
+    }
+    search = GridSearchCV(
+        sg.make_gpd_pipeline(), {"select__k": [2, 9]}, cv=sg.DisjointKFold(3), scoring=scoring
+    )
+    results = search.set_params(refit="eer", n_jobs=2).fit(X, y).cv_results_
+    np.testing.assert_allclose(results["mean_test_rank1"], results["mean_test_accuracy"])
+    assert (results["mean_test_rank4"] == 1).all()
+    assert (results["mean_test_eer"] < 0).all()
+
+
+def test_longer_probes_identify_better(simulated):
+    table = ev.accuracy_by_duration(
+        sg.make_saccade_pipeline(), simulated, [500, 4000, 16_000], cv=sg.DisjointKFold(3)
+    )
+    assert table["median_duration_ms"].tolist() == [500, 4000, 16_000]
+    assert table["n_probes"].tolist() == [384, 48, 12]
+    assert table["rank1"].is_monotonic_increasing
+    assert table["rank1"].iloc[0] < table["rank1"].iloc[-1]
