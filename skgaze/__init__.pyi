@@ -48,3 +48,4 @@ from .inspection import inspect_recordings as inspect_recordings
 from .readers import from_pymovements as from_pymovements
 from . import plugins as plugins
 from .models import Gallery as Gallery
+from . import study as study

@@ -1,5 +1,19 @@
 """Figures, each drawn on a matplotlib ``ax``."""
 
+from ._cone import plot_viewing_cone
+from ._fit import plot_histogram, plot_qq
+from ._observers import plot_parameters, plot_r2_ecdf
+from ._recognition import plot_recognition
+from ._scanpath import plot_scanpath
 from ._style import new_figure
 
-__all__ = ["new_figure"]
+__all__ = [
+    "new_figure",
+    "plot_histogram",
+    "plot_parameters",
+    "plot_qq",
+    "plot_r2_ecdf",
+    "plot_recognition",
+    "plot_scanpath",
+    "plot_viewing_cone",
+]

@@ -64,3 +64,8 @@ def short(name: object) -> str:
     """Make a user's name for something fit a label, as plain text."""
     text, half = str(name), _LONGEST_NAME // 2
     return plain(text if len(text) <= _LONGEST_NAME else f"{text[: half - 1]}…{text[-half:]}")
+
+
+def with_unit(label: str, unit: str) -> str:
+    """Label an axis with its unit, if that is known."""
+    return f"{label} ({plain(unit)})" if unit else label

@@ -1,0 +1,66 @@
+"""The sizes of the paper's experiments, and their scaling to a smaller dataset."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Self
+
+from sklearn.utils import check_scalar
+
+PAPER_OBSERVERS, PAPER_STIMULI = 15, 1003
+TABLE_SIZES = (50, 100, 200, 500)
+SWEEP_SIZE, METRIC_SIZE, EXAMPLE_SIZE = 50, 250, 200
+MIXTURE_SIZES = (50, 200)
+RECOGNITION_SIZES = (50, 100, 200, 250)  # Trials of 500 would fill half of the stimuli.
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How large the experiments are. The defaults are the paper's.
+
+    Parameters
+    ----------
+    n_trials : int, default=5000
+        Trials per observer and size. The comparison of metrics takes twice as many.
+    n_disjoint_trials : int, default=1000
+        Trials per observer and size in each half of the stimuli.
+    k, m : int, default=20, 50
+        The number of density samples, and of training trials per observer.
+    k_values, m_values : tuple of int
+        Their sweeps.
+    n_vectors : int, default=5000
+        The random vectors that are classified in a repeat.
+    n_repeats : int, default=100
+        The number of repeats.
+    """
+
+    n_trials: int = 5000
+    n_disjoint_trials: int = 1000
+    k: int = 20
+    m: int = 50
+    k_values: tuple[int, ...] = (2, 5, 10, 20, 50, 100)
+    m_values: tuple[int, ...] = (5, 10, 20, 50, 100)
+    n_vectors: int = 5000
+    n_repeats: int = 100
+
+    def __post_init__(self) -> None:
+        for name, values in vars(self).items():
+            for value in values if isinstance(values, Iterable) else [values]:
+                check_scalar(value, name, Integral, min_val=1)
+
+    @classmethod
+    def quick(cls) -> Self:
+        """Make a plan for a first look, with few trials and short sweeps.
+
+        Returns
+        -------
+        Plan
+            The plan.
+        """
+        return cls(100, 50, m=20, k_values=(5, 20, 50), m_values=(5, 10, 20), n_repeats=10)
+
+
+def scaled(paper_sizes: Iterable[int], n_available: int) -> list[int]:
+    """Give the distinct trial sizes that take the same share of the stimuli as the paper's."""
+    share = min(1, n_available / PAPER_STIMULI)
+    return sorted({max(1, round(size * share)) for size in paper_sizes})
