@@ -1,7 +1,6 @@
 """Signs that recordings were misread, or would mislead an identification."""
 
 import hashlib
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -98,12 +97,6 @@ def _names(metadata: pd.DataFrame, observers: pd.DataFrame) -> Iterator[str]:
             f"Only one stimulus is named for {listing(alone)}, so they cannot be tested on "
             "stimuli that training did not see."
         )
-    for role in ("observer", "stimulus"):
-        spellings = defaultdict(list)
-        for name in metadata[role].unique():
-            spellings[re.sub(r"(?<![\d.])0+(?=\d)|\s", "", str(name).casefold())].append(repr(name))
-        if alike := [" and ".join(names) for names in spellings.values() if len(names) > 1]:
-            yield f"One {role} may have several spellings: {listing(alike)}."
     if n_unnamed := (metadata["stimulus"] == UNNAMED).sum():
         yield (
             f"Samples outside any stimulus make up {counted(n_unnamed, 'recording')}. The query "

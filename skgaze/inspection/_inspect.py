@@ -138,7 +138,7 @@ def inspect_recordings(
             "stimuli": groups["stimulus"].nunique(),
             "samples": total["samples"],
             "minutes": total["minutes"],
-            "rate_hz": groups["sampling_rate"].median(),
+            "rate_hz": groups["sampling_rate"].quantile(0.5, interpolation="lower"),
             "lost": total["n_lost"] / total["samples"],
             "noise": groups["noise"].median(),
             "saccades": total["saccades"],
@@ -158,6 +158,8 @@ def inspect_recordings(
 def _detect(recordings: Recordings, detector: Any) -> tuple[Recordings, list[str]]:
     """Mark the saccades, and collect what the detector has to say."""
     remover = FixationRemover(detector=detector).fit(recordings)
+    if np.isnan(recordings.sampling_rates).all():
+        return recordings.replace(kept=None), ["Without a rate, saccades are not counted."]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", DataWarning)
         try:
@@ -176,7 +178,7 @@ def _measure(recording: Recording) -> tuple[int, float, float]:
     steps = np.hypot(np.diff(recording.x), np.diff(recording.y))
     still = steps[connected & ~kept[1:] & ~kept[:-1]]
     moving = connected & kept[1:] & kept[:-1]
-    n_saccades = np.count_nonzero(np.diff(moving, prepend=False) & moving)
+    n_saccades = int((np.diff(moving, prepend=False) & moving).sum())
     return n_lost, float(np.median(still)) if len(still) else np.nan, n_saccades
 
 

@@ -3,8 +3,6 @@
 import re
 from pathlib import PurePath
 
-import pandas as pd
-
 from .._text import listing
 from ..containers import Screen
 from ._cells import lowered
@@ -15,9 +13,7 @@ from ._table import Table
 _ATTRIBUTE = re.compile(r"@attribute\s+'?(\w+)", re.IGNORECASE)
 _METADATA = re.compile(r"%\s*@METADATA\s+(\w+)\s+([\d.]+)")
 _GEOMETRY = ("width_px", "height_px", "width_mm", "height_mm", "distance_mm")
-_LABELS: dict[str, str | None] = dict(
-    zip("01234", ("unknown", "fixation", "saccade", "pursuit", "noise"), strict=True)
-)
+_LABELS = {"0": "unknown", "1": "fixation", "2": "saccade", "3": "pursuit", "4": "noise"}
 
 
 class ArffReader:
@@ -36,19 +32,21 @@ class ArffReader:
         head = source.lines[:first_row]
         header = [match[1] for match in map(_ATTRIBUTE.match, head) if match]
         names = {"time": "time", "x": "x", "y": "y"}
-        names |= {"label": "handlabeller_final"} if "handlabeller_final" in header else {}
+        optional = {"valid": "confidence", "label": "handlabeller_final"}
+        names |= {role: name for role, name in optional.items() if name in header}
         names |= source.options.columns
         if missing := [name for name in names.values() if name not in header]:
             kind = ValueError if "x" in header else UnknownFormatError
             raise kind(f"It has no attribute {listing(missing)}, only {listing(header)}.")
-        positions = [header.index(name) for name in names.values()]
-        cells = Table(source, header, ",", first_row, "%").load(positions[:3], positions[3:])
-        frame = pd.DataFrame(dict(zip(names, (cells[at] for at in positions), strict=True)))
-        frame = frame.dropna(how="all")
+        frame = Table(source, header, ",", first_row, "%").load(
+            {role: header.index(name) for role, name in names.items()}, ("time", "x", "y", "valid")
+        )
+        if "valid" in frame:
+            frame["valid"] = frame["valid"] > 0
         if "label" in frame:
             frame["label"] = lowered(frame["label"], _LABELS)
         observer, _, video = PurePath(source.path.name).stem.partition("_")
-        if video and (video == source.path.parent.name or "handlabeller_final" in header):
+        if video and (video == source.folder.name or "handlabeller_final" in header):
             frame = frame.assign(**{"observer": observer, "stimulus": video} | dict(frame.items()))
         stated = {match[1]: float(match[2]) for match in map(_METADATA.match, head) if match}
         geometry = {name: stated[name] for name in _GEOMETRY if name in stated}

@@ -76,7 +76,7 @@ def _add(chunk: str, content: AscContent) -> None:
     def line(row: int) -> str:
         return data[bounds[row] : bounds[row + 1]].decode().rstrip()
 
-    rows = np.flatnonzero(np.isin(initials, list(b"MSE")))
+    rows = np.flatnonzero(np.isin(initials, list(b"MSE"))).tolist()
     lines = list(zip(np.searchsorted(sample_rows, rows).tolist(), map(line, rows), strict=True))
     declared = {0: content.two_eyes_declared}
     for before, text in lines:

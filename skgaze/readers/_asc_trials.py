@@ -80,7 +80,8 @@ def _trials(lines: list[tuple[int, str]], source: Source) -> list[_Trial]:
     """Begin a trial at each TRIALID, or, in a file that has none, at each START."""
     messages = [(row, _MESSAGE.fullmatch(line), line) for row, line in lines]
     has_ids = any(match and _TRIAL_ID.match(match[1]) for _, match, _ in messages)
-    trials, before = [], _Trial(0, "1")
+    trials: list[_Trial] = []
+    before = _Trial(0, "1")
     block_start, announced = 0, False
     for row, match, line in messages:
         text = match[1] if match else ""

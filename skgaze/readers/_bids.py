@@ -34,10 +34,10 @@ class BidsReader:
 
     def read(self, source: Source) -> Samples:
         """Read the columns that the sidecar names."""
-        sidecar = _merged(source.path, "physio.json")
+        sidecar = _merged(source, "physio.json")
         frame, names = _columns(source, sidecar)
         x_unit, time_unit = (
-            unit_named(sidecar.get(names.get(role), {}).get("Units")) for role in ("x", "time")
+            unit_named(sidecar.get(names.get(role, ""), {}).get("Units")) for role in ("x", "time")
         )
         rate = sidecar.get("SamplingFrequency")
         if "time" in frame and time_unit is None and rate:
@@ -59,7 +59,7 @@ class BidsReader:
             seconds = np.arange(len(frame)) / (rate or np.nan)
         if (shown := _stimuli(source, seconds + sidecar.get("StartTime", 0))) is not None:
             frame["task"], frame["stimulus"] = frame["stimulus"], shown
-        display = sidecar | _merged(source.path, "events.json")
+        display = sidecar | _merged(source, "events.json")
         return Samples(frame, x_unit, time_unit, _screen(display, source), rate)
 
 
@@ -73,10 +73,9 @@ def _columns(source: Source, sidecar: dict[str, Any]) -> tuple[pd.DataFrame, dic
         raise UnknownFormatError(
             f"Its columns are {listing(header)}, with no x_coordinate and y_coordinate."
         )
-    cells = Table(source, header, "\t").load([header.index(name) for name in names.values()], [])
-    frame = pd.DataFrame({role: cells[header.index(name)] for role, name in names.items()})
+    positions = {role: header.index(name) for role, name in names.items()}
+    frame = Table(source, header, "\t").load(positions, names)
     if "time" in frame:
-        frame = frame.dropna(how="all")
         steps = frame["time"].diff().iloc[1:]
         if frame["time"].hasnans or (steps < 0).mean() > 0.1 or (steps == 0).mean() > 0.6:
             raise ValueError(
@@ -92,10 +91,10 @@ def _entities(name: str) -> dict[str, str]:
     return {key: value for key, dash, value in pairs if dash}
 
 
-def _inherited(path: Location, suffix: str) -> Iterator[Location]:
+def _inherited(source: Source, suffix: str) -> Iterator[Location]:
     """Give the files that apply by BIDS's inheritance, the most specific last."""
-    words = set(path.name.split("_")[:-1])
-    folders: list[Any] = [path.parent]
+    words = set(source.path.name.split("_")[:-1])
+    folders = [source.folder]
     while len(folders) < _LEVELS and not (folders[0] / "dataset_description.json").is_file():
         if not getattr(folders[0], "at", True):  # The top of an archive.
             break
@@ -107,9 +106,9 @@ def _inherited(path: Location, suffix: str) -> Iterator[Location]:
                 yield file
 
 
-def _merged(path: Location, suffix: str) -> dict[str, Any]:
-    merged = {}
-    for file in _inherited(path, suffix):
+def _merged(source: Source, suffix: str) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    for file in _inherited(source, suffix):
         try:
             merged |= json.loads(file.read_bytes())
         except (ValueError, TypeError) as error:
@@ -121,7 +120,7 @@ def _stimuli(source: Source, seconds: np.ndarray) -> pd.Categorical | None:
     """Name the stimulus from each event's onset, for its duration or until the next."""
     column = source.options.stimulus or "stim_file"
     events = pd.DataFrame()
-    for file in _inherited(source.path, "events.tsv"):
+    for file in _inherited(source, "events.tsv"):
         with Source(file, source.options).text() as text:
             events = pd.read_csv(text, sep="\t", dtype=str, keep_default_na=False, na_values="n/a")
     if not {"onset", column} <= set(events):
@@ -148,7 +147,7 @@ def _screen(sidecar: dict[str, Any], source: Source) -> Screen | None:
         return None
     if isinstance(distance, list):  # The eye's offset in three dimensions.
         distance = distance[-1]
-    metres = [*size, distance] if isinstance(size, list) and len(size) == 2 else [None]
+    metres: list[Any] = [*size, distance] if isinstance(size, list) and len(size) == 2 else [None]
     if not all(isinstance(length, int | float) for length in metres):
         return Screen(*resolution)
     if max(metres) > 20:

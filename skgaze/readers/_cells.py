@@ -1,13 +1,16 @@
 """From a table's cells to numbers and text."""
 
 import re
+from collections.abc import Mapping, Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 MISSING = ("", ".", "-", "--", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "<na>")
 MISSING_SPELLINGS = sorted({*MISSING, *map(str.upper, MISSING), "NaN"})
+LARGEST_EXACT = 2**53  # Larger integers, such as nanoseconds, lose digits in a float.
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:{group}\d{{3}})+(?:{decimal}\d*)?"
 
 
@@ -31,18 +34,19 @@ def decimal_mark(columns: list[pd.Series], separator: str) -> str:
     for column in columns:
         if mark := proven_decimal(column):
             return mark
-    usual = "," if separator == ";" else "."
+    mark = usual = "," if separator == ";" else "."
     for column in columns:
         doubtful = column[column.str.fullmatch(r"[-+]?\d{1,3}[.,]\d{3}")]
-        # Thousands are marked on large values only, and decimals mostly on all.
-        if len(doubtful) and not column.str.fullmatch(r"[-+]?[1-9]\d*").any():
-            return doubtful.iloc[0][-4]
-        if len(doubtful) and doubtful.iloc[0][-4] != usual:
-            raise ValueError(
-                f"Line {doubtful.index[0]} has {doubtful.iloc[0]!r} in column {column.name!r}, "
-                "which may be a fraction or thousands. Set decimal to '.' or ','."
-            )
-    return usual
+        if len(doubtful):
+            mark = doubtful.iloc[0][-4]
+            # Thousands are marked on large values only, and decimals mostly on all.
+            unmarked = r"[-+]?[1-9]\d\d" if mark == usual else r"[-+]?[1-9]\d*"
+            if column.str.fullmatch(unmarked).any():
+                raise ValueError(
+                    f"Line {doubtful.index[0]} has {doubtful.iloc[0]!r} in column {column.name!r}, "
+                    "which may be a fraction or thousands. Set decimal to '.' or ','."
+                )
+    return mark
 
 
 def as_numbers(cells: pd.Series, decimal: str) -> pd.Series:
@@ -55,7 +59,10 @@ def as_numbers(cells: pd.Series, decimal: str) -> pd.Series:
         plain = given.mask(grouped, given[grouped].str.replace(rf"[^-\d{decimal}]", "", regex=True))
         if decimal == ",":
             plain = plain.mask(plain.str.contains(".", regex=False, na=False)).str.replace(",", ".")
-        values = pd.to_numeric(plain.astype(object).where(plain.notna()), errors="coerce")
+        plain = plain.dropna().str.removesuffix(".0")
+        values = pd.to_numeric(plain.astype(object), errors="coerce")
+        exact = values.dtype.kind == "i" and values.abs().max() > LARGEST_EXACT
+        values = values.astype("Int64" if exact else float).reindex(cells.index)
     unreadable = cells[values.isna() & given.notna()]
     if len(unreadable):
         raise ValueError(
@@ -74,15 +81,28 @@ def relabel(column: pd.Series, names: Any) -> pd.Series:
 
 def as_text(column: pd.Series) -> pd.Series:
     """Make a categorical column of stripped text, in which only an empty cell is missing."""
-    column = column.astype("category")
-    names = [
-        str(int(name) if isinstance(name, float) and name.is_integer() else name).strip() or None
+    if column.dtype != "category":
+        column = pd.Series(pd.Categorical.from_codes(*pd.factorize(column)), column.index)
+    names = (
+        str(int(name) if isinstance(name, float) and name.is_integer() else name)
         for name in column.cat.categories
-    ]
-    return relabel(column, names)
+    )
+    return relabel(column, [normalize("NFC", name.strip()) or None for name in names])
 
 
-def lowered(column: pd.Series, renamed: dict[str, str | None] | None = None) -> pd.Series:
+def as_flags(column: pd.Series, valid: Sequence[str], invalid: Sequence[str]) -> pd.Series:
+    """Turn a text column of validity codes into booleans. An empty cell objects to nothing."""
+    codes = relabel(column, [name.lower().removesuffix(".0") for name in column.cat.categories])
+    unknown = codes.notna() & ~codes.isin([*valid, *invalid])
+    if unknown.any():
+        raise ValueError(
+            f"Line {unknown.idxmax()} has the validity {column[unknown].iloc[0]!r}. Valid samples "
+            f"have one of {', '.join(valid)}, and lost ones one of {', '.join(invalid)}."
+        )
+    return ~codes.isin(invalid)
+
+
+def lowered(column: pd.Series, renamed: Mapping[str, str | None] | None = None) -> pd.Series:
     """Put a text column in lower case, and translate some of its values."""
     names = [name.lower() for name in column.cat.categories]
     return relabel(column, [(renamed or {}).get(name, name) for name in names])

@@ -95,10 +95,12 @@ def _gaze(
     """Name the columns. In a block of one eye, that eye stands in for both."""
     x, y, right_x, right_y = positions
     columns: dict[str, object] = {"eye": eye} if eye.notna().any() else {}
-    own = np.maximum(*labels.values()) if labels else None  # Only the tracked eye has events.
+    own = (
+        np.maximum(*labels.values()) if labels else np.empty(0)
+    )  # Only the tracked eye has events.
     names = list(_LABELS.values())
     if not two_eyes.any():
-        if own is not None:
+        if labels:
             columns["label"] = pd.Categorical.from_codes(own, names)
         return columns | {"x": x, "y": y}
     np.copyto(right_x, x, where=~two_eyes)

@@ -1,11 +1,13 @@
 """From the user's paths to the files in them, and what their names say."""
 
+import os
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePath
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -91,8 +93,8 @@ def _sheets(path: Location, options: ReadOptions) -> list[Source]:
 
 
 def parts_of(path: Location) -> tuple[str, ...]:
-    """Give the names on the way to a file, from the root and through an archive."""
-    return Path(str(path)).absolute().parts
+    """Give the names on the way to a file, from the root and through an archive, not links."""
+    return Path(normalize("NFC", os.path.abspath(str(path)))).parts  # noqa: PTH100
 
 
 def compile_pattern(pattern: str) -> re.Pattern[str]:
@@ -117,7 +119,7 @@ def short_names(sources: list[Source]) -> list[str]:
     paths = [
         (
             *parts_of(source.path)[:-1],
-            PurePath(source.path.name.removesuffix(".gz")).stem,
+            PurePath(parts_of(source.path)[-1].removesuffix(".gz")).stem,
             *filter(None, [source.sheet]),
         )
         for source in sources

@@ -83,7 +83,7 @@ class Mit1003Reader:
         if data.shape[1] == 3:
             codes = np.where(np.isnan(data[:, 2]), -1, data[:, 2] != 0).astype(np.int8)
             labels = {"label_codes": codes, "label_names": ("fixation", "saccade")}
-        names = {"observer": source.path.parent.name, "stimulus": image, "dataset": "MIT1003"}
+        names = {"observer": source.folder.name, "stimulus": image, "dataset": "MIT1003"}
         metadata = pd.DataFrame([names | {"sampling_rate": _RATE}])
         return Recordings(positions, None, [0, len(data)], metadata, screen=_SCREEN, **labels)
 
@@ -116,7 +116,7 @@ def _eye_data(source: Source) -> np.ndarray:
 
 def _stimuli_beside(source: Source) -> Path | None:
     path = source.path
-    data = Path(str(path.root.filename)) if isinstance(path, zipfile.Path) else path.parent.parent
+    data = Path(str(path.root.filename)) if isinstance(path, zipfile.Path) else source.folder.parent
     places = (data.absolute().parent / name for name in ("ALLSTIMULI", "ALLSTIMULI.zip"))
     return next(filter(Path.exists, places), None)
 

@@ -77,7 +77,7 @@ class PupilCloudReader(TableReader):
 
 def _wearers(frame: pd.DataFrame, source: Source) -> pd.Series | str | None:
     """Ask a recording's ``info.json``, or the ``sections.csv`` of a project or enrichment."""
-    folder = source.path.parent
+    folder = source.folder
     if (folder / "info.json").is_file():
         info = json.loads((folder / "info.json").read_bytes())
         return info.get("wearer_name") or info.get("wearer_id")

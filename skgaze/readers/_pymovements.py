@@ -11,6 +11,7 @@ from .._text import listing
 from ..containers import Recordings, Screen
 from ..exceptions import DataWarning
 from ._options import ReadOptions
+from ._remarks import remarks
 from ._samples import Samples, assemble
 
 _USUAL_NAMES = {
@@ -68,9 +69,10 @@ def from_pymovements(
             part = part.replace(metadata=part.metadata.assign(observer=str(number)))
             notes.append("No observer is named, so each Gaze counts as one. Set observer.")
         parts.append(part)
-    for note in dict.fromkeys(notes):
+    recordings = Recordings.concat(parts)
+    for note in (*dict.fromkeys(notes), *remarks(recordings)):
         warnings.warn(note, DataWarning, stacklevel=2)
-    return Recordings.concat(parts)
+    return recordings
 
 
 def _samples(gaze: Any, options: ReadOptions) -> Samples:

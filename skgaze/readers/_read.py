@@ -12,17 +12,17 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from .._text import counted, listing
+from .._text import listing
 from ..containers import Recordings
 from ..exceptions import DataWarning, PluginWarning
 from ..plugins import available, resolve
 from ._eyes import drop_other_eye
 from ._files import compile_pattern, naming, parts_of, short_names, sources_in
 from ._options import ReadOptions
+from ._remarks import remarks
 from ._samples import ORDER_NOTE, Samples, assemble
 from ._source import Source, UnknownFormatError
 from ._unknown import why_unknown
@@ -242,11 +242,7 @@ class _Reading:
             noted.pop(ORDER_NOTE, None)
         for note, sources in noted.items():
             yield _about(sources, note)
-        valid = np.isfinite(recordings.positions[:, 0])
-        blind = recordings.metadata[~np.logical_or.reduceat(valid, recordings.offsets[:-1])]
-        if len(blind):
-            names = listing(f"{row.observer} on {row.stimulus}" for row in blind.itertuples())
-            yield f"All samples are lost in {counted(len(blind), 'recording')}: {names}."
+        yield from remarks(recordings)
 
 
 def _about(sources: list[Source], text: str) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..containers import Recordings, Screen
-from ._cells import as_text
+from ._cells import LARGEST_EXACT, as_text
 from ._eyes import SIDES, choose_gaze
 from ._loss import placeholders
 from ._options import ReadOptions
@@ -77,7 +77,7 @@ def assemble(samples: Samples, options: ReadOptions, notes: list[str]) -> Record
             frame[role] = _filled(names)
     keys = [name for name in frame if name not in SAMPLE_COLUMNS]
     frame = choose_gaze(frame, keys, options.eye)
-    if "time" in frame and frame["time"].dtype.kind == "f" and frame["time"].max() > 2**53:
+    if "time" in frame and frame["time"].dtype.kind == "f" and frame["time"].max() > LARGEST_EXACT:
         frame["time"] -= frame["time"].min()  # As from_frame does with integers.
     own_rates = "sampling_rate" if "sampling_rate" in frame else samples.sampling_rate
     roles = ("observer", "stimulus", "session", "sampling_rate")

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import pandas as pd
 
@@ -12,9 +12,10 @@ from ._eyes import SIDES
 from ._runs import carried_forward
 from ._samples import ORDER_NOTE, Samples
 from ._source import Source
-from ._table import Table
-from ._table_reader import TIME_UNIT, TableReader, only_rows
+from ._table import Table, only_rows
+from ._table_reader import TIME_UNIT, TableReader, has_gaze
 
+_MESSAGE = "# Message:"
 _NOT_SAMPLES = ("user event", "separator", "left click", "right click", "key pressed", "annotation")
 
 
@@ -38,7 +39,7 @@ class IdfReader(TableReader):
 
     def _table(self, source: Source) -> Table:
         # A message's text follows Time, Type and Trial, in a column that is named for numbers.
-        return replace(super()._table(source), comment="#")
+        return replace(super()._table(source), comment=_MESSAGE)
 
     def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
         """Name the stimuli, keep the samples, and take the set-up from the header."""
@@ -48,7 +49,7 @@ class IdfReader(TableReader):
         elif "stimulus" not in frame and "trial" in frame:
             frame = frame.rename(columns={"trial": "stimulus"})
             source.notes.append(ORDER_NOTE)
-        frame = only_rows(frame, lowered(frame.pop("type")) == "smp")
+        frame = only_rows(frame, has_gaze(frame) | (lowered(frame.pop("type")) == "smp"))
         _read_validity(frame)
         _merge_equal_eyes(frame, source.options.eye)
         _read_labels(frame)
@@ -96,7 +97,7 @@ def _stimuli(line_numbers: pd.Index, source: Source) -> pd.Categorical:
     options, changes = source.options, {}
     with source.text() as lines:
         for number, line in enumerate(lines, 1):
-            _, is_message, message = line.partition("# Message:")
+            _, is_message, message = line.partition(_MESSAGE)
             if is_message and (name := options.stimulus_in(message.strip(' \t\n,;"'))):
                 changes[int(line_numbers.searchsorted(number))] = name
     if not changes:
@@ -144,6 +145,6 @@ def _screen(header: dict[str, str]) -> Screen | None:
     if len(pixels) != 2:
         return None
     size = _numbers(header, "stimulus_dimension_mm")
-    geometry: list[Any] = size if len(size) == 2 else [None, None]
+    width_mm, height_mm = size if len(size) == 2 else (None, None)
     distance = next(iter(_numbers(header, "head_distance_mm")), None)
-    return Screen(*map(int, pixels), *geometry, distance_mm=distance)
+    return Screen(int(pixels[0]), int(pixels[1]), width_mm, height_mm, distance)

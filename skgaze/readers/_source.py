@@ -59,6 +59,11 @@ class Source:
     def __str__(self) -> str:
         return f"{self.path}, sheet {self.sheet}" if self.sheet else str(self.path)
 
+    @property
+    def folder(self) -> Any:
+        """The folder that holds the file, on disk or in its archive."""
+        return self.path.absolute().parent if isinstance(self.path, Path) else self.path.parent
+
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """Open the content as bytes, in a ``with`` statement."""

@@ -5,17 +5,26 @@ import io
 import re
 import unicodedata
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import IO, Any
+from typing import IO
 
 import pandas as pd
 
-from ._cells import MISSING_SPELLINGS, as_numbers, as_text, decimal_mark, proven_decimal
+from ._cells import (
+    LARGEST_EXACT,
+    MISSING_SPELLINGS,
+    as_numbers,
+    as_text,
+    decimal_mark,
+    proven_decimal,
+)
 from ._source import Source, check_size
 
 _SEPARATORS = "\t;,|"
+_NO_SAMPLES = "It has a header but no gaze samples."
+_SUMMARY = re.compile(r"\W*(total|sum|mean|average)\W*", re.IGNORECASE)
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]+\s*")
 
 
@@ -39,17 +48,35 @@ def refuse_cut_line(ending: str, separator: str | None) -> None:
         raise ValueError(f"It is truncated: the last line stops short, at {last[-40:]!r}.")
 
 
-class _Watched(io.TextIOBase):
-    """A text stream that remembers how it ended."""
+def only_rows(frame: pd.DataFrame, wanted: pd.Series) -> pd.DataFrame:
+    """Leave out the rows that are not samples."""
+    if not wanted.any():
+        raise ValueError(_NO_SAMPLES)
+    return frame if wanted.all() else frame[wanted].copy()
 
-    def __init__(self, stream: IO[str]) -> None:
+
+def _is_settled(column: pd.Series, decimal: str | None) -> bool:
+    """Tell whether pandas' reading of a column of numbers stands, with no look at the text."""
+    if column.dtype.kind != "f":
+        return column.dtype.kind in "iu"
+    if column.max() > LARGEST_EXACT:
+        return False
+    # Many whole numbers beside fractions, as in 996 and 1.004, may be grouped thousands.
+    return decimal is not None or not 0.05 < (column.dropna() % 1 == 0).mean() < 1
+
+
+class _Watched(io.TextIOBase):
+    """A text stream without its comments, which remembers how it ended."""
+
+    def __init__(self, stream: IO[str], comment: str | None) -> None:
         self.stream = stream
+        self.comment = comment
         self.ending = ""
 
     def read(self, size: int | None = -1) -> str:
-        text = self.stream.read(size or -1)
+        text = self.stream.read(size or -1) + self.stream.readline()
         self.ending = (self.ending + text[-20_000:])[-20_000:]
-        return text
+        return re.sub(f'"?{re.escape(self.comment)}.*', "", text) if self.comment else text
 
 
 @dataclass
@@ -74,20 +101,27 @@ class Table:
         pairs = (" ".join(split(line, self.separator or ",")).partition(":") for line in lines)
         return {plain_name(name): value.strip() for name, _, value in pairs if value.strip()}
 
-    def load(self, numbers: Sequence[int], text: Sequence[int]) -> pd.DataFrame:
-        """Load columns as numbers and as categorical text, indexed by line number."""
-        if self.separator is None:
-            return self._load_parquet(numbers, text)
-        lines = self.source.lines[self.first_row :]
-        rows = [split(line.partition(self.comment or "\n")[0], self.separator) for line in lines]
+    def load(self, columns: Mapping[str, int], numeric: Collection[str]) -> pd.DataFrame:
+        """Load columns under new names, as numbers or as categorical text, by line number."""
+        numbers = sorted({position for name, position in columns.items() if name in numeric})
+        text = sorted(set(columns.values()) - set(numbers))
+        load = self._load_parquet if self.separator is None else self._load_text
+        cells = load(numbers, text)
+        frame = pd.DataFrame({name: cells[at] for name, at in columns.items()}, copy=False)
+        # With no column but the position, an empty row is a lost sample.
+        return only_rows(frame, frame.notna().any(axis=1) | (len(columns) == 2))
+
+    def _load_text(self, numbers: Sequence[int], text: Sequence[int]) -> pd.DataFrame:
+        lines = (line.partition(self.comment or "\n")[0] for line in self.source.lines)
+        rows = [split(line, self.separator or ",") for line in lines][self.first_row :]
+        if not any(map(any, rows)) and len(self.source.lines) < self.first_row + 100:
+            raise ValueError(_NO_SAMPLES)
         self._refuse_long_rows(rows)
         width = max(map(len, [self.header, *rows]))
         cells = [row[column] for row in rows for column in numbers if column < len(row)]
         decimal = self.source.options.decimal or proven_decimal(pd.Series(cells, dtype="string"))
-        frame = None
-        if decimal or self.separator != ";":
-            frame = self._parse(width, numbers, text, decimal or ".")
-        if frame is None or not all(frame[column].dtype.kind in "iuf" for column in numbers):
+        frame = self._parse(width, numbers, text, decimal or ".")
+        if not all(_is_settled(frame[column], decimal) for column in numbers):
             frame = self._parse_untidy(width, numbers, text)
         for column in text:
             frame[column] = as_text(frame[column])
@@ -101,34 +135,39 @@ class Table:
                     f"that contains the separator {self.separator!r} needs quotes."
                 )
 
+    def _check_ending(self, ending: str) -> None:
+        last = ending.rstrip().rpartition("\n")[2]
+        if not (self.comment and self.comment in last):
+            refuse_cut_line(ending, None if self.separator == " " else self.separator)
+        cells = split(last, self.separator or ",")
+        if cells and _SUMMARY.fullmatch(cells[0]) and not all(cells):
+            raise ValueError(f"Its last row is a summary ({cells[0]!r}), not a sample. Delete it.")
+
     def _parse(
         self, width: int, numbers: Sequence[int], text: Sequence[int], decimal: str = "."
     ) -> pd.DataFrame:
         wanted = sorted({*numbers, *text})
         # With usecols pandas lets overlong rows pass, so it is used only where it saves much.
         narrow = len(wanted) < width / 2
-        dtype: dict[int, Any] = dict.fromkeys(text, "category")
         with self.source.text() as stream, warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # The caller parses again.
             for _ in range(self.first_row):
                 stream.readline()
-            watched = _Watched(stream)
+            watched = _Watched(stream, self.comment)
             frame = pd.read_csv(
                 watched,
                 sep=r"\s+" if self.separator == " " else self.separator,
                 header=None,
                 names=range(width),
                 usecols=wanted if narrow else None,
-                dtype=dtype,
+                dtype=dict.fromkeys(text, object),  # As "category", pandas may read 001 as 1.
                 decimal=decimal,
                 na_values=dict.fromkeys(numbers, MISSING_SPELLINGS),
                 keep_default_na=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
-                comment=self.comment,
             )
-        if (self.comment or "\n") not in watched.ending.rpartition("\n")[2]:
-            refuse_cut_line(watched.ending, None if self.separator == " " else self.separator)
+        self._check_ending(watched.ending)
         frame.index += self.first_row + 1
         return frame.drop(columns=frame.columns.difference(wanted))
 

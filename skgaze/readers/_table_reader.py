@@ -66,11 +66,9 @@ def columns_named(table: Table, name: str) -> list[Column]:
     return [Column(position, unit_named(last_word)) for position in positions]
 
 
-def only_rows(frame: pd.DataFrame, wanted: pd.Series) -> pd.DataFrame:
-    """Leave out the rows that are not samples."""
-    if not wanted.any():
-        raise ValueError("It has a header but no gaze samples.")
-    return frame if wanted.all() else frame[wanted].copy()
+def has_gaze(frame: pd.DataFrame) -> pd.Series:
+    """Mark the rows with a position, which are samples whatever else they say."""
+    return frame.filter(regex="^(left_|right_)?x$").notna().any(axis=1)
 
 
 def event_labels(fixating: ArrayLike, blinking: ArrayLike) -> pd.Categorical:
@@ -98,15 +96,8 @@ class TableReader:
         """Load the known columns under their roles' names, and interpret them."""
         table = self._table(source)
         columns = self.locate(table)
-        numeric = {column.position for role, column in columns.items() if role in self.numbers}
-        numeric |= {columns[role].position for role in ("x", "y", "time") if role in columns}
-        textual = {column.position for column in columns.values()} - numeric
-        cells = table.load(sorted(numeric), sorted(textual))
-        frame = pd.DataFrame(
-            {role: cells[column.position] for role, column in columns.items()}, copy=False
-        )
-        # With no column but the position, an empty row is a lost sample.
-        frame = only_rows(frame, frame.notna().any(axis=1) | (len(columns) == 2))
+        positions = {role: column.position for role, column in columns.items()}
+        frame = table.load(positions, self.numbers)
         return self.interpret(frame, table, {role: unit for role, (_, unit) in columns.items()})
 
     def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .._text import listing
-from ._cells import lowered, relabel
+from ._cells import as_flags, lowered, relabel
 from ._samples import ORDER_NOTE, SAMPLE_COLUMNS, Samples
 from ._table import Table
 from ._table_reader import TIME_UNIT, Column, TableReader, columns_named
@@ -15,9 +15,8 @@ _UNIT = "( (?P<unit>px|pix|pixels?|deg|degrees?|dva|norm|normali[sz]ed))?"
 _GAZE = "(gaze|gaze point|gaze pos|gaze position|pos|position|eye)"
 _NAME = "( (id|name|number|nr|no))?"
 _EYES = {"l": "left", "r": "right", "b": "both", "binocular": "both", "combined": "both"}
-_FLAGS = dict.fromkeys(["1", "1.0", "true", "valid", "yes", "y"], "valid") | dict.fromkeys(
-    ["0", "0.0", "false", "invalid", "no", "n"], "invalid"
-)
+_VALID = ("1", "true", "valid", "yes")
+_INVALID = ("0", "false", "invalid", "no")
 _SHORTEST_RUN = 3
 
 
@@ -80,7 +79,7 @@ class TidyReader(TableReader):
         if "eye" in frame:
             frame["eye"] = lowered(frame["eye"], _EYES)
         for role in {"valid", "left_valid", "right_valid"} & set(frame):
-            frame[role] = _validity(frame[role])
+            frame[role] = as_flags(frame[role], _VALID, _INVALID)
         keys = [role for role in ("observer", "stimulus", "session", "eye") if role in frame]
         for role in {*keys} - {"eye"}:
             if frame[role].isna().any():
@@ -98,17 +97,6 @@ class TidyReader(TableReader):
             raise ValueError(f"Its positions mix {listing(sorted(filter(None, stated)))}.")
         unit = next(filter(None, stated), None)
         return Samples(frame, unit=unit, time_unit=units.get("time"))
-
-
-def _validity(column: pd.Series) -> pd.Series:
-    flags = lowered(column, dict(_FLAGS))
-    unknown = flags.notna() & ~flags.isin(["valid", "invalid"])
-    if unknown.any():
-        raise ValueError(
-            f"Line {unknown.idxmax()} has the validity {column[unknown].iloc[0]!r}. Write 1 or "
-            "true for a valid sample and 0 or false for a lost one, or rename the column."
-        )
-    return flags != "invalid"
 
 
 def _steady(frame: pd.DataFrame, keys: list[str], others: list[str]) -> set[str]:

@@ -6,15 +6,16 @@ from typing import ClassVar
 import pandas as pd
 
 from ..containers import Screen
-from ._cells import lowered
+from ._cells import as_flags, lowered
 from ._eyes import SIDES
 from ._samples import Samples
-from ._table import Table
-from ._table_reader import TIME_UNIT, TableReader, only_rows
+from ._table import Table, only_rows
+from ._table_reader import TIME_UNIT, TableReader, has_gaze
 
 _PIXELS = "( (dacs|adcs)? px)?"
 _OWN_COLUMN = re.compile("(recording|eye_?tracker|micro_?second)_?timestamp|validity_?(left|right)")
-_VALID = ("valid", "0", "1", "0.0", "1.0")  # Studio's codes 2 to 4 mean an uncertain or lost eye.
+# Studio's codes 2 to 4 mean an uncertain or a lost eye.
+_VALID, _INVALID = ("valid", "0", "1"), ("invalid", "2", "3", "4")
 _LONGEST_INTERVAL_MS = 200  # And the shortest, at 1200 Hz, is 833 microseconds.
 
 
@@ -56,13 +57,13 @@ class TobiiReader(TableReader):
         """Keep the eye tracker's rows, and apply its validity codes."""
         flags = [f"{side}_valid" for side in SIDES if f"{side}_valid" in frame]
         if "sensor" in frame:
-            frame = only_rows(frame, lowered(frame["sensor"]) == "eye tracker")
+            frame = only_rows(frame, has_gaze(frame) | (lowered(frame["sensor"]) == "eye tracker"))
         elif flags:
             frame = only_rows(frame, frame[flags].notna().any(axis=1))
         elif "event" in frame:
             frame = only_rows(frame, frame["event"].isna())
         for flag in flags:
-            frame[flag] = lowered(frame[flag]).isin(_VALID)
+            frame[flag] = as_flags(frame[flag], _VALID, _INVALID)
         if len(flags) == len(SIDES):
             frame["valid"] = frame[flags].any(axis=1)
         if "label" in frame:
