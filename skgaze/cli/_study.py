@@ -35,7 +35,7 @@ from ._data import data_options, load, read_options
 @click.option("--center", type=(float, float), metavar="X Y", help="Of the hyperbolic disk.")
 @click.option(
     "--seed",
-    type=click.IntRange(0, 2**32 - 1),
+    type=click.IntRange(min=0),
     default=0,
     show_default=True,
     metavar="N",

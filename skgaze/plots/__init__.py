@@ -1,5 +1,6 @@
 """Figures, each drawn on a matplotlib ``ax``."""
 
+from ._biometrics import plot_cmc, plot_confusion, plot_det, plot_durations
 from ._cone import plot_viewing_cone
 from ._fit import plot_histogram, plot_qq
 from ._observers import plot_parameters, plot_r2_ecdf
@@ -9,6 +10,10 @@ from ._style import new_figure
 
 __all__ = [
     "new_figure",
+    "plot_cmc",
+    "plot_confusion",
+    "plot_det",
+    "plot_durations",
     "plot_histogram",
     "plot_parameters",
     "plot_qq",

@@ -60,7 +60,7 @@ def plot_qq(steps: ArrayLike, fit: Any, *, unit: str = "", ax: Axes | None = Non
     Parameters
     ----------
     steps : array-like of shape (n_steps,)
-        One trial's step lengths. Of more than 1,000, evenly spaced ranks are drawn.
+        One trial's step lengths. Of more than 1,000, the quantiles up to 99.9% are drawn.
     fit : array-like of shape (3,), or Series
         Shape, scale and location: a row from `GPDFitter` or `fit_table`.
     unit : str, default=""

@@ -70,7 +70,7 @@ def _scanpaths(examples: Examples) -> _Drawn:
         n_rows = -(-len(recordings) // 2)
         figure, axes = plots.new_figure(n_rows, 2, size=(9, 3.5 * n_rows), sharex=True, sharey=True)
         for ax, (observer, recording) in zip(axes, recordings.items(), strict=False):
-            plots.plot_scanpath(recording, title=observer, ax=ax)
+            plots.plot_scanpath(recording, title=observer, ax=ax).label_outer()
         for ax in axes[len(recordings) :]:
             ax.set_visible(False)
         figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
@@ -119,7 +119,7 @@ def _observers(study: Study, units: dict[str, Any]) -> _Drawn:
 
 def _recognition(table: pd.DataFrame) -> _Drawn:
     for experiment, name in RECOGNITION.items():
-        figure, axes = plots.new_figure(1, 2, size=(9.5, 3.8))
+        figure, axes = plots.new_figure(1, 2, size=(10, 3.8))
         for ax, score in zip(axes, ("recognition", "rank1"), strict=True):
             plots.plot_recognition(table, experiment, score=score, ax=ax)
         row = table[table["experiment"] == experiment].iloc[0]

@@ -72,8 +72,9 @@ def _parameters(page: Page, study: Study, pictures: _Pictures) -> None:
     page.table(
         mixture,
         "A Gaussian mixture with one component per observer, and the share of fits that fall in "
-        "their own observer's. Overlapping trials tighten the clusters.",
-        {"matched": ".1%", "chance": ".1%", "adjusted rand": ".2f"},
+        "their own observer's, beside that share with shuffled names. Overlapping trials tighten "
+        "the clusters.",
+        {"matched": ".1%", "shuffled": ".1%", "adjusted rand": ".2f"},
     )
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from joblib import delayed
+from numpy.typing import NDArray
 
 from .._random import Seed, generator
 from .._text import counted, listing
@@ -84,7 +85,7 @@ def count_stimuli(recordings: Recordings) -> int:
     return n_available
 
 
-def unit_of(metric: str, recordings: Recordings) -> str:
+def _unit_of(metric: str, recordings: Recordings) -> str:
     """Name the unit of a metric's lengths; that of a user's metric is unknown."""
     return {"euclidean": recordings.unit, "hyperbolic": "disk radii"}.get(metric, "")
 
@@ -123,16 +124,9 @@ def fit_steps(
             if draw == "shared":
                 split = {"disjoint": None}
             X, y = make_trials(recordings, size, n_trials, random_state=rng, **split)
-            rows_of = pd.Series(y).groupby(y.astype(str)).indices
-            blocks = np.zeros(len(X), int) if X.blocks is None else X.blocks
-            for metric, values in steps.items():
-                labels = {"dataset": dataset, "n_available": n_available, "metric": metric}
-                labels |= {"unit": unit_of(metric, recordings), "draw": draw, "n_stimuli": size}
-                tasks = (
-                    delayed(_fit)(pooled(values, X[rows]).compact(), blocks[rows], labels, observer)
-                    for observer, rows in rows_of.items()
-                )
-                parts += run_tasks(tasks, n_jobs, bar)
+            labels = {"dataset": dataset, "n_available": n_available, "draw": draw}
+            tasks = _tasks(X, y, steps, labels | {"n_stimuli": size})
+            parts += run_tasks(tasks, n_jobs, bar)
             del X  # The next draw can be as large.
     fits = pd.concat(parts, ignore_index=True)
     return fits.astype(dict.fromkeys(FIT_TEXT_COLUMNS, "category"))
@@ -150,12 +144,23 @@ def _draws(plan: Plan, n_available: int) -> dict[tuple[str, int], int]:
     return draws
 
 
-def _fit(steps: TrialValues, blocks: Any, labels: dict[str, Any], observer: str) -> pd.DataFrame:
+def _tasks(
+    X: Trials, y: NDArray[Any], steps: Mapping[str, TrialValues], labels: dict[str, Any]
+) -> Iterator[Any]:
+    """Give each task only its own observer's steps, so that none carries the whole store."""
+    for observer, rows in pd.Series(y).groupby(y.astype(str)).indices.items():
+        trials = X[rows]
+        blocks = np.zeros(len(trials), int) if trials.blocks is None else trials.blocks
+        turns = np.arange(len(blocks)) - np.searchsorted(blocks, blocks)
+        for metric, values in steps.items():
+            keys = labels | {"metric": metric, "unit": _unit_of(metric, X.recordings)}
+            keys |= {"block": blocks, "trial": turns, "observer": observer}
+            yield delayed(_fit)(pooled(values, trials).compact(), keys)
+
+
+def _fit(steps: TrialValues, keys: dict[str, Any]) -> pd.DataFrame:
     with quietly():  # A worker process has filters of its own.
-        table = fit_table(steps, n_jobs=1)
-    trials = table.groupby(blocks).cumcount()
-    keys = pd.DataFrame(labels | {"block": blocks, "trial": trials, "observer": observer})
-    return keys.join(table)
+        return pd.DataFrame(keys | dict(fit_table(steps, n_jobs=1)))
 
 
 def check_fits(fits: pd.DataFrame) -> None:

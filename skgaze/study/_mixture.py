@@ -29,8 +29,9 @@ class Mixture(NamedTuple):
         observer's fits ``matched`` by it, its ``weight``, its mean ``shape`` and ``scale``,
         ``shape_variance``, ``scale_variance`` and ``covariance``.
     agreement : Series
-        ``n_observers``, the share of all fits ``matched``, the ``chance`` of that, the
-        ``adjusted_rand`` index of components against observers, and whether EM ``converged``.
+        ``n_observers``, the share of all fits ``matched``, that share with the names
+        ``shuffled``, the ``adjusted_rand`` index of components against observers, and whether EM
+        ``converged``.
     """
 
     components: pd.DataFrame
@@ -74,6 +75,9 @@ def fit_mixture(fits: pd.DataFrame, *, random_state: Seed = None) -> Mixture:
         found = model.predict(points)
     counts = confusion_matrix(truth, found, labels=np.arange(n))
     own, paired = linear_sum_assignment(counts, maximize=True)
+    # The best pairing finds some agreement in noise too, so chance is more than 1 / n.
+    shuffled = confusion_matrix(rng.permutation(truth), found, labels=np.arange(n))
+    by_luck = shuffled[linear_sum_assignment(shuffled, maximize=True)].sum()
     means = scaler.inverse_transform(model.means_[paired])
     covariances = model.covariances_[paired] * np.outer(scaler.scale_, scaler.scale_)
     components = {
@@ -89,7 +93,7 @@ def fit_mixture(fits: pd.DataFrame, *, random_state: Seed = None) -> Mixture:
     agreement = {
         "n_observers": n,
         "matched": float(counts[own, paired].sum() / len(truth)),
-        "chance": 1 / n,
+        "shuffled": float(by_luck / len(truth)),
         "adjusted_rand": adjusted_rand_score(truth, found),
         "converged": bool(model.converged_),
     }

@@ -29,7 +29,7 @@ def collect_notes(notes: list[str]) -> Iterator[None]:
             if str(warning.message) not in notes:
                 if issubclass(warning.category, DataWarning):
                     notes.append(str(warning.message))
-                warnings.warn(warning.message, stacklevel=3)
+                warnings.warn(warning.message, stacklevel=4)
 
 
 def warn_about_fits(fits: pd.DataFrame, plan: Plan) -> None:

@@ -1,0 +1,140 @@
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+
+import skgaze as sg
+from skgaze.exceptions import DataWarning
+from skgaze.plugins._registry import run_time
+from skgaze.study import Plan, run_study
+
+
+def assert_same_results(first, second):
+    assert_frame_equal(first.fits, second.fits, check_exact=True)
+    assert first.tables.keys() == second.tables.keys()
+    for name, table in first.tables.items():
+        assert_frame_equal(table, second.tables[name], check_exact=True)
+
+
+def test_every_experiment_has_both_draws_and_its_baselines(study):
+    table = study.tables["recognition"]
+    counts = table.groupby(["experiment", "draw"]).size().unstack()
+    assert counts["shared"].to_dict() == {"k": 2, "m": 2, "metric": 4, "n_stimuli": 4}
+    assert counts["disjoint"].equals(counts["shared"])
+    assert_allclose(table[["always_no", "chance"]], [[0.8, 0.2]] * len(table))
+    assert table.notna().all(axis=None)
+
+
+def test_sizes_are_scaled_and_that_is_said(study, recordings):
+    assert study.tables["r2"].columns.tolist() == ["metric", "observer", 1, 2, 4, 10]
+    with pytest.warns(DataWarning, match="are scaled to 1, 2, 4, 5, 10") as caught:
+        again = run_study(study.fits, plan=study.plan, random_state=0)
+    assert again.notes == [str(warning.message) for warning in caught]
+
+
+def test_threads_change_nothing_and_the_seed_does(study, run, recordings):
+    assert_same_results(run(recordings, n_jobs=2), study)
+    other = run(recordings, metrics=["euclidean"], random_state=1)
+    assert not np.allclose(other.fits["shape"][:50], study.fits["shape"][:50])
+
+
+def test_dask_workers_give_the_same_tables_with_a_registered_metric(run, recordings, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setitem(run_time, "metric", {})
+    sg.register_metric("blocks", lambda start, end: abs(end - start).sum(axis=1))
+    recordings = recordings[recordings.metadata.index % 20 < 4]
+    cluster = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
+    with distributed.Client(**cluster, dashboard_address=None) as client:
+        with joblib.parallel_config(backend="dask"):
+            remote = run(recordings, metrics=["blocks"])
+        executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert all(count > 0 for count in executed.values())
+    assert_same_results(remote, run(recordings, metrics=["blocks"]))
+
+
+@pytest.mark.parametrize(("swapped", "rank1"), [(False, 1), (True, 0)])
+def test_disjoint_scores_come_from_the_other_half_of_the_stimuli(run, swapped, rank1):
+    metadata = pd.DataFrame({"observer": [0, 1] * 8, "stimulus": np.arange(16) // 2})
+    # Observer 1 takes the longer steps, unless the two swap roles on the odd stimuli.
+    long = metadata["observer"] ^ (swapped & metadata["stimulus"] % 2)
+    steps = np.random.default_rng(0).exponential(size=(16, 500, 2)) * np.c_[1 + long][..., None]
+    walks = sg.Recordings.from_arrays(steps.cumsum(axis=1), metadata=metadata)
+    table = run(walks, detector="none").tables["recognition"]
+    assert table.query("standardized and draw == 'disjoint'")["rank1"].tolist() == [rank1]
+
+
+def test_the_hyperbolic_metric_needs_a_screen_or_a_radius(run, recordings):
+    degrees = recordings[[0, 1, 20, 21]].to_unit("deg").replace(screen=None)
+    without = run(degrees)
+    assert without.fits["metric"].unique().tolist() == ["euclidean"]
+    assert "hyperbolic metric is left out" in without.notes[0]
+    medians = run(degrees, radius=1000).fits.groupby("metric", observed=True)["scale"].median()
+    assert medians["hyperbolic"] == pytest.approx(medians["euclidean"] / 1000, rel=1e-3)
+
+
+def test_sparse_observers_are_left_out_by_name(run, recordings):
+    metadata = recordings.metadata
+    positions = recordings.positions.copy()
+    positions[(metadata["observer"] == "NA").to_numpy().repeat(recordings.n_samples)] = np.nan
+    once = (metadata["observer"] != "001") | (metadata.index == 0)
+    study = run(recordings.replace(positions=positions)[once], metrics=["euclidean"])
+    table = study.tables["recognition"]
+    assert table.groupby("draw")["n_observers"].max().to_dict() == {"disjoint": 3, "shared": 4}
+    assert_allclose(table["chance"], 1 / table["n_observers"])
+    notes = " ".join(study.notes)
+    assert "to be fitted and are left out (of NA)" in notes
+    assert "2 observers (001, NA)" in notes
+
+
+def test_one_long_recording_each_works_in_windows(run):
+    long = sg.datasets.simulate_observers(3, 1, duration_ms=12_000, random_state=0)
+    with pytest.raises(ValueError, match="make_windows"):
+        run(long)
+    study = run(sg.make_windows(long, 3000), metrics=["euclidean"])
+    assert study.tables["recognition"]["rank1"].notna().all()
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"detector": lambda r: r.x < -1e9}, ValueError, "only 0 observers can be fitted"),
+        ({"radius": 1e-3}, ValueError, "hyperbolic steps of only 0 observers"),
+        (
+            {"metrics": ["euclidean"], "radius": 5},
+            ValueError,
+            "hyperbolic metric, which is not run",
+        ),
+        ({"metrics": ["taxi"]}, ValueError, "Unknown metric 'taxi'"),
+        ({"metrics": [abs]}, TypeError, "metrics must list names"),
+    ],
+)
+def test_bad_options_are_explained(run, recordings, options, error, message):
+    with pytest.raises(error, match=message):
+        run(recordings[[0, 1, 20, 21]], **options)
+
+
+def test_bad_data_is_explained(run, study, recordings):
+    with pytest.raises(ValueError, match=r"no table of fits.*from_frame"):
+        run(pd.DataFrame({"x": [1.0], "y": [2.0]}))
+    with pytest.raises(ValueError, match="text among the numbers of scale"):
+        run(study.fits.assign(scale="1,5"))
+    with pytest.raises(ValueError, match="at least two observers"):
+        run(recordings[:20])
+    with pytest.raises(TypeError, match="needs Recordings or a table of fits"):
+        run("gaze.csv")
+    with pytest.raises(ValueError, match="k_values"):
+        Plan(k_values=(0, 5))
+
+
+@pytest.mark.parametrize("tracker", ["EL1000", "RED250"])
+def test_runs_on_each_hooge_tracker(run, hooge, tracker):
+    study = run(hooge[hooge.metadata["tracker"] == tracker])
+    assert (study.tables["r2"].iloc[0, 2:] > 0.9).all()
+    assert (study.tables["recognition"]["n_observers"] == 8).all()
+
+
+def test_runs_on_gazecom(run, gazecom45):
+    r2 = run(gazecom45).tables["r2"]
+    assert_allclose(r2[r2["observer"] == "(all)"].iloc[:, 2:], 0.96, atol=0.01)

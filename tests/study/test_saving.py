@@ -1,0 +1,68 @@
+import csv
+import re
+from html import unescape
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+import skgaze as sg
+from skgaze.reports import read_fits, summarize_study, write_study
+
+
+@pytest.fixture(scope="module")
+def folder(study, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    write_study(study, folder, source="Data: <i>.csv.", notes=["From <i>reading."])
+    return folder
+
+
+def test_the_report_holds_every_figure_and_note_as_text(folder, study):
+    html = (folder / "report.html").read_text(encoding="utf-8")
+    assert html.count("<img") == len(list(folder.glob("figure*.png"))) == 12
+    assert "<b>" not in html
+    assert "<i>" not in html
+    for text in (*study.fits["observer"].unique(), *study.notes, "From <i>reading.", "simulated"):
+        assert text in unescape(html)
+    assert f">{study.tables['r2'].iloc[0, 2]:.4f}<" in html
+
+
+def test_no_table_holds_a_formula(folder, study):
+    assert {path.stem for path in folder.glob("*.csv")} == {"fits", *study.tables}
+    for path in folder.glob("*.csv"):
+        with path.open(newline="") as file:
+            assert not any(cell.startswith("=") for row in csv.reader(file) for cell in row)
+
+
+def test_saved_fits_give_the_same_tables(folder, study, run, monkeypatch):
+    fits = read_fits(folder / "fits.csv")
+    assert_frame_equal(fits, study.fits, check_exact=True)
+    monkeypatch.delattr("skgaze.study._fits.fit_table")
+    for name, table in run(fits).tables.items():
+        assert_frame_equal(table, study.tables[name], check_exact=True)
+
+
+def test_a_broken_table_of_fits_is_named(folder, tmp_path):
+    (tmp_path / "cut.csv").write_bytes((folder / "fits.csv").read_bytes().rpartition(b",")[0])
+    with pytest.raises(ValueError, match=r"cut\.csv is not a whole CSV table"):
+        read_fits(tmp_path / "cut.csv")
+
+
+def test_mit1003_is_set_beside_the_published_r2_and_replaces_an_earlier_study(run, tmp_path):
+    walks = np.random.default_rng(0).exponential(9, size=(2006, 3, 2))
+    metadata = pd.DataFrame({"observer": ["jw", "kae"] * 1003, "dataset": "MIT1003"})
+    metadata["stimulus"] = metadata.index // 2
+    study = run(sg.Recordings.from_arrays(walks, metadata=metadata), detector="none")
+    published = study.tables["published_r2"].set_index(["observer", "n_stimuli"])
+    assert published.loc[("kae", 500), "published"] == 0.9952
+    assert re.search(r"euclidean +50 +0\.\d{4} +0\.9912", summarize_study(study))
+
+    for name in ("report.html", "figure02_scanpaths.png", "mine.txt"):
+        (tmp_path / name).write_text("earlier")
+    with pytest.raises(FileExistsError):
+        write_study(study, tmp_path)
+    report = write_study(run(study.fits), tmp_path, overwrite=True)
+    assert ">0.9952<" in report.read_text(encoding="utf-8")
+    assert not (tmp_path / "figure02_scanpaths.png").exists()  # It was of the earlier study.
+    assert (tmp_path / "mine.txt").read_text() == "earlier"
