@@ -1,6 +1,6 @@
 """A kernel discriminant that scales to many rows."""
 
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +18,8 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.utils import check_scalar, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._checks import check_number
 
 _ROWS_PER_BATCH = 4096
 _LEAST_VARIANCE = 1e-12  # For classes whose rows are all alike.
@@ -99,10 +101,8 @@ class KernelDiscriminant(
             The estimator.
         """
         check_scalar(self.n_components, "n_components", Integral, min_val=1)
-        check_scalar(self.gamma, "gamma", Real, min_val=0, include_boundaries="neither")
-        check_scalar(
-            self.shrinkage, "shrinkage", Real, min_val=0, max_val=1, include_boundaries="right"
-        )
+        check_number(self.gamma, "gamma", 0, np.inf)
+        check_number(self.shrinkage, "shrinkage", 0, 1, closed="right")
         rows, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
         self.classes_, codes, counts = np.unique(y, return_inverse=True, return_counts=True)

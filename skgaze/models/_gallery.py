@@ -1,7 +1,7 @@
 """Enrol people without training again, then verify and identify them."""
 
 import warnings
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_array, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from .._checks import check_number
 from .._text import listing
 from ..containers import Membership, Trials, as_trials, offsets_from
 from ..exceptions import LeakageWarning
@@ -326,8 +327,7 @@ class Gallery(ClassifierMixin, BaseEstimator):
         return self.classes_[best]
 
     def _rate(self) -> float:
-        limits = {"min_val": 0, "max_val": 1, "include_boundaries": "neither"}
-        return check_scalar(self.false_accept_rate, "false_accept_rate", Real, **limits)
+        return check_number(self.false_accept_rate, "false_accept_rate", 0, 1)
 
     def _embed(self, X: Any) -> Floats:
         check_is_fitted(self)

@@ -2,18 +2,19 @@
 
 import warnings
 from collections.abc import Callable
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, TransformerMixin, clone
-from sklearn.utils import Tags, check_scalar, gen_batches
+from sklearn.utils import Tags, gen_batches
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from .._checks import check_number
 from .._text import counted, listing
 from ..containers import TrialValues, as_trial_values, ranges
 from ..exceptions import DataWarning
@@ -41,9 +42,10 @@ class PooledClassifier(MetaEstimatorMixin, ClassifierMixin, TransformerMixin, Ba
     Parameters
     ----------
     estimator : classifier
-        Any classifier of rows. Its probabilities are taken to reflect the class shares, so leave
-        classes unweighted. Without ``predict_proba``, the softmax of ``decision_function`` stands
-        in, and without that, the vote of ``predict``.
+        Any classifier. It gets the rows as a DataFrame, so it can select features by name. Its
+        probabilities are taken to reflect the class shares, so leave classes unweighted. Without
+        ``predict_proba``, the softmax of ``decision_function`` stands in, and without that, the
+        vote of ``predict``.
     outlier_share : float, default=0.01
         The share of saccades that are taken to say nothing, such as blink edges. It bounds how
         much one saccade can count against a class; above 0 and below 1.
@@ -88,10 +90,7 @@ class PooledClassifier(MetaEstimatorMixin, ClassifierMixin, TransformerMixin, Ba
         self
             The estimator.
         """
-        share = self.outlier_share
-        check_scalar(
-            share, "outlier_share", Real, min_val=0, max_val=1, include_boundaries="neither"
-        )
+        check_number(self.outlier_share, "outlier_share", 0, 1)
         trials = as_trial_values(X, ndim=2)
         classes, codes = encode_labels(y, len(trials))
         owners, recordings = labelled_recordings(trials.membership, codes)
@@ -100,8 +99,8 @@ class PooledClassifier(MetaEstimatorMixin, ClassifierMixin, TransformerMixin, Ba
         counts = np.bincount(labels, minlength=len(classes))
         _check_counts(classes, counts)
         rows = trials.values[ranges(trials.offsets[recordings], sizes)]
-        self.estimator_ = clone(self.estimator).fit(rows, labels)
         self.classes_, self.class_counts_, self.row_names_ = classes, counts, row_names(trials)
+        self.estimator_ = clone(self.estimator).fit(self._table(rows), labels)
         return self
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
@@ -152,7 +151,6 @@ class PooledClassifier(MetaEstimatorMixin, ClassifierMixin, TransformerMixin, Ba
         best = self._evidence(X).argmax(axis=1)
         return self.classes_[best]
 
-    @available_if(_can_embed)
     def transform(self, X: Any) -> NDArray[np.float64]:
         """Average the classifier's own ``transform`` over each trial, as `Gallery` needs.
 
@@ -190,7 +188,7 @@ class PooledClassifier(MetaEstimatorMixin, ClassifierMixin, TransformerMixin, Ba
         totals, counts = self._totals(X, self._row_evidence)
         return totals / np.sqrt(counts)
 
-    def _row_evidence(self, rows: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _row_evidence(self, rows: pd.DataFrame) -> NDArray[np.float64]:
         seen = self.class_counts_ > 0
         ratios = np.zeros((len(rows), len(seen)))
         ratios[:, seen] = _probabilities(self.estimator_, rows, np.flatnonzero(seen))
@@ -202,12 +200,21 @@ class PooledClassifier(MetaEstimatorMixin, ClassifierMixin, TransformerMixin, Ba
         check_is_fitted(self)
         trials = as_rows_named(X, self.row_names_)
         warn_of_empty(trials, "a neutral score")
-        return _sum_by_trial(trials, function), np.maximum(trials.sizes, 1)[:, None]
+        totals = _sum_by_trial(trials, lambda rows: function(self._table(rows)))
+        return totals, np.maximum(trials.sizes, 1)[:, None]
+
+    def _table(self, rows: NDArray[np.float64]) -> pd.DataFrame:
+        return pd.DataFrame(rows, columns=list(self.row_names_), copy=True)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False
         return tags
+
+
+# As decorators these would be lost when scikit-learn wraps the methods for set_output.
+for _method in ("transform", "fit_transform"):
+    setattr(PooledClassifier, _method, available_if(_can_embed)(getattr(PooledClassifier, _method)))
 
 
 def _check_counts(classes: NDArray[Any], counts: NDArray[np.intp]) -> None:
@@ -227,7 +234,7 @@ def _check_counts(classes: NDArray[Any], counts: NDArray[np.intp]) -> None:
     warnings.warn(f"{lack}, so they cannot be recognised. {fix}", DataWarning, stacklevel=3)
 
 
-def _probabilities(classifier: Any, rows: NDArray[Any], classes: NDArray[Any]) -> NDArray[Any]:
+def _probabilities(classifier: Any, rows: pd.DataFrame, classes: NDArray[Any]) -> NDArray[Any]:
     if hasattr(classifier, "predict_proba"):
         return classifier.predict_proba(rows)
     if not hasattr(classifier, "decision_function"):

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sklearn.compose import ColumnTransformer
+from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, RobustScaler, StandardScaler
 
@@ -11,9 +11,6 @@ from ..detection import FixationRemover
 from ..saccades import FixationNoise, SaccadeFeatures
 from ._discriminant import KernelDiscriminant
 from ._pooling import PooledClassifier
-
-# The first columns of SaccadeFeatures.
-_DIRECTION, _SIZE, _SHAPE = slice(0, 4), slice(4, 12), slice(12, None)
 
 
 def make_saccade_pipeline(*, detector: Any = "adaptive", memory: Any = None) -> Pipeline:
@@ -50,10 +47,10 @@ def make_saccade_pipeline(*, detector: Any = "adaptive", memory: Any = None) -> 
     # saccades that are alike in those.
     scale = ColumnTransformer(
         [
-            ("direction", "passthrough", _DIRECTION),
-            ("size", _tail_taming_scaler(), _SIZE),
-            ("shape", _tail_taming_scaler(), _SHAPE),
+            ("direction", "passthrough", make_column_selector("^direction_")),
+            ("size", _tail_taming_scaler(), make_column_selector("^log_|^peak_")),
         ],
+        remainder=_tail_taming_scaler(),
         transformer_weights={"direction": 4.0, "size": 1.5},
     )
     classifier = Pipeline([("scale", scale), ("discriminant", KernelDiscriminant())])

@@ -1,14 +1,13 @@
 """The step that resamples recordings."""
 
-import math
 import warnings
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from .._base import RaggedTransformer
+from .._checks import check_number
 from .._text import counted
 from ..containers import (
     Recording,
@@ -63,16 +62,13 @@ class Resampler(RaggedTransformer):
         Trials or Recordings
             The same kind as X.
         """
-        rate, tolerance = self.sampling_rate, self.tolerance
-        if not (isinstance(rate, Real) and 0 < float(rate) < math.inf):
-            raise ValueError(f"sampling_rate must be a positive number of Hz; got {rate!r}.")
-        if not (isinstance(tolerance, Real) and 0 <= float(tolerance) < 1):
-            raise ValueError(f"tolerance must be a share from 0 up to 1; got {tolerance!r}.")
+        rate = check_number(self.sampling_rate, "sampling_rate", 0, np.inf)
+        tolerance = check_number(self.tolerance, "tolerance", 0, 1, closed="left")
         X = as_recordings_or_trials(X)
         if isinstance(X, Recordings):
-            return _resample_all(X, self.sampling_rate, self.tolerance)
+            return _resample_all(X, rate, tolerance)
         X = X.compact()
-        return Trials(_resample_all(X.recordings, self.sampling_rate, self.tolerance), X.membership)
+        return Trials(_resample_all(X.recordings, rate, tolerance), X.membership)
 
 
 def _resample_all(recordings: Recordings, rate: float, tolerance: float) -> Recordings:
@@ -95,8 +91,7 @@ def _resample_all(recordings: Recordings, rate: float, tolerance: float) -> Reco
     ]
     columns = {
         name: np.concatenate([getattr(part, name) for part in parts])
-        for name in ("positions", "time", "kept", "breaks", "label_codes")
-        if getattr(recordings, name) is not None
+        for name in recordings.sample_columns()
     }
     return recordings.replace(
         offsets=offsets_from([len(part) for part in parts]),

@@ -1,13 +1,12 @@
 """The base of the steps that give one row for each event of a recording."""
 
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import check_scalar
 
 from .._base import LeakWatcher, RaggedTransformer
+from .._checks import check_number
 from ..containers import TrialValues, as_trials
 from ._gaze import Events, Gaze
 
@@ -87,5 +86,5 @@ class EventFeatures(LeakWatcher, RaggedTransformer):
             The names.
         """
         for name in ("before_ms", "after_ms"):
-            check_scalar(getattr(self, name), name, Real, min_val=0, max_val=_LONGEST_MS)
+            check_number(getattr(self, name), name, 0, _LONGEST_MS, closed="both")
         return np.array(list(self._describe(Events.none())), dtype=object)

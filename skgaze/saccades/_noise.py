@@ -10,18 +10,19 @@ from ._base import EventFeatures
 from ._dynamics import Columns
 from ._gaze import Events, Gaze
 
-_SHORTEST_MS = 40
+_WINDOW_MS = 100
 _FEWEST_STEPS = 3
 _TINY = 1e-6  # Keeps the features finite where the gaze stands still.
 
 
 class FixationNoise(EventFeatures):
-    """Describe the noise in each fixation, with no sample of a saccade or of the wobble after it.
+    """Describe the noise in fixations, with no sample of a saccade or of the wobble after it.
 
     Noise mostly reflects the set-up: tracker, light, glasses and posture. So what these features
     achieve shows how much of an accuracy may not be due to the person. A fixation is an unbroken
-    run of samples that `FixationRemover` did not keep, less a margin at each end, and counts if
-    40 ms and three steps remain. Units are as in `SaccadeFeatures`; nothing is filtered.
+    run of samples that `FixationRemover` did not keep, less a margin at each end. It gives one
+    row for each whole window of 100 ms (three steps at least), so that no row tells how long the
+    fixation was. Units are as in `SaccadeFeatures`; nothing is filtered.
 
     Parameters
     ----------
@@ -53,29 +54,32 @@ class FixationNoise(EventFeatures):
         self.after_ms = after_ms
 
     def _find(self, gaze: Gaze) -> Events:
-        whole = gaze.events(~gaze.kept)
-        fixations = replace(
-            whole,
-            start=whole.start + np.ceil(self.after_ms * whole.samples_per_ms).astype(np.intp),
-            end=whole.end - np.ceil(self.before_ms * whole.samples_per_ms).astype(np.intp),
+        fixations = gaze.events(~gaze.kept)
+        after, before, length = (
+            np.ceil(ms * fixations.samples_per_ms).astype(np.intp)
+            for ms in (self.after_ms, self.before_ms, _WINDOW_MS)
         )
-        fewest = np.maximum(_FEWEST_STEPS, _SHORTEST_MS * whole.samples_per_ms)
-        return fixations[fixations.end - fixations.start >= fewest]
+        length = length.clip(_FEWEST_STEPS)
+        counts = (fixations.end - fixations.start - after - before).clip(0) // length
+        source = np.arange(len(fixations)).repeat(counts)
+        place = ranges(np.zeros_like(counts), counts)
+        start = (fixations.start + after)[source] + place * length[source]
+        return replace(fixations[source], start=start, end=start + length[source])
 
     def _describe(self, events: Events) -> Columns:
         return describe_noise(events)
 
 
-def describe_noise(fixations: Events) -> Columns:
+def describe_noise(windows: Events) -> Columns:
     """Compute the features that `FixationNoise` lists."""
-    sizes = fixations.end - fixations.start
-    samples, firsts = ranges(fixations.start, sizes), offsets_from(sizes)[:-1]
-    age = samples - fixations.start.repeat(sizes)
+    sizes = windows.end - windows.start
+    samples, firsts = ranges(windows.start, sizes), offsets_from(sizes)[:-1]
+    age = samples - windows.start.repeat(sizes)
 
     def mean(values: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.add.reduceat(values, firsts, axis=0) / sizes[:, None]
 
-    raw = fixations.positions[samples + 1] - fixations.positions[samples]
+    raw = windows.positions[samples + 1] - windows.positions[samples]
     steps = raw - mean(raw).repeat(sizes, axis=0)
     power = mean(steps**2) + _TINY**2
     by_axis = {"log_rms": np.log(power) / 2, "log_mean_step": np.log(mean(np.abs(steps)) + _TINY)}
