@@ -49,3 +49,5 @@ from .readers import from_pymovements as from_pymovements
 from . import plugins as plugins
 from .models import Gallery as Gallery
 from . import study as study
+from .identification import Identification as Identification
+from .identification import identify as identify

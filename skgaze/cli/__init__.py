@@ -6,7 +6,10 @@ from typing import Any
 import click
 
 from .. import __version__
+from ._identify import identify
+from ._inspect import inspect
 from ._plugins import plugins
+from ._study import study
 
 
 class _Commands(click.Group):
@@ -30,7 +33,7 @@ class _Commands(click.Group):
                 raise click.ClickException(str(error)) from error
 
 
-@click.group(cls=_Commands, commands=[plugins])
+@click.group(cls=_Commands, commands=[identify, inspect, plugins, study])
 @click.version_option(__version__)
 def main() -> None:
     """Tell people apart by how their eyes move."""

@@ -3,6 +3,7 @@
 from ._durations import accuracy_by_duration
 from ._intervals import confidence_interval
 from ._measures import (
+    as_score_table,
     cmc_curve,
     d_prime,
     equal_error_rate,
@@ -14,6 +15,7 @@ from ._scores import cross_val_score_matrix, measure_scorer, score_matrix
 
 __all__ = [
     "accuracy_by_duration",
+    "as_score_table",
     "cmc_curve",
     "confidence_interval",
     "cross_val_score_matrix",

@@ -1,0 +1,50 @@
+"""``skgaze identify``."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ._data import data_options, load
+
+
+@click.command()
+@data_options
+@click.option("--metric", default="euclidean", show_default=True, help="For the paper's chain.")
+@click.option(
+    "--disjoint",
+    type=click.Choice(["stimulus", "session", "window"]),
+    help="What training and test data may not share.  [default: the first that fits the data]",
+)
+@click.option("--folds", "n_folds", type=click.IntRange(2), help="[default: up to 6]")
+@click.option(
+    "--stimuli",
+    "n_stimuli",
+    type=click.IntRange(1),
+    help="Stimuli per probe.  [default: about a minute's worth]",
+)
+@click.option("--audit/--no-audit", default=True, help="Score noise alone, and shuffled labels.")
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
+@click.option("--jobs", "n_jobs", type=int, help="Folds to fit at once; -1 for all cores.")
+@click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+@click.option("--report", type=click.Path(path_type=Path), help="Also write this HTML page.")
+@click.option("--overwrite", is_flag=True, help="Replace an earlier report.")
+def identify(
+    *, seed: int, as_json: bool, report: Path | None, overwrite: bool, **options: Any
+) -> None:
+    """Measure how well the observers can be told apart, and audit the result.
+
+    It cross-validates the saccade model and the paper's chain on stimuli that they were not
+    trained on. With no PATH it runs on simulated observers.
+    """
+    from .. import identification, reports
+
+    if report:
+        reports.check_writable([report], overwrite=overwrite)
+    names = ("detector", "metric", "disjoint", "n_folds", "n_stimuli", "audit", "n_jobs")
+    settings = {name: options.pop(name) for name in names}
+    result = identification.identify(load(options), random_state=seed, progress=True, **settings)
+    click.echo(result.to_json() if as_json else result)
+    if report:
+        reports.write_identification(result, report, overwrite=overwrite)
+        click.echo(f"Wrote {report}", err=True)

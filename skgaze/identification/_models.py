@@ -1,0 +1,85 @@
+"""Cross-validate the identifiers and the controls on one set of probes."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.pipeline import Pipeline
+
+from .._text import counted
+from ..detection import FixationRemover
+from ..distributions import PARAMETERS, fit_table
+from ..evaluation import cross_val_score_matrix
+from ..exceptions import DataWarning
+from ..models import make_gpd_pipeline, make_noise_pipeline, make_saccade_pipeline
+from ..sampling import DisjointKFold
+from ._audit import shuffled_within_folds
+from ._probes import Probes
+
+Outcome = tuple[NDArray[Any], pd.DataFrame]
+
+
+class NotEnoughDataError(ValueError):
+    """One model cannot be trained on this data."""
+
+
+def model_runs(
+    probes: Probes,
+    detector: Any,
+    metric: Any,
+    audit: bool,
+    n_jobs: int | None,
+    rng: np.random.Generator,
+) -> dict[str, Callable[[], Outcome]]:
+    """List the models, the main one first. Steps that learn nothing run once, not per fold."""
+    chain = make_gpd_pipeline(metric=metric)
+    chain["lengths"].fit(probes.X)  # An unknown name fails before the long work.
+    marked = FixationRemover(detector).fit_transform(probes.X)
+    blocks = np.asarray(probes.X.blocks)
+
+    def held_out(model: Any, X: Any, y: NDArray[Any], usable: NDArray[np.bool_]) -> Outcome:
+        trained = [set(y[usable & (blocks != fold)]) for fold in range(probes.n_folds)]
+        if min(map(len, trained)) < 2:
+            raise NotEnoughDataError(
+                f"Too few steps or events: only {usable.sum()} of {counted(len(y), 'probe')} have "
+                "enough to train on. Check the unit and the rate, or try another detector."
+            )
+        cv = DisjointKFold(len(set(blocks[usable])))
+        scores = cross_val_score_matrix(
+            model, X[usable], y[usable], cv=cv, groups=blocks[usable], n_jobs=n_jobs
+        )
+        scores = scores.set_axis(pd.Index(np.flatnonzero(usable), name="probe"))
+        return y, scores.reindex(index=range(len(y)), columns=np.unique(y))
+
+    def pooled(pipeline: Pipeline, y: NDArray[Any]) -> Outcome:
+        events = pipeline[1:-1].fit_transform(marked)
+        _note_misses(events.sizes == 0, f"have no {pipeline.steps[1][0]} to describe")
+        return held_out(pipeline[-1], events, y, events.sizes > 0)
+
+    def gpd(y: NDArray[Any]) -> Outcome:
+        fits = fit_table(chain["lengths"].transform(marked))[list(PARAMETERS)].to_numpy()
+        _note_misses(np.isnan(fits[:, 0]), "have no GPD fit")
+        return held_out(chain[3:], fits, y, ~np.isnan(fits[:, 0]))
+
+    main = gpd if detector == "none" else partial(pooled, make_saccade_pipeline())
+    jobs = {} if detector == "none" else {"saccades": partial(main, probes.y)}
+    jobs["gpd"] = partial(gpd, probes.y)
+    if audit and detector != "none":
+        jobs["noise"] = partial(pooled, make_noise_pipeline(), probes.y)
+    if audit:
+        jobs["shuffled"] = partial(main, shuffled_within_folds(probes, rng))
+    return dict(jobs)
+
+
+def _note_misses(missed: NDArray[np.bool_], why: str) -> None:
+    if missed.any():
+        warnings.warn(
+            f"{missed.sum():,} of {counted(len(missed), 'probe')} {why}, and count as misses for "
+            "that model.",
+            DataWarning,
+            stacklevel=2,
+        )

@@ -1,0 +1,146 @@
+"""CMC, DET and confusion plots of a score matrix."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from numpy.typing import ArrayLike
+from scipy.special import ndtr, ndtri
+
+from ..evaluation import as_score_table, cmc_curve, equal_error_rate, error_rates
+from ._style import BLUE, COLORS, GREY, plain, short, styled
+
+_DET_TICKS = (0.001, 0.01, 0.05, 0.2, 0.5, 0.8)
+_DET_RANGE = (0.0005, 0.9)
+_MOST_NAMES = 60
+
+
+def plot_cmc(
+    y_true: ArrayLike, scores: ArrayLike, *, label: str = "Model", ax: Axes | None = None
+) -> Axes:
+    """Draw rank-k accuracy against k, beside chance.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_probes,)
+        The observer of each probe.
+    scores : DataFrame or array-like of shape (n_probes, n_observers)
+        As from `skgaze.evaluation.score_matrix`.
+    label : str, default="Model"
+        The curve's name. Several curves can share one `ax`.
+    ax : Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+    """
+    ax, curve = styled(ax), cmc_curve(y_true, scores)
+    if not ax.lines:
+        ax.plot(curve.index, curve.index / len(curve), ":", color=GREY, label="Chance")
+    ax.plot(curve.index, curve, marker=".", color=_next_color(ax), label=plain(label))
+    ax.set(xlabel="Rank k", ylabel="Probes identified within rank k", ylim=(0, 1.03))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.legend(loc="lower right", frameon=False)
+    return ax
+
+
+def plot_det(
+    y_true: ArrayLike, scores: ArrayLike, *, label: str = "Model", ax: Axes | None = None
+) -> Axes:
+    """Draw false rejects against false accepts, on normal-deviate axes.
+
+    Rates below 0.05% are drawn on the edge.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_probes,)
+        The observer of each probe.
+    scores : DataFrame or array-like of shape (n_probes, n_observers)
+        As from `skgaze.evaluation.score_matrix`.
+    label : str, default="Model"
+        The curve's name. Several curves can share one `ax`.
+    ax : Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+    """
+    ax = styled(ax)
+    rates = error_rates(y_true, scores).drop(columns="threshold").clip(*_DET_RANGE)
+    if not ax.lines:
+        ax.plot(_DET_RANGE, _DET_RANGE, ":", color=GREY, label="Equal errors")
+    name = f"{plain(label)}, EER {equal_error_rate(y_true, scores):.1%}"
+    ax.plot(*rates.to_numpy().T, color=_next_color(ax), label=name, clip_on=False, zorder=3)
+    ax.set(xlim=_DET_RANGE, ylim=_DET_RANGE, xlabel="False accepts", ylabel="False rejects")
+    ax.set_xscale("function", functions=(ndtri, ndtr))
+    ax.set_yscale("function", functions=(ndtri, ndtr))
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_ticks(_DET_TICKS, [f"{100 * tick:g}%" for tick in _DET_TICKS])
+    ax.legend(loc="upper right")
+    return ax
+
+
+def plot_confusion(y_true: ArrayLike, scores: ArrayLike, *, ax: Axes | None = None) -> Axes:
+    """Draw whom each observer's probes were taken for.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_probes,)
+        The observer of each probe.
+    scores : DataFrame or array-like of shape (n_probes, n_observers)
+        As from `skgaze.evaluation.score_matrix`. A probe with no score is taken for nobody.
+    ax : Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+    """
+    ax, table = styled(ax), as_score_table(y_true, scores)
+    best = table.eq(table.max(axis="columns"), axis="index")
+    shares = best.div(best.sum(axis="columns").clip(lower=1), axis="index")
+    confusion = shares.groupby(np.asarray(y_true)).mean()
+    image = ax.imshow(confusion, cmap="Blues", vmin=0, vmax=1)
+    ax.figure.colorbar(
+        image, ax=ax, shrink=0.7, format=PercentFormatter(1), label="Share of the observer's probes"
+    )
+    for axis, names, angle in ((ax.xaxis, confusion.columns, 90), (ax.yaxis, confusion.index, 0)):
+        ticks = range(0, len(names), -(-len(names) // _MOST_NAMES))
+        size = 10 if len(names) <= 20 else 7
+        axis.set_ticks(ticks, [short(names[i]) for i in ticks], rotation=angle, fontsize=size)
+    ax.set(xlabel="Taken for", ylabel="Observer")
+    return ax
+
+
+def plot_durations(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Draw rank-1 accuracy against the duration of the probe.
+
+    Parameters
+    ----------
+    table : DataFrame
+        As from `skgaze.evaluation.accuracy_by_duration`.
+    ax : Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+    """
+    ax, seconds = styled(ax), table["median_duration_ms"] / 1000
+    ax.plot(seconds, table["rank1"], marker="o", color=BLUE, label="Model")
+    ax.plot(seconds, table["chance"], ":", color=GREY, label="Chance")
+    ax.set(xlabel="Probe duration (s)", ylabel="Rank-1 accuracy", ylim=(0, 1.03))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.legend(frameon=False)
+    return ax
+
+
+def _next_color(ax: Axes) -> str:
+    return COLORS[(len(ax.lines) - 1) % len(COLORS)]
