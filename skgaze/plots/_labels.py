@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.patheffects import withStroke
 from numpy.typing import NDArray
 
 from ._style import INK, short
@@ -21,7 +20,7 @@ def name_points(ax: Axes, names: Sequence[object], points: NDArray[np.float64]) 
     turns = np.arange(1, 3000)
     spiral = 3 * np.sqrt(turns) * np.exp(1j * _GOLDEN_ANGLE * turns)
     shifts = np.column_stack([spiral.real, spiral.imag])
-    centers, halves = anchors.copy(), np.full_like(anchors, 2.5)  # The points stay visible too.
+    centers, halves = anchors.copy(), np.full_like(anchors, 3.0)  # The points stay visible too.
     for text, point, anchor in zip(texts, points, anchors, strict=True):
         half = np.array([_LETTER_WIDTH * len(text), _LINE_HEIGHT]) * size / 2
         places = anchor + shifts
@@ -38,7 +37,7 @@ def name_points(ax: Axes, names: Sequence[object], points: NDArray[np.float64]) 
             va="center",
             fontsize=size,
             zorder=5,
-            path_effects=[withStroke(linewidth=2.5, foreground="white")],
+            bbox={"boxstyle": "round,pad=0.12", "color": "white", "alpha": 0.85, "linewidth": 0},
             arrowprops={"arrowstyle": "-", "color": INK, "lw": 0.5, "shrinkA": 0, "shrinkB": 0},
         )
         label.set_in_layout(False)

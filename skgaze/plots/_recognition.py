@@ -68,7 +68,7 @@ def plot_recognition(
     ax.set(xlabel=_X_LABELS[against], ylabel=label)
     low, high = ax.get_ylim()
     # Noise in the last digit must not fill the axis and look like an effect.
-    low, high = (0, min(1, 1.2 * high)) if score == "rank1" else (min(low, high - 0.02), 1)
+    low, high = (0, min(1, 1.2 * high)) if score == "rank1" else (low - 0.1 * abs(1 - low), 1)
     ax.set_ylim(low, high + 0.03 * (high - low))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.legend(

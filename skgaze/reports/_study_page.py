@@ -17,7 +17,7 @@ def study_page(study: Study, pictures: _Pictures, source: str, notes: Iterable[s
     page = Page("Saccadic steps and the generalized Pareto distribution")
     origin = "The fits come from an earlier run, so there are no scanpaths or single trials."
     if study.detector is not None:
-        origin = f"Fixations were removed by the detector {describe(study.detector)}."
+        origin = f"The detector is {describe(study.detector)}."
     page.paragraph(f"The experiments of Lenz's paper on {describe_data(study)} {origin} {source}")
     if study.fits["dataset"].iloc[0] == "simulated":
         page.warning("The data is simulated, so these results say nothing about people.")
@@ -89,7 +89,7 @@ def _recognition(page: Page, study: Study, pictures: _Pictures) -> None:
     )
     page.paragraph(
         "With shared stimuli, as in the paper, training and test trials hold the same recordings, "
-        "which raises every score. With disjoint stimuli, each half of the stimuli is tested by "
+        "which tends to raise scores. With disjoint stimuli, each half of the stimuli is tested by "
         "SVMs trained on the other. An unscaled SVM depends on the unit of length, so the metrics "
         "are also compared on standardized samples."
     )
