@@ -26,8 +26,6 @@ _LABELS = {"FIX": "fixation", "SACC": "saccade", "BLINK": "blink"}
 class EyeLinkReader:
     """ASC text with samples, of one eye or both, with or without messages and events."""
 
-    companions = ("*.edf", "*.EDF")
-
     def recognizes(self, source: Source) -> bool:
         """Look for edf2asc's keywords, or for nothing but its sample lines."""
         lines = [line for line in source.lines if line.strip()]

@@ -27,7 +27,7 @@ class PupilCoreReader(TableReader):
 
     def _is_header(self, table: Table) -> bool:
         # The tables of pupils and of fixations have the same columns, and these besides.
-        others = self._has(table, "eye_id") or self._has(table, "duration")
+        others = self._columns(table, "eye_id") or self._columns(table, "duration")
         return super()._is_header(table) and not others
 
     def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:

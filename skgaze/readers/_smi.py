@@ -111,7 +111,8 @@ def _read_validity(frame: pd.DataFrame) -> None:
     valid = frame[flags] == 1
     seen = (frame.filter(regex="(^|_)x$").fillna(0) != 0).any(axis=1)
     if valid[seen].any(axis=1).mean() < 0.5:
-        frame.drop(columns=flags, inplace=True)
+        for flag in flags:
+            del frame[flag]
     else:
         frame[flags] = valid
 

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import os
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -66,12 +65,20 @@ class Source:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """Open the content as bytes, in a ``with`` statement."""
+        """Open the content as bytes, in a ``with`` statement, unless it is over the size limit."""
+        self._once(Source._check_unpacked_size)
+        with self._open() as file:
+            yield file
+
+    @contextmanager
+    def _open(self) -> Iterator[IO[bytes]]:
         if self._sheet_text is not None:
             yield io.BytesIO(self._sheet_text.encode(self.options.encoding))
             return
         with self.path.open("rb") as file:
-            stream: Any = gzip.GzipFile(fileobj=file) if self._is_gzip else file
+            is_gzip = file.read(2) == b"\x1f\x8b"
+            file.seek(0)
+            stream: Any = gzip.GzipFile(fileobj=file) if is_gzip else file
             yield stream
 
     @contextmanager
@@ -83,7 +90,7 @@ class Source:
     @cached_property
     def head(self) -> bytes:
         """The first 128 KiB."""
-        with self.open() as file:
+        with self._open() as file:
             return file.read(_HEAD_BYTES)
 
     @cached_property
@@ -100,15 +107,13 @@ class Source:
             self._memo[compute] = compute(self)
         return self._memo[compute]
 
-    @cached_property
-    def _is_gzip(self) -> bool:
-        """Tell whether the file is gzipped, and refuse it if it then is too large."""
-        with self.path.open("rb") as file:
-            if file.read(2) != b"\x1f\x8b":
-                return False
-            limit = self.options.max_size_mb * 1e6
-            if file.seek(0, os.SEEK_END) * _GZIP_BEST_RATIO > limit:
-                # The size in gzip's trailer wraps at 4 GB, and is noise in a truncated file.
-                file.seek(0)
-                check_size(gzip.GzipFile(fileobj=file).seek(int(limit) + 1), self.options)
-        return True
+    def _check_unpacked_size(self) -> None:
+        """Unpack up to the limit and discard it, since the size in gzip's trailer wraps at 4 GB."""
+        limit = self.options.max_size_mb * 1e6
+        on_disk = self.path.stat().st_size if isinstance(self.path, Path) else limit
+        with self._open() as file:
+            if isinstance(file, gzip.GzipFile) and on_disk * _GZIP_BEST_RATIO > limit:
+                size = 0
+                while block := file.read(1 << 20):
+                    size += len(block)
+                    check_size(size, self.options)

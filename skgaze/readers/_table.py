@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import IO
 
 import pandas as pd
@@ -25,7 +26,7 @@ from ._source import Source, check_size
 _SEPARATORS = "\t;,|"
 _NO_SAMPLES = "It has a header but no gaze samples."
 _SUMMARY = re.compile(r"\W*(total|sum|mean|average)\W*", re.IGNORECASE)
-_NUMBER = re.compile(r"\s*[-+]?[\d.,]+\s*")
+_NUMBER = re.compile(r"\s*[-+\u2212]?[\d.,]+\s*")
 
 
 def plain_name(name: str) -> str:
@@ -100,6 +101,17 @@ class Table:
         lines = self.source.lines[: max(0, self.first_row - 1)]
         pairs = (" ".join(split(line, self.separator or ",")).partition(":") for line in lines)
         return {plain_name(name): value.strip() for name, _, value in pairs if value.strip()}
+
+    def holds_numbers(self, position: int) -> bool:
+        """Tell a column of numbers, or of nothing, from a line of prose or code that names it."""
+        if self.separator is None:
+            return True
+        rows = (split(line, self.separator) for line in self.source.lines[self.first_row :])
+        cells = [row[position : position + 1] for row in islice(filter(any, rows), 10)]
+        numeric = [
+            cell[0].lower() in MISSING or bool(_NUMBER.match(cell[0])) for cell in cells if cell
+        ]
+        return 2 * sum(numeric) >= len(cells)
 
     def load(self, columns: Mapping[str, int], numeric: Collection[str]) -> pd.DataFrame:
         """Load columns under new names, as numbers or as categorical text, by line number."""
@@ -236,6 +248,8 @@ def _candidate_tables(source: Source) -> list[Table]:
         return []
     tables = []
     for row, line in enumerate(source.lines, 1):
+        if line.lstrip().startswith(("{", "[{")):  # JSON splits at its commas too.
+            continue
         for separator in [mark for mark in _SEPARATORS if mark in line] or " ":
             header = split(line, separator)
             filled = [cell for cell in header if cell]

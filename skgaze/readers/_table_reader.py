@@ -128,12 +128,12 @@ class TableReader:
                 )
         return {role: columns[0] for role, columns in found.items()}
 
-    def _has(self, table: Table, role: str) -> bool:
-        return bool(_matching(table, (self.numbers | self.text).get(role, ())))
+    def _columns(self, table: Table, role: str) -> list[Column]:
+        return _matching(table, (self.numbers | self.text).get(role, ()))
 
     def _is_header(self, table: Table) -> bool:
         return all(
-            any(self._has(table, role) for role in roles.split("|")) for roles in self.required
+            any(self._columns(table, role) for role in roles.split("|")) for roles in self.required
         )
 
     def _table(self, source: Source) -> Table:
@@ -141,4 +141,6 @@ class TableReader:
         if not tables:
             raise ValueError("No line near its top is a header of the chosen format.")
         roles = self.numbers | self.text
-        return max(tables, key=lambda table: sum(self._has(table, role) for role in roles))
+        return max(
+            tables, key=lambda table: sum(bool(self._columns(table, role)) for role in roles)
+        )

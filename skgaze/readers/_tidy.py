@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from .._text import listing
-from ._cells import as_flags, lowered, relabel
+from ..containers import TIME_UNITS, UNITS
+from ._cells import as_flags, lowered
 from ._samples import ORDER_NOTE, SAMPLE_COLUMNS, Samples
 from ._table import Table
 from ._table_reader import TIME_UNIT, Column, TableReader, columns_named
@@ -18,6 +19,7 @@ _EYES = {"l": "left", "r": "right", "b": "both", "binocular": "both", "combined"
 _VALID = ("1", "true", "valid", "yes")
 _INVALID = ("0", "false", "invalid", "no")
 _SHORTEST_RUN = 3
+_SHORTEST_FIXATION_MS = 50
 
 
 def _position(axis: str) -> tuple[str, ...]:
@@ -39,10 +41,13 @@ class TidyReader(TableReader):
         "time": ("time", f"(time|time stamp){TIME_UNIT}", "ts", f"(t|sample time){TIME_UNIT}"),
     }
     text: ClassVar = {
-        "observer": ("observer", f"(observer|participant|subject|subj|sub|person){_NAME}"),
+        "observer": (
+            "observer",
+            f"(observer|participant|subject|subj|sub|person){_NAME}|recording session label",
+        ),
         "stimulus": ("stimulus", f"(stimulus|stim){_NAME}", f"(image|picture|video|item){_NAME}"),
         "session": ("session", f"(session|ses){_NAME}"),
-        "trial": ("trial", f"trial{_NAME}"),
+        "trial": ("trial", f"trial{_NAME}", "trial index"),
         "label": ("label", "event (label|type)"),
         "segment": "segment",
         "eye": "eye",
@@ -54,9 +59,13 @@ class TidyReader(TableReader):
     }
     required = ("x|left_x|right_x", "y|left_y|right_y")
 
-    def _has(self, table: Table, role: str) -> bool:
+    def _columns(self, table: Table, role: str) -> list[Column]:
         named = table.source.options.columns.get(role)
-        return super()._has(table, role) or bool(named and columns_named(table, named))
+        return (columns_named(table, named) if named else []) or super()._columns(table, role)
+
+    def _is_header(self, table: Table) -> bool:
+        columns = (c for role in ("x", "left_x", "right_x") for c in self._columns(table, role))
+        return super()._is_header(table) and any(table.holds_numbers(at) for at, _ in columns)
 
     def locate(self, table: Table) -> dict[str, Column]:
         """Find the roles' columns, and take the others along under their own names."""
@@ -71,7 +80,13 @@ class TidyReader(TableReader):
     def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
         """Read the flags, and keep the other columns that describe a recording."""
         notes = table.source.notes
-        if "time" not in frame and (unused := [name for name in table.names if "time" in name]):
+        time_unit = units.get("time") if units.get("time") in TIME_UNITS else None
+        if _holds_fixations(frame, table, time_unit):
+            notes.append(
+                "Its rows look like fixations, not samples. Export the samples, or use the "
+                "detector 'none' for the steps between fixations."
+            )
+        elif "time" not in frame and (unused := [name for name in table.names if "time" in name]):
             notes.append(f"No column is taken as time; set time if {listing(unused)} is one.")
         if "trial" in frame and "stimulus" not in frame:
             frame = frame.rename(columns={"trial": "stimulus"})
@@ -88,15 +103,28 @@ class TidyReader(TableReader):
                     "row."
                 )
         others = [name for name in frame if name not in (*SAMPLE_COLUMNS, *keys)]
-        steady = _steady(frame, keys, others) | set(table.source.options.columns)
+        steady = _steady(frame, keys, others) | {"trial", *table.source.options.columns}
         frame = frame.drop(columns=[name for name in others if name not in steady])
         for name in steady.intersection(others) - {"trial"}:
             frame[name] = _numbers_if_exact(frame[name])
-        stated = {unit for role, unit in units.items() if role[-2:] in ("x", "y", "_x", "_y")}
-        if len(stated - {None}) > 1:
-            raise ValueError(f"Its positions mix {listing(sorted(filter(None, stated)))}.")
-        unit = next(filter(None, stated), None)
-        return Samples(frame, unit=unit, time_unit=units.get("time"))
+        stated = sorted(
+            {units[role] for role in units if role in self.numbers} & set(UNITS), key=str
+        )
+        if len(stated) > 1:
+            raise ValueError(f"Its positions mix {listing(stated)}. Set x and y to one pair.")
+        unit = next(iter(stated), None)
+        return Samples(frame, unit=unit, time_unit=time_unit)
+
+
+def _holds_fixations(frame: pd.DataFrame, table: Table, time_unit: str | None) -> bool:
+    """Look for a duration that changes from row to row, and no clock as fast as a tracker's."""
+    durations = [name for name in frame if "duration" in name.lower()]
+    if not any((np.diff(frame[name].cat.codes) != 0).sum() > len(frame) / 3 for name in durations):
+        return False
+    if "time" not in frame or frame["time"].dtype.kind not in "iuf":
+        return "time" not in frame
+    scale = TIME_UNITS[table.source.options.time_unit or time_unit or "ms"]
+    return bool(frame["time"].diff().median() * scale > _SHORTEST_FIXATION_MS)
 
 
 def _steady(frame: pd.DataFrame, keys: list[str], others: list[str]) -> set[str]:
@@ -127,5 +155,5 @@ def _numbers_if_exact(column: pd.Series) -> pd.Series:
     """Let ``age > 20`` work as a query, while ``007`` stays text."""
     names = column.cat.categories.astype(str)
     if names.str.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?").all():
-        return relabel(column, pd.to_numeric(names)).astype(float)
+        return pd.to_numeric(column.astype(object))
     return column

@@ -1,0 +1,300 @@
+import gzip
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import skgaze as sg
+from skgaze.exceptions import DataWarning
+
+HEADER = ["observer", "stimulus", "time_ms", "x", "y"]
+CLEAN = pd.DataFrame(
+    {
+        "observer": ["001"] * 3 + ["NA"] * 3,
+        "stimulus": "old town",
+        "time": [996.0, 1000, 1004] * 2,
+        "x": [1200.5, np.nan, 12.25, 3, 4, 5],
+        "y": [7.0, np.nan, 8, 9, 10, 11],
+    }
+)
+TEXT = CLEAN.rename(columns={"time": "time_ms"}).to_csv(index=False, lineterminator="\n")
+SEMICOLONS = TEXT.replace(",", ";").replace(".", ",")
+FIRST, _, BODY = TEXT.partition("\n")
+
+
+def assert_clean(recordings):
+    pd.testing.assert_frame_equal(recordings.to_frame(), CLEAN, check_dtype=False)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pytest.param(TEXT, id="plain"),
+        pytest.param(TEXT.replace(",", "\t"), id="tabs"),
+        pytest.param(TEXT.replace(",", "|"), id="bars"),
+        pytest.param(TEXT.replace(",", " , "), id="padded"),
+        pytest.param(SEMICOLONS, id="decimal commas"),
+        pytest.param(SEMICOLONS.replace("1200,5", "1.200,5"), id="thousands points"),
+        pytest.param(TEXT.replace("1200.5", '"1,200.5"'), id="thousands commas"),
+        pytest.param(f"Gaze x y of 2024\n\nBy lab 3,,,,\n{TEXT}", id="title"),
+        pytest.param(f"Participant ID,IMAGE,Time (ms),Gaze X,gazeY\n{BODY}", id="other names"),
+        pytest.param(TEXT.replace("\nNA", "\n\n,,,,\n  \nNA", 1) + "\n\n", id="blank rows"),
+        pytest.param(TEXT.replace("\nNA", f"\n{FIRST}\nNA", 1), id="repeated header"),
+        pytest.param(TEXT.replace("\n", ",\n"), id="trailing separator"),
+        pytest.param("\ufeff" + TEXT.replace("\n", "\r\n"), id="windows"),
+        pytest.param(TEXT.replace("\n", "\r"), id="carriage returns"),
+        pytest.param(TEXT.rstrip(), id="no last line end"),
+        pytest.param(CLEAN.to_csv(), id="index column"),
+        pytest.param(CLEAN.to_csv(sep=" ", na_rep="NA", index=False), id="spaces"),
+        pytest.param(CLEAN.assign(pupil=range(6)).to_csv(index=False), id="further column"),
+    ],
+)
+def test_a_table_as_people_save_it_gives_the_clean_result(write, text):
+    assert_clean(sg.read(write("gaze.csv", [text], end="")))
+
+
+@pytest.mark.parametrize("kind", ["parquet", "xlsx", "gzip", "utf-16"])
+def test_other_containers_give_the_clean_result(tmp_path, kind):
+    path, options = tmp_path / f"gaze.{kind}", {}
+    if kind == "parquet":
+        CLEAN.set_axis(list("uvwxyz")).to_parquet(path)
+    elif kind == "xlsx":
+        pytest.importorskip("openpyxl")
+        CLEAN.to_excel(path, index=False, startrow=2)
+    elif kind == "gzip":
+        path.write_bytes(gzip.compress(TEXT.encode()))
+    else:
+        path.write_text(TEXT, encoding=kind)
+        options["encoding"] = kind
+    assert_clean(sg.read(path, **options))
+
+
+def test_every_sheet_of_a_workbook_is_read_or_reported(tmp_path):
+    pytest.importorskip("openpyxl")
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"remark": ["fine"]}).to_excel(book, sheet_name="notes", index=False)
+        for name, part in CLEAN.groupby("observer"):
+            part.to_excel(book, sheet_name=name, index=False)
+    with pytest.warns(DataWarning, match="Skipped .*sheet notes"):
+        assert_clean(sg.read(tmp_path / "book.xlsx"))
+
+
+def test_names_that_all_look_like_numbers_stay_text(write, names):
+    path = write("a.tsv", [HEADER, ["001", "1e3", 0, 1, 2], ["002", "07.50", 0, 1, 2]])
+    assert names(sg.read(path), "observer", "stimulus") == [("001", "1e3"), ("002", "07.50")]
+
+
+def test_two_spellings_of_a_name_are_kept_apart_and_reported(write):
+    rows = [[name, "s", 0, 1, 2] for name in ("p01", "P1", "Zo\u00eb", "Zoe\u0308")]
+    with pytest.warns(DataWarning, match="one observer: 'p01' and 'P1'"):
+        recordings = sg.read(write("a.tsv", [HEADER, *rows]))
+    assert recordings.metadata["observer"].tolist() == ["p01", "P1", "Zo\u00eb"]
+
+
+@settings(max_examples=25)
+@given(
+    positions=st.lists(st.tuples(*[st.floats(1, 5000) | st.just(np.nan)] * 2), max_size=8),
+    observer=st.text("01aNAn/é ,;\"'=", min_size=1).map(str.strip).filter(bool),
+    marks=st.sampled_from([",.", ";,", ";.", "\t,", "\t.", ",,"]),
+)
+def test_what_pandas_writes_is_read_back(tmp_path_factory, positions, observer, marks):
+    points = np.array([(3.5, 4.25), *positions])
+    frame = pd.DataFrame({"observer": observer, "x": points[:, 0], "y": points[:, 1]})
+    path = tmp_path_factory.mktemp("round") / "trip.csv"
+    frame.to_csv(path, sep=marks[0], decimal=marks[1], index=False)
+    recordings = sg.read(path)
+    points[np.isnan(points).any(axis=1)] = np.nan
+    np.testing.assert_allclose(recordings.positions, points, rtol=1e-13)
+    assert recordings.metadata["observer"].tolist() == [observer]
+
+
+@pytest.mark.parametrize("mark", [".", "-", "n/a", "N/A", "", "NaN", "Null"])
+def test_a_mark_in_place_of_a_number_is_lost(write, xs, mark):
+    path = write("a.tsv", [["t", "x", "y"], [0, 500, 400], [4, mark, mark], [8, 502, 401]])
+    assert xs(sg.read(path)) == [500, None, 502]
+
+
+@pytest.mark.parametrize("pair", [(0, 0), (-1, -1), (-1280, -1024), (1e8, 1e8), (-32768, -32768)])
+def test_a_placeholder_is_lost_and_gives_no_step(write, xs, steps, pair):
+    path = write("a.tsv", [["t", "x", "y"], [0, 500, 400], [4, *pair], [8, 502, 401]])
+    with pytest.warns(DataWarning, match="taken as lost"):
+        recordings = sg.read(path)
+    assert xs(recordings) == [500, None, 502]
+    assert steps(recordings) == []
+
+
+def test_the_edge_of_the_screen_and_the_centre_in_degrees_are_positions(write, xs):
+    assert xs(sg.read(write("a.tsv", ["x\ty", "0\t400", "-1\t3", "-20\t-30"]))) == [0, -1, -20]
+    assert xs(sg.read(write("b.tsv", ["x\ty", "0\t0", "-1\t-1"]), unit="deg")) == [0, -1]
+
+
+def test_a_validity_flag_loses_a_plausible_position(write, xs):
+    path = write("a.tsv", ["x\ty\tValid", "5\t4\tTRUE", "6\t4\t0", "7\t4\t1"])
+    assert xs(sg.read(path)) == [5, None, 7]
+
+
+def test_an_empty_row_of_bare_positions_is_a_lost_sample(write, xs):
+    assert xs(sg.read(write("a.csv", ["x,y", "5,4", ",", "7,4"]))) == [5, None, 7]
+
+
+def test_units_are_taken_from_the_names(write):
+    recordings = sg.read(write("a.csv", ["Time [µs],X (°),Y (°)", "0,0,0", "4000,1,1"]))
+    assert (recordings.unit, recordings.time.tolist()) == ("deg", [0, 4])
+
+
+def test_a_unit_that_contradicts_the_file_is_not_applied(write):
+    with pytest.warns(DataWarning, match="stated to be in px"):
+        assert sg.read(write("a.csv", ["x_px,y_px", "1,2"]), unit="deg").unit == "px"
+
+
+def test_columns_are_named_by_options(write, names):
+    path = write("a.csv", ["Who,what,clock,h,v,x", "a,s,0,1,2,9", "a,s,0.004,3,4,8"])
+    options = {"observer": "who", "stimulus": "what", "time": "clock", "x": "h", "y": "v"}
+    recordings = sg.read(path, **options, time_unit="s")
+    assert names(recordings, "observer", "stimulus", "sampling_rate") == [("a", "s", 250)]
+    assert recordings.positions.tolist() == [[1, 2], [3, 4]]
+
+
+def test_columns_that_describe_a_recording_become_metadata(write, names):
+    rows = [
+        ["a", "s", 4 * step, step + 1, 2, tracker, age, code, step]
+        for tracker, age, code in (("fast", 31, "007"), ("slow", 32, "008"))
+        for step in range(12)
+    ]
+    recordings = sg.read(write("a.tsv", [[*HEADER, "tracker", "age", "code", "pupil"], *rows]))
+    assert names(recordings.query("age > 31"), "tracker", "code") == [("slow", "008")]
+    assert "pupil" not in recordings.metadata
+
+
+@pytest.mark.parametrize(("eye", "expected"), [("auto", [9, 8, 7]), ("left", [1, None, 3])])
+@pytest.mark.parametrize("layout", ["long", "wide"])
+def test_eyes_are_never_interleaved(write, xs, layout, eye, expected):
+    pairs = list(zip([0, 4, 8], [1, "", 3], [9, 8, 7], strict=True))
+    if layout == "wide":
+        lines = ["t,x_left,y_left,x_right,y_right", *(f"{t},{a},5,{b},5" for t, a, b in pairs)]
+    else:
+        lines = ["t,eye,x,y", *(f"{t},L,{a},5\n{t},Right,{b},5" for t, a, b in pairs)]
+    assert xs(sg.read(write("a.csv", lines), eye=eye)) == expected
+
+
+def test_a_zeroed_eye_does_not_halve_the_good_one(write):
+    path = write("a.csv", ["lx,ly,rx,ry", "0,0,800,600", "790,600,802,600"])
+    with pytest.warns(DataWarning, match="taken as lost"):
+        assert sg.read(path).positions.tolist() == [[800, 600], [802, 600]]
+
+
+def timed(write, times, heading="time"):
+    rows = [[time, number + 1, 5] for number, time in enumerate(times)]
+    return sg.read(write("timed.tsv", [[heading, "x", "y"], *rows]))
+
+
+def test_time_that_runs_backwards_is_put_in_order(write, xs):
+    recordings = timed(write, [0, 8, 4, 12])
+    assert (xs(recordings), recordings.sampling_rates[0]) == ([1, 3, 2, 4], 250)
+
+
+@pytest.mark.parametrize(
+    ("times", "rate"),
+    [
+        ([0, 0, 1, 1, 2, 2], 2000),
+        (np.cumsum([4, 4, 4, 8] * 50), 200),
+        (np.arange(90) * 1000 / 30, 30),
+        (np.round(np.arange(200) * 1000 / 60), 60),
+        (np.round(np.arange(200) * 1000 / 120), 120),
+    ],
+)
+def test_the_rate_is_true_however_the_stamps_are_rounded(write, steps, times, rate):
+    recordings = timed(write, times)
+    assert recordings.sampling_rates[0] == pytest.approx(rate, rel=0.005)
+    assert steps(recordings) == [1] * (len(times) - 1)
+
+
+@pytest.mark.parametrize("ending", ["", "\n"])
+def test_nanoseconds_past_a_floats_precision_keep_every_digit(write, ending):
+    start = 1_685_088_813_175_076_015
+    path = write("a.csv", ["t_ns,x,y", f"{start},1,2", f"{start + 5_000_001},1,2{ending}"])
+    assert sg.read(path).time.tolist() == pytest.approx([0, 5.000001], abs=1e-9)
+
+
+def test_dates_are_timestamps(write):
+    stamps = ["2024-02-01T10:00:00.996", "2024-02-01 10:00:01"]
+    assert timed(write, stamps, "timestamp").time.tolist() == [0, 4]
+
+
+def test_a_rate_too_low_for_saccades_gives_a_warning(write):
+    with pytest.warns(DataWarning) as caught:
+        sg.FixationRemover().fit_transform(timed(write, np.arange(90) * 1000 / 30))
+    assert any("rate" in str(warning.message) for warning in caught)
+
+
+def test_blinks_at_any_place_are_read_and_an_empty_recording_is_reported(write, steps):
+    shapes = {"starts": "..12", "ends": "12..", "all": "....", "pairs": "12.12"}
+    rows = [["a", name, 4 * t, x, 5] for name, xs in shapes.items() for t, x in enumerate(xs)]
+    with pytest.warns(DataWarning, match="lost in 1 recording: a on all"):
+        recordings = sg.read(write("a.tsv", [HEADER, *rows]))
+    assert (len(recordings), steps(recordings)) == (4, [1, 1, 1, 1])
+
+
+def test_fixations_in_place_of_samples_are_pointed_out(write):
+    path = write("a.csv", ["x,y,duration_ms", "1,2,180", "90,2,240", "40,9,310"])
+    with pytest.warns(DataWarning, match="look like fixations.*'none'"):
+        assert len(sg.read(path).time) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("t,x,y\n0,1,2\n4,about 3,2\n", "'x' must hold numbers.*line 3 has 'about 3'"),
+        ("t;x;y\n996;1;2\n1.004;3;2\n", "Line 3 has '1.004'.*fraction or thousands"),
+        ("t,x,y\n996,1,2\n1.004,3,2\n", "Line 3 has '1.004'.*fraction or thousands"),
+        ("t,x,y\n0,1,5,2,5\n", "Line 2 has 5 cells for 3 column names"),
+        ("x,y,X\n0,1,2\n", "Several columns could be x"),
+        ("subject,participant,x,y\na,b,1,2\n", "could be observer: 'subject', 'participant'"),
+        ("x_px,y_deg\n1,2\n", "mix deg, px"),
+        ("observer,x,y\na,1,2\n,3,4\n", "observer is empty in line 3"),
+        ("x,y,validity\n1,2,4\n", "Line 2 has the validity '4'"),
+        ("image,t,x,y\na,0,1,2\nTotal,,1,2\n", "last row is a summary"),
+        ("t,x,y\n0,1,2\n4,1", "truncated"),
+        ("t,x,y\n", "header but no gaze samples"),
+        ("t,h,v\n0,1,2\n", "no columns 'x' and 'y'.*columns are t, h, v"),
+        ("time,x,y\n0,1,2\n0.001,1,2\n", "time_unit"),
+    ],
+)
+def test_a_doubtful_table_is_refused_with_the_file_and_the_cause(write, text, message):
+    with pytest.raises(ValueError, match=f"bad.csv: .*{message}"):
+        sg.read(write("bad.csv", [text], end=""))
+
+
+def test_the_decimal_option_settles_an_ambiguous_number(write):
+    path = write("a.csv", ["t;x;y", "996;1;2", "1.000;3;2"])
+    assert sg.read(path, decimal=",").time.tolist() == [996, 1000]
+
+
+def test_decimal_commas_are_found_below_a_long_loss(write):
+    path = write("a.csv", ["t;x;y", *(f"{4 * t};;" for t in range(400)), "1600;1,5;2,25"])
+    assert sg.read(path).positions[-1].tolist() == [1.5, 2.25]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_asked_for_and_then_read(write, encoding):
+    path = write("a.csv", ["observer,x,y", "Zoë,1,2"], encoding=encoding)
+    with pytest.raises(ValueError, match=r"(?i)set encoding"):
+        sg.read(path)
+    assert sg.read(path, encoding=encoding).metadata["observer"].tolist() == ["Zoë"]
+
+
+def test_a_misspelt_column_option_lists_the_columns(write):
+    with pytest.raises(ValueError, match=r"no column 'who' for observer.*observer, stimulus"):
+        sg.read(write("a.csv", [TEXT]), observer="who")
+
+
+def test_recordings_survive_a_trip_through_csv(write, simulated):
+    part = simulated[:2]
+    text = io.StringIO()
+    part.to_frame().to_csv(text, index=False)
+    back = sg.read(write("a.csv", [text.getvalue()]))
+    np.testing.assert_allclose(back.positions, part.positions)
+    np.testing.assert_array_equal(back[1].labels, part[1].labels)
