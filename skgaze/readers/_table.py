@@ -15,6 +15,7 @@ import pandas as pd
 
 from ._cells import (
     LARGEST_EXACT,
+    MISSING,
     MISSING_SPELLINGS,
     as_numbers,
     as_text,
