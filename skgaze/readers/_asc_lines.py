@@ -4,6 +4,7 @@ numpy sorts the lines by their first byte and pandas parses the samples, a chunk
 that Python touches only the messages and events.
 """
 
+import csv
 import io
 import re
 from dataclasses import dataclass, field
@@ -17,20 +18,24 @@ from ._cells import MISSING_SPELLINGS
 from ._source import Source
 from ._table import refuse_cut_line
 
-_CHUNK_CHARACTERS = 1 << 22
+_CHUNK_CHARACTERS = 1 << 21
 _VALUE = r"(?:[-+]?\d[\d.,]*(?:[eE][-+]?\d+)?|\.|-|(?i:nan?|n/a))"
 SAMPLE_LINE = re.compile(rf"\d[\d.,]*(?:[ \t]+{_VALUE}(?=\s|$)){{2,}}")
+_EVENT = re.compile(r"^E(FIX|SACC|BLINK)\s+([LR])\s+([\d.]+)\s+([\d.]+)", re.MULTILINE)
 _ONE_EYE_FLAGS = ["".join(flags) for flags in product(".I", ".C", ".R")]
+# Listing the paddings is much faster than having pandas skip them.
+_LOST = [*filter(None, MISSING_SPELLINGS), *(".".rjust(width) for width in range(2, 9))]
 _TWO_EYE_VALUES = 7  # Time, and position and pupil of each eye.
 
 
 @dataclass
 class AscContent:
-    """The samples, and each message, event or block header with the number of samples before it."""
+    """The samples, the events, and each message or block mark with the samples before it."""
 
     parts: list[NDArray[np.float64]] = field(default_factory=list)
     two_eye_parts: list[NDArray[np.bool_]] = field(default_factory=list)
     lines: list[tuple[int, str]] = field(default_factory=list)
+    events: list[tuple[str, str, str, str]] = field(default_factory=list)
     n_samples: int = 0
     n_lines: int = 0
     two_eyes_declared: bool | None = None
@@ -54,7 +59,7 @@ def scan(source: Source) -> AscContent:
             try:
                 _add(chunk, content)
             except ValueError:
-                _add(_indent_text(chunk, content.n_lines), content)
+                _add(_tidied(chunk, content.n_lines), content)
     return content
 
 
@@ -76,7 +81,11 @@ def _add(chunk: str, content: AscContent) -> None:
     def line(row: int) -> str:
         return data[bounds[row] : bounds[row + 1]].decode().rstrip()
 
-    rows = np.flatnonzero(np.isin(initials, list(b"MSE"))).tolist()
+    rows = np.flatnonzero(np.isin(initials, list(b"MSE")))
+    openings = characters[bounds[rows, None] + [0, 1]].view("S2")[:, 0]
+    event_rows = rows[np.isin(openings, [b"EF", b"ES", b"EB"])]
+    events = _EVENT.findall(_joined(data, bounds[event_rows], bounds[event_rows + 1]).decode())
+    rows = rows[np.isin(openings, [b"MS", b"ST", b"SA", b"EN"])].tolist()
     lines = list(zip(np.searchsorted(sample_rows, rows).tolist(), map(line, rows), strict=True))
     declared = {0: content.two_eyes_declared}
     for before, text in lines:
@@ -93,17 +102,21 @@ def _add(chunk: str, content: AscContent) -> None:
             wanted = np.zeros_like(is_sample)
             wanted[sample_rows[chosen]] = True
             edges = bounds[np.flatnonzero(np.diff(wanted, prepend=False, append=False))]
-            text_of_rows = b"".join(data[start:stop] for start, stop in edges.reshape(-1, 2))
-            values[: len(columns), slice(None) if chosen.all() else chosen] = _parse(
-                text_of_rows, columns
-            )
+            parsed = _parse(_joined(data, edges[::2], edges[1::2]), columns)
+            values[: len(columns), slice(None) if chosen.all() else chosen] = parsed
 
     content.parts.append(values)
     content.two_eye_parts.append(two_eyes)
     content.lines += [(content.n_samples + before, text) for before, text in lines]
+    content.events += events
     content.n_samples += len(sample_rows)
     content.n_lines += len(is_sample)
     *_, content.two_eyes_declared = declared.values()
+
+
+def _joined(data: bytes, starts: NDArray[np.intp], stops: NDArray[np.intp]) -> bytes:
+    view = memoryview(data)
+    return b"".join([view[a:b] for a, b in zip(starts.tolist(), stops.tolist(), strict=True)])
 
 
 def _has_two_eyes(line: str, declared: bool | None) -> bool:
@@ -117,31 +130,30 @@ def _has_two_eyes(line: str, declared: bool | None) -> bool:
 
 
 def _parse(text: bytes, columns: list[int]) -> NDArray[np.float64]:
-    lost = [spelling for spelling in MISSING_SPELLINGS if spelling]
-    absent = [*MISSING_SPELLINGS, *_ONE_EYE_FLAGS]
+    absent = ["", *_LOST, *_ONE_EYE_FLAGS]
     frame = pd.read_csv(
         io.BytesIO(text.replace(b",", b".")),
-        sep=r"\s+",
+        sep="\t" if b"\t" in text[:40] else r"\s+",  # A tab is parsed twice as fast.
         header=None,
         usecols=columns,
         dtype=float,
-        na_values={1: lost, 2: lost, 4: absent, 5: absent},
+        na_values={1: _LOST, 2: _LOST, 4: absent, 5: absent},
         keep_default_na=False,
-        quoting=3,
+        quoting=csv.QUOTE_NONE,
         low_memory=False,
     )
     return frame.to_numpy().T
 
 
-def _indent_text(chunk: str, n_lines_before: int) -> str:
-    """Set apart the later lines of a message that begin with a digit. Refuse a damaged sample."""
+def _tidied(chunk: str, n_lines_before: int) -> str:
+    """Even out the samples' spacing, and indent a message's later lines that begin with a digit."""
     lines = chunk.split("\n")
     in_message = False
     for row, line in enumerate(lines):
         if line.startswith("MSG"):
             in_message = True
         elif SAMPLE_LINE.match(line):
-            in_message = False
+            lines[row], in_message = "\t".join(line.split()), False
         elif line[:1].isdigit() and in_message:
             lines[row] = f" {line}"
         elif line[:1].isdigit():

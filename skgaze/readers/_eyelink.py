@@ -18,7 +18,6 @@ _KEYWORD_LINE = re.compile(r"\*\* (CONVERTED FROM|TYPE: EDF|VERSION: EYELINK)|(M
 _FLAGGED_SAMPLE = re.compile(
     r"\d{4,}(\.\d)?(\s+(-?\d+\.\d|\.)){3,}(\s+[.ICR]{3,5}\b.*|\s+\.{3,5}.*)?"
 )
-_EVENT = re.compile(r"E(FIX|SACC|BLINK)\s+([LR])\s+([\d.]+)\s+([\d.]+)")
 _COORDS = re.compile(r"MSG\s.*?\b(GAZE|DISPLAY)_COORDS[\s=]+((?:-?\d+(?:\.\d+)?[\s,]*){4})$")
 _LABELS = {"FIX": "fixation", "SACC": "saccade", "BLINK": "blink"}
 
@@ -55,7 +54,7 @@ class EyeLinkReader:
         ]
         _check_blocks(headers, lines, source)
         eye = carried_forward({row: _only_eye(words) for row, words in headers}, n_samples)
-        labels = _labels(lines, time)
+        labels = _labels(content.events, time)
         columns = {"time": time} | _gaze(positions, two_eyes, eye, labels)
         if headers:
             columns["segment"] = carried_forward({row: str(row) for row, _ in headers}, n_samples)
@@ -108,21 +107,22 @@ def _gaze(
     return columns | {"left_x": x, "left_y": y, "right_x": right_x, "right_y": right_y}
 
 
-def _labels(lines: list[tuple[int, str]], time: NDArray[np.float64]) -> dict[str, NDArray[np.int8]]:
+def _labels(
+    events: list[tuple[str, str, str, str]], time: NDArray[np.float64]
+) -> dict[str, NDArray[np.int8]]:
     """Give each eye's samples the index of their event, or -1; nothing if there are no events."""
-    events = [match.groups() for _, line in lines if (match := _EVENT.match(line))]
     if not events:
         return {}
     kinds, eyes, onsets, offsets = zip(*events, strict=True)
-    clock = np.floor(np.maximum.accumulate(time))
-    starts = np.searchsorted(clock, np.floor(np.array(onsets, float)))
-    stops = np.searchsorted(clock, np.array(offsets, float), side="right")
+    clock = np.maximum.accumulate(time)
+    starts = np.searchsorted(clock, np.array(onsets, float))
+    stops = np.searchsorted(clock, np.floor(np.array(offsets, float)) + 1)
     labels = {eye: np.full(len(time), -1, np.int8) for eye in "LR"}
     code_of = {kind: code for code, kind in enumerate(_LABELS)}
-    for kind, eye, start, stop in zip(kinds, eyes, starts, stops, strict=True):
+    for kind, eye, start, stop in zip(kinds, eyes, starts.tolist(), stops.tolist(), strict=True):
         span = labels[eye][start:stop]
         # EyeLink wraps each blink in a saccade, which is the lid's movement and not the eye's.
-        wraps_blink = kind == "SACC" and code_of["BLINK"] in span
+        wraps_blink = kind == "SACC" and code_of["BLINK"] in span.tobytes()
         span[:] = code_of["BLINK" if wraps_blink else kind]
     return dict(zip(SIDES, labels.values(), strict=True))
 

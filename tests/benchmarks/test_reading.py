@@ -50,7 +50,7 @@ def write_asc(path, megabytes, eyes):
 @pytest.fixture(scope="module", params=[["LEFT"], ["LEFT", "RIGHT"]], ids="+".join)
 def asc(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("asc") / "simulated.asc"
-    return path, write_asc(path, 10, request.param), f"read 10 MB of ASC, {'+'.join(request.param)}"
+    return path, write_asc(path, 50, request.param), f"read 50 MB of ASC, {'+'.join(request.param)}"
 
 
 def test_skgaze(benchmark, asc):
