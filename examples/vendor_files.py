@@ -58,5 +58,5 @@ print(sg.inspect_recordings(recordings))
 X, y = sg.make_trials(
     recordings, n_stimuli=2, n_trials=9, disjoint="stimulus", n_blocks=3, random_state=0
 )
-scores = cross_val_score(sg.make_gpd_pipeline(), X, y, cv=sg.DisjointKFold(3))
+scores = cross_val_score(sg.make_saccade_pipeline(), X, y, cv=sg.DisjointKFold(3))
 print(f"\nRank-1 accuracy: {scores.mean():.0%} (chance: {1 / len(set(y)):.0%})")

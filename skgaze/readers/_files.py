@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
 from pathlib import Path, PurePath
 from unicodedata import normalize
 
@@ -14,6 +15,7 @@ import pandas as pd
 from ._options import ReadOptions
 from ._source import Location, Source, UnknownFormatError, check_size
 
+WORKBOOKS = (".xlsx", ".xlsm")
 _SYSTEM_FILES = (".", "~$", "__MACOSX", "Thumbs.db", "desktop.ini")
 
 
@@ -68,7 +70,8 @@ def _is_zip(path: Path) -> bool:
 
 def _sheets(path: Location, options: ReadOptions) -> list[Source]:
     """Turn a workbook's sheets into CSV, so that they take the path of every other table."""
-    if not path.name.lower().endswith((".xlsx", ".xlsm")):
+    is_workbook = path.name.lower().endswith(WORKBOOKS)
+    if not (is_workbook and find_spec("openpyxl") and match_path(path, options.pattern)):
         return [Source(path, options)]
     with naming(path), path.open("rb") as file:
         members = zipfile.ZipFile(file).infolist()
@@ -77,8 +80,6 @@ def _sheets(path: Location, options: ReadOptions) -> list[Source]:
             sheets = pd.read_excel(
                 file, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
             )
-        except ImportError as error:
-            raise ImportError(f"{path}: Workbooks need pip install 'skgaze[xlsx]'.") from error
         except KeyError as error:
             raise ValueError(f"It is no workbook ({error}).") from error
     texts = {
@@ -97,10 +98,15 @@ def parts_of(path: Location) -> tuple[str, ...]:
     return Path(normalize("NFC", os.path.abspath(str(path)))).parts  # noqa: PTH100
 
 
-def compile_pattern(pattern: str) -> re.Pattern[str]:
+def match_path(path: Location, pattern: str | None) -> re.Match[str] | None:
+    """Match the end of a path to a pattern. No pattern matches every path."""
+    return compile_pattern(pattern).search("/".join(parts_of(path)))
+
+
+def compile_pattern(pattern: str | None) -> re.Pattern[str]:
     """Translate ``{observer}/*_{stimulus}.asc`` to an expression for the end of a path."""
     expression, seen = "", set()
-    for piece in re.split(r"(\{\w+\}|\*)", pattern.replace("\\", "/").removeprefix("./")):
+    for piece in re.split(r"(\{\w+\}|\*)", (pattern or "*").replace("\\", "/").removeprefix("./")):
         name = piece[1:-1]
         if piece == "*":
             expression += "[^/]*"

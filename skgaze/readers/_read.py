@@ -20,7 +20,7 @@ from ..containers import Recordings
 from ..exceptions import DataWarning, PluginWarning
 from ..plugins import available, resolve
 from ._eyes import drop_other_eye
-from ._files import compile_pattern, naming, parts_of, short_names, sources_in
+from ._files import compile_pattern, match_path, naming, short_names, sources_in
 from ._options import ReadOptions
 from ._remarks import remarks
 from ._samples import ORDER_NOTE, Samples, assemble
@@ -157,7 +157,7 @@ class _Reading:
 
     def __post_init__(self) -> None:
         self.readers = _readers(self.options.format)
-        self.pattern = compile_pattern(self.options.pattern or "*")
+        self.pattern = compile_pattern(self.options.pattern)
         self.seen: set[tuple[str, str | None]] = set()
 
     def add(self, path: Path, archives: ExitStack) -> None:
@@ -187,7 +187,7 @@ class _Reading:
         if identity in self.seen:
             self.skipped["It is given twice, and was read already."].append(source)
             return
-        match = self.pattern.search("/".join(parts_of(source.path)))
+        match = match_path(source.path, self.options.pattern)
         if match is None:
             raise UnknownFormatError(f"The pattern {self.options.pattern!r} does not match.")
         name, reader = self._choose(opened, alone)
@@ -232,7 +232,7 @@ class _Reading:
                 if not any(fnmatch(source.path.name, glob) for glob in companions)
             ]
             if strangers:
-                yield f"Skipped {_about(strangers, cause)}"
+                yield f"Skipped {listing(strangers, 20)}: {cause}"
         noted = defaultdict(list)
         for file in self.files:
             for note in dict.fromkeys(file.source.notes):
@@ -246,7 +246,7 @@ class _Reading:
 
 
 def _about(sources: list[Source], text: str) -> str:
-    return f"{listing(sources, 5)}: {text}"
+    return f"{listing(sources, 3)}: {text}"
 
 
 def _readers(choice: Any) -> dict[str, Any]:

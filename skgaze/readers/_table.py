@@ -7,7 +7,7 @@ import unicodedata
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import IO
 
@@ -131,11 +131,14 @@ class Table:
             raise ValueError(_NO_SAMPLES)
         self._refuse_long_rows(rows)
         width = max(map(len, [self.header, *rows]))
+        # With usecols pandas lets overlong rows pass, so it is used only where it saves much.
+        narrow = 2 * len({*numbers, *text}) < width == max(map(len, rows), default=0)
+        parse = partial(self._parse, width, narrow)
         cells = [row[column] for row in rows for column in numbers if column < len(row)]
         decimal = self.source.options.decimal or proven_decimal(pd.Series(cells, dtype="string"))
-        frame = self._parse(width, numbers, text, decimal or ".")
+        frame = parse(numbers, text, decimal or ".")
         if not all(_is_settled(frame[column], decimal) for column in numbers):
-            frame = self._parse_untidy(width, numbers, text)
+            frame = self._convert_untidy(parse([], [*numbers, *text], "."), numbers)
         for column in text:
             frame[column] = as_text(frame[column])
         return frame
@@ -157,11 +160,9 @@ class Table:
             raise ValueError(f"Its last row is a summary ({cells[0]!r}), not a sample. Delete it.")
 
     def _parse(
-        self, width: int, numbers: Sequence[int], text: Sequence[int], decimal: str = "."
+        self, width: int, narrow: bool, numbers: Sequence[int], text: Sequence[int], decimal: str
     ) -> pd.DataFrame:
         wanted = sorted({*numbers, *text})
-        # With usecols pandas lets overlong rows pass, so it is used only where it saves much.
-        narrow = len(wanted) < width / 2
         with self.source.text() as stream, warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # The caller parses again.
             for _ in range(self.first_row):
@@ -184,11 +185,8 @@ class Table:
         frame.index += self.first_row + 1
         return frame.drop(columns=frame.columns.difference(wanted))
 
-    def _parse_untidy(
-        self, width: int, numbers: Sequence[int], text: Sequence[int]
-    ) -> pd.DataFrame:
+    def _convert_untidy(self, frame: pd.DataFrame, numbers: Sequence[int]) -> pd.DataFrame:
         """Take the slow way, through text, for numbers that pandas does not read as they are."""
-        frame = self._parse(width, [], [*numbers, *text])
         cells = {
             column: frame[column]
             .astype("string")

@@ -19,6 +19,7 @@ _EYES = {"l": "left", "r": "right", "b": "both", "binocular": "both", "combined"
 _VALID = ("1", "true", "valid", "yes")
 _INVALID = ("0", "false", "invalid", "no")
 _SHORTEST_RUN = 3
+_RISING_SHARE = 0.9
 _SHORTEST_FIXATION_MS = 50
 
 
@@ -93,6 +94,8 @@ class TidyReader(TableReader):
             notes.append(ORDER_NOTE)
         if "eye" in frame:
             frame["eye"] = lowered(frame["eye"], _EYES)
+            if strange := sorted({*frame["eye"].cat.categories} - {*_EYES.values()}):
+                notes.append(f"Which eye is meant by {listing(strange)} is unknown; write L or R.")
         for role in {"valid", "left_valid", "right_valid"} & set(frame):
             frame[role] = as_flags(frame[role], _VALID, _INVALID)
         keys = [role for role in ("observer", "stimulus", "session", "eye") if role in frame]
@@ -104,6 +107,7 @@ class TidyReader(TableReader):
                 )
         others = [name for name in frame if name not in (*SAMPLE_COLUMNS, *keys)]
         steady = _steady(frame, keys, others) | {"trial", *table.source.options.columns}
+        steady |= _interleaved(frame, keys, [name for name in others if name not in steady])
         frame = frame.drop(columns=[name for name in others if name not in steady])
         for name in steady.intersection(others) - {"trial"}:
             frame[name] = _numbers_if_exact(frame[name])
@@ -149,6 +153,19 @@ def _steady(frame: pd.DataFrame, keys: list[str], others: list[str]) -> set[str]
         for name in others
         if codes[name].max() >= 0 and not np.diff(codes[name][order])[~boundary].any()
     }
+
+
+def _interleaved(frame: pd.DataFrame, keys: list[str], others: list[str]) -> set[str]:
+    """Find a column that parts rows with the same timestamps, such as two trackers or eyes."""
+    if "time" not in frame or (frame["time"] > frame["time"].shift()).mean() > _RISING_SHARE:
+        return set()
+    sample = [*keys, "time"]
+    few = [name for name in others if len(frame[name].cat.categories) <= len(frame) / 10]
+    if few and frame.duplicated(sample).mean() > 1 - _RISING_SHARE:
+        for name in sorted(few, key=lambda name: len(frame[name].cat.categories)):
+            if not frame.duplicated([*sample, name]).any():
+                return {name}
+    return set()
 
 
 def _numbers_if_exact(column: pd.Series) -> pd.Series:

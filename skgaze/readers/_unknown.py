@@ -3,6 +3,7 @@
 import re
 
 from .._text import listing
+from ._files import WORKBOOKS
 from ._source import Source
 from ._table import candidate_tables
 
@@ -25,6 +26,8 @@ def why_unknown(source: Source) -> str:
     """Name the likely cause, and the way out."""
     if not source.head.strip():
         return "It is empty."
+    if source.head.startswith(b"PK") and source.path.name.lower().endswith(WORKBOOKS):
+        return "It is a workbook, and those need pip install 'skgaze[xlsx]'."
     for signature, cause in _SIGNATURES.items():
         if source.head.startswith(signature):
             return cause
@@ -38,6 +41,8 @@ def why_unknown(source: Source) -> str:
         )
     if any(_REPORT_COLUMN.fullmatch(name) for table in tables for name in table.names):
         return FIXATION_REPORT
+    if any({"x", "y"} <= set(table.names) for table in tables):
+        return "It is in no known format: it names x and y, but has no numbers below them."
     delimited = [table for table in tables[:20] if table.separator != " "]
     if not delimited:
         return "It is in no known format, and has no header that names the columns x and y."

@@ -1,5 +1,6 @@
 import gzip
 import shutil
+import sys
 import zipfile
 
 import numpy as np
@@ -108,6 +109,14 @@ def test_a_packed_file_is_refused_past_the_limit_or_when_truncated(tmp_path, kin
     path.write_bytes(path.read_bytes()[:-40])
     with pytest.raises(ValueError, match=f"packed.{kind}: It is truncated"):
         sg.read(path)
+
+
+def test_a_workbook_does_not_stop_a_folder_where_the_extra_is_missing(write, tmp_path, monkeypatch):
+    write("a.csv", GAZE)
+    packed(tmp_path, "xlsx")
+    monkeypatch.setitem(sys.modules, "openpyxl", None)
+    with pytest.warns(DataWarning, match=r"Skipped .*packed\.xlsx: .*skgaze\[xlsx\]"):
+        assert len(sg.read(tmp_path)) == 1
 
 
 def test_units_are_converted_when_the_geometry_allows_and_otherwise_refused(write, tmp_path):

@@ -22,6 +22,7 @@ CLEAN = pd.DataFrame(
 )
 TEXT = CLEAN.rename(columns={"time": "time_ms"}).to_csv(index=False, lineterminator="\n")
 SEMICOLONS = TEXT.replace(",", ";").replace(".", ",")
+TRACKERS = [("a", 100), ("b", 700)]
 FIRST, _, BODY = TEXT.partition("\n")
 
 
@@ -180,6 +181,21 @@ def test_eyes_are_never_interleaved(write, xs, layout, eye, expected):
     assert xs(sg.read(write("a.csv", lines), eye=eye)) == expected
 
 
+@pytest.mark.parametrize("order", ["by time", "shuffled"])
+def test_two_trackers_rows_are_never_interleaved(write, steps, order):
+    rows = [[4 * t, name, start + t, 5, t % 3] for t in range(20) for name, start in TRACKERS]
+    if order == "shuffled":
+        rows = np.random.default_rng(0).permutation(rows).tolist()
+    recordings = sg.read(write("a.tsv", [["t", "tracker", "x", "y", "phase"], *rows]))
+    assert sorted(recordings.metadata["tracker"]) == ["a", "b"]
+    assert steps(recordings) == [1] * 38
+
+
+def test_eyes_with_unknown_names_are_pointed_out(write):
+    with pytest.warns(DataWarning, match="Which eye is meant by 0, 1"):
+        assert len(sg.read(write("a.csv", ["eye,t,x,y", "0,0,1,2", "1,0,5,5"]))) == 1
+
+
 def test_a_zeroed_eye_does_not_halve_the_good_one(write):
     path = write("a.csv", ["lx,ly,rx,ry", "0,0,800,600", "790,600,802,600"])
     with pytest.warns(DataWarning, match="taken as lost"):
@@ -259,6 +275,7 @@ def test_fixations_in_place_of_samples_are_pointed_out(write):
         ("image,t,x,y\na,0,1,2\nTotal,,1,2\n", "last row is a summary"),
         ("t,x,y\n0,1,2\n4,1", "truncated"),
         ("t,x,y\n", "header but no gaze samples"),
+        ("t,x,y\n0,yes,no\n", "no numbers below"),
         ("t,h,v\n0,1,2\n", "no columns 'x' and 'y'.*columns are t, h, v"),
         ("time,x,y\n0,1,2\n0.001,1,2\n", "time_unit"),
     ],

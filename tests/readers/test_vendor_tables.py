@@ -46,6 +46,12 @@ def test_pro_lab_gives_the_same_samples_in_any_time_unit(write, xs, steps, names
     assert recordings[0].labels.tolist() == ["fixation", "fixation", "saccade", ""]
 
 
+def test_a_header_may_promise_more_columns_than_the_rows_have(write, xs):
+    header, *rows = pro_lab()
+    path = write("a.tsv", [[*header, *(f"AOI hit [{n}]" for n in range(40))], *rows])
+    assert xs(sg.read(path)) == [500.5, 501.5, 513, None]
+
+
 def test_one_eye_of_pro_lab_has_its_own_steps(write, xs, steps):
     recordings = sg.read(write("a.tsv", pro_lab()), eye="right")
     assert (xs(recordings), steps(recordings)) == ([511, 512, 513, None], [1, 1])
