@@ -102,6 +102,6 @@ def _tail_taming_scaler() -> Pipeline:
     """Standardise in any unit, logarithmically far from the median, where artefacts lie."""
     return make_pipeline(
         RobustScaler(quantile_range=(37.5, 62.5)),
-        FunctionTransformer(np.arcsinh, feature_names_out="one-to-one"),
+        FunctionTransformer(np.arcsinh),
         StandardScaler(),
     )

@@ -24,6 +24,8 @@ def check_labels(y: ArrayLike, n_trials: int, name: str = "y") -> NDArray[Any]:
         )
     if pd.isna(labels).any():
         raise ValueError(f"{name} has missing labels; name an observer for each trial.")
+    if labels.dtype.kind == "f" and (labels != labels.round()).any():
+        raise ValueError(f"{name} is continuous; pass each trial's observer, by name or number.")
     return labels
 
 

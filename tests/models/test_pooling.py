@@ -127,6 +127,7 @@ def test_log_odds_stay_exact_where_probabilities_round_to_one(evidence):
         (draw([0, 1]), ["a", "a"], "at least two"),
         (draw([0, 1]), ["a"], "1 label for 2 trials"),
         (draw([0, 1]), ["a", None], "missing labels"),
+        (draw([0, 1]), [0.1, 0.2], "continuous"),
         (draw([0, 1]), None, "y is None"),
         ([*draw([0]), EMPTY], ["a", "b"], "fewer than two.*another detector"),
         (np.zeros((2, 3)), ["a", "b"], "needs rows of features"),

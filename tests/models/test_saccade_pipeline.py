@@ -134,6 +134,11 @@ def test_pandas_output_changes_no_score(trials, fitted):
     assert_allclose(table.to_numpy(), fitted.transform(X))
 
 
+def test_it_is_displayed_in_a_notebook(fitted):
+    for model in (fitted, sg.make_noise_pipeline(), sg.Gallery(small())):
+        assert "KernelDiscriminant" in sklearn.utils.estimator_html_repr(model)
+
+
 def test_a_cached_pipeline_scores_the_same(trials, fitted, tmp_path):
     X, y = trials
     for _ in range(2):
