@@ -53,8 +53,8 @@ def _about_sizes(fits: pd.DataFrame, plan: Plan) -> Iterator[str]:
         counts = listing(f"{count:,} of size {size}" for size, count in few.items())
         yield (
             f"There are fewer distinct trials than the {plan.n_trials:,} asked for: {counts}. "
-            "Where M exceeds that number, all are trained on, and the paper's protocol then tests "
-            "on its training trials."
+            "Each half of the stimuli gives fewer still. Where M exceeds their number, all are "
+            "trained on, and the paper's protocol then tests on its training trials."
         )
 
 

@@ -3,15 +3,13 @@ from click.testing import CliRunner
 
 import skgaze as sg
 from skgaze.cli import main
-from skgaze.cli._study import study
 from skgaze.study import Plan
 
 
 @pytest.fixture
 def invoke(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    commands = type(main)(commands=[study])
-    return lambda *arguments: CliRunner().invoke(commands, ["study", *arguments])
+    return lambda *arguments: CliRunner().invoke(main, ["study", *arguments])
 
 
 @pytest.fixture
