@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ._cells import MISSING_SPELLINGS
+from ._cells import MISSING
 from ._source import Source
 from ._table import refuse_cut_line
 
@@ -23,8 +23,7 @@ _VALUE = r"(?:[-+]?\d[\d.,]*(?:[eE][-+]?\d+)?|\.|-|(?i:nan?|n/a))"
 SAMPLE_LINE = re.compile(rf"\d[\d.,]*(?:[ \t]+{_VALUE}(?=\s|$)){{2,}}")
 _EVENT = re.compile(r"^E(FIX|SACC|BLINK)\s+([LR])\s+([\d.]+)\s+([\d.]+)", re.MULTILINE)
 _ONE_EYE_FLAGS = ["".join(flags) for flags in product(".I", ".C", ".R")]
-# Listing the paddings is much faster than having pandas skip them.
-_LOST = [*filter(None, MISSING_SPELLINGS), *(".".rjust(width) for width in range(2, 9))]
+_LOST = [".", "   ."]  # As edf2asc writes it. Each further spelling would slow pandas down.
 _TWO_EYE_VALUES = 7  # Time, and position and pupil of each eye.
 
 
@@ -130,14 +129,13 @@ def _has_two_eyes(line: str, declared: bool | None) -> bool:
 
 
 def _parse(text: bytes, columns: list[int]) -> NDArray[np.float64]:
-    absent = ["", *_LOST, *_ONE_EYE_FLAGS]
     frame = pd.read_csv(
         io.BytesIO(text.replace(b",", b".")),
         sep="\t" if b"\t" in text[:40] else r"\s+",  # A tab is parsed twice as fast.
         header=None,
         usecols=columns,
         dtype=float,
-        na_values={1: _LOST, 2: _LOST, 4: absent, 5: absent},
+        na_values={1: _LOST, 2: _LOST, 4: [*_LOST, "", *_ONE_EYE_FLAGS], 5: [*_LOST, ""]},
         keep_default_na=False,
         quoting=csv.QUOTE_NONE,
         low_memory=False,
@@ -146,14 +144,15 @@ def _parse(text: bytes, columns: list[int]) -> NDArray[np.float64]:
 
 
 def _tidied(chunk: str, n_lines_before: int) -> str:
-    """Even out the samples' spacing, and indent a message's later lines that begin with a digit."""
+    """Rewrite samples in one style, and indent a message's later lines that begin with a digit."""
     lines = chunk.split("\n")
     in_message = False
     for row, line in enumerate(lines):
         if line.startswith("MSG"):
             in_message = True
-        elif SAMPLE_LINE.match(line):
-            lines[row], in_message = "\t".join(line.split()), False
+        elif match := SAMPLE_LINE.match(line):
+            values = ("." if value.lower() in MISSING else value for value in match[0].split())
+            lines[row], in_message = "\t".join([*values, *line[match.end() :].split()[:1]]), False
         elif line[:1].isdigit() and in_message:
             lines[row] = f" {line}"
         elif line[:1].isdigit():

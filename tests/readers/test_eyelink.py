@@ -71,6 +71,13 @@ def test_the_column_count_may_change_or_fall_short_of_the_header(asc, xs):
     assert xs(asc(*block(*rows, eyes="LEFT\tRIGHT"), eye="right")) == [11, None, 13]
 
 
+@pytest.mark.parametrize(
+    "row", ["4 . . 0.0", "4\t  NaN\t  NaN\t0.0\t...", "4\t100000000.0\t1e8\t0"]
+)
+def test_other_spacing_and_other_marks_of_loss_are_read(asc, xs, row):
+    assert xs(asc(*block(sample(0, 1), row, "8   2,5   3,5  900,0"))) == [1, None, 2.5]
+
+
 def test_velocities_are_not_taken_for_a_second_eye(write, xs):
     rows = [sample(1000 + 4 * t, t + 1.0, tail="12.5\t-3.0\t35.0\t35.1\t...") for t in range(3)]
     assert xs(sg.read(write("bare.txt", rows), eye="right")) == [1, 2, 3]
