@@ -14,9 +14,10 @@ from .._compiled import run_in_chunks
 from .._text import counted
 from ..containers import TrialValues, as_trial_values, read_only
 from ..exceptions import DataWarning
+from ._batch import fit_trials
 from ._density import PARAMETERS
 from ._goodness import adjusted_r2
-from ._likelihood import CURVATURE, N_FITTED, N_RESULTS, SCALE, SHAPE, fit_trials
+from ._search import CURVATURE, N_FITTED, N_RESULTS, SCALE, SHAPE
 
 _MIN_STEPS = 10
 _OVERHEAD_IN_STEPS = 2000  # What a trial costs besides its steps.
@@ -66,7 +67,7 @@ class GPDFitter(TrialSummarizer):
         ndarray of shape (n_trials, 3)
             Shape, scale and location.
         """
-        steps = as_trial_values(X).compact()
+        steps = as_trial_values(X)
         results = fit_all(steps, self.min_steps, self.n_jobs)
         if np.isnan(results[:, SHAPE]).any():
             raise ValueError(
@@ -116,7 +117,7 @@ def fit_table(
        n_steps   r2  shape_se
     0     5000  1.0      0.02
     """
-    steps = as_trial_values(X).compact()
+    steps = as_trial_values(X)
     check_consistent_length(steps, y)
     results = fit_all(steps, min_steps, n_jobs)
     if np.isnan(results[:, SHAPE]).any():
@@ -133,13 +134,16 @@ def fit_table(
 def fit_all(steps: TrialValues, min_steps: int, n_jobs: int | None) -> NDArray[np.float64]:
     """Run the kernel over all trials, and warn of fits at the boundary."""
     check_scalar(min_steps, "min_steps", Integral, min_val=2)
-    values, sizes, trials = read_only(steps.values, np.float64), steps.sizes, steps.membership
+    sizes = steps.sizes
+    if sizes.sum() < 4 * len(steps.values):  # Else the copy costs more than it can save.
+        steps = steps.compact()
+    values, trials = read_only(steps.values, np.float64), steps.membership
     filled = np.flatnonzero(np.diff(steps.offsets))
     minima, maxima = np.full((2, len(steps.offsets) - 1), [[np.inf], [-np.inf]])
     minima[filled] = np.minimum.reduceat(values, steps.offsets[filled])
     maxima[filled] = np.maximum.reduceat(values, steps.offsets[filled])
     broken = ~((minima > -np.inf) & (maxima < np.inf))
-    if broken.any():
+    if broken.any() and trials.total(broken).any():
         trial = steps.describe(np.flatnonzero(trials.total(broken))[0])
         raise ValueError(f"{trial} has steps that are NaN or infinite; remove them.")
     results = np.full((len(steps), N_RESULTS), np.nan)

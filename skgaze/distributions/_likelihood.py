@@ -1,20 +1,16 @@
-"""The compiled maximum-likelihood fit.
+"""The profile likelihood of the GPD, and the exact top of one of its hills.
 
 The excesses over the minimum are scaled to y in (0, 1], so nothing depends on the unit. With
 u = shape / scale, the best shape for a given u is k(u) = mean(log1p(u y)), which leaves the
-profile log-likelihood per step
+log-likelihood per step
 
     L(u) = -log(k / u) - k - 1,    u > -1
 
-to maximise (Grimshaw 1993). The boundary fit (shape -1, uniform up to the maximum) has L = 0.
-
-A coarse scan of a subsample finds each hill of L. One pass over the steps then gives the Taylor
-series of k around a point, on which the hilltop is found without touching the steps again. A
-second pass, from there, usually settles it.
+to maximise (Grimshaw 1993). One pass over the steps gives the Taylor series of k around a
+centre, and the top is found on that series without touching the steps again.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,14 +19,11 @@ from .._compiled import kernel, vector_kernel
 
 Floats = NDArray[np.float64]
 
-# What `fit_trials` writes for each trial.
-SHAPE, SCALE, LOCATION, N_FITTED, CURVATURE, N_PASSES = range(6)
-N_RESULTS = 6
-
-_ORDER = 8
-_TRUSTED = 0.6  # The series is in r = (u - centre) / (1 + centre), and converges for |r| < 1.
-_EXACT = 0.02  # Up to here its error, about r**_ORDER, is rounding.
-_SUBSAMPLE = 256
+# The series is in r = (u - centre) / (1 + centre).
+ORDER = 8
+_TRUSTED = (-0.95, 1.5)  # Here it is good enough to choose the next centre,
+_EXACT = 0.15  # and up to here to give the result.
+_NEAR_ZERO = 0.02  # A centre this small would lose digits, so 0 takes its place.
 _BLOCK = 512  # Factors per logarithm.
 _LOG_RANGE = 30.0  # How far log1p(u) may fall before 1 + u is rounding.
 _MOST_PASSES = 100
@@ -45,9 +38,9 @@ def _product(y: Floats, u: float) -> float:
 
 
 @kernel
-def _sum_log1p(y: Floats, u: float) -> float:
+def sum_log1p(y: Floats, u: float) -> float:
     """Sum log1p(u y) by logarithms of products, as long as they neither over- nor underflow."""
-    total, start, size = 0.0, 0, len(y)
+    total, start, size = 0.0, 0, _BLOCK
     while start < len(y):
         product = _product(y[start : start + size], u)
         if 1e-290 < product < 1e290 or size == 1:
@@ -79,7 +72,7 @@ def _expand(y: Floats, u: float, n_fitted: int, series: Floats) -> None:
             s6 += q4 * q2
             s7 += q4 * q3
             s8 += q4 * q4
-        logs += math.log(product) if 1e-290 < product < 1e290 else _sum_log1p(block, u)
+        logs += math.log(product) if 1e-290 < product < 1e290 else sum_log1p(block, u)
     for j, total in enumerate((logs, s1, -s2, s3, -s4, s5, -s6, s7, -s8)):
         series[j] = total / n_fitted
 
@@ -87,10 +80,14 @@ def _expand(y: Floats, u: float, n_fitted: int, series: Floats) -> None:
 @kernel
 def _evaluate(series: Floats, centre: float, r: float) -> tuple[float, float, float]:
     """Give the slope of L, the shape and the scale at r."""
-    rise = rise_slope = k_slope = 0.0
-    for j in range(_ORDER, 0, -1):
+    # The longest steps rule the last terms, so the rest of the series is nearly geometric.
+    decay = -series[ORDER] / series[ORDER - 1]
+    k_slope = series[ORDER] / (1 + decay * r)
+    rise = series[ORDER] / ORDER / (1 + decay * r * (ORDER / (ORDER + 1)))
+    rise_slope = -rise * decay * (ORDER / (ORDER + 1))
+    for j in range(ORDER - 1, 0, -1):
         rise_slope = rise_slope * r + rise
-        rise = rise * r + series[j] / j
+        rise = rise * r + series[j] * (1 / j)
         k_slope = k_slope * r + series[j]
     k = series[0] + rise * r
     if centre == 0:  # Here k / u is itself a series, so nothing cancels as k goes to 0.
@@ -100,157 +97,53 @@ def _evaluate(series: Floats, centre: float, r: float) -> tuple[float, float, fl
 
 
 @kernel
-def _series_top(series: Floats, centre: float, uphill: float) -> float:
-    """Bisect for the r at which L stops rising; NaN if that is beyond the trusted range."""
-    near, far = 0.0, uphill * _TRUSTED
-    if _evaluate(series, centre, far)[0] * uphill > 0:
-        return np.nan
-    while abs(far - near) > (1e-3 if abs(near) > _EXACT else 1e-14):
-        middle = (near + far) / 2
-        if _evaluate(series, centre, middle)[0] * uphill > 0:
-            near = middle
-        else:
-            far = middle
-    return (near + far) / 2
+def _series_top(series: Floats, centre: float, slope: float) -> tuple[float, bool]:
+    """Follow secants uphill to the r at which L stops rising, and say if they settled."""
+    limit = _TRUSTED[0] if slope < 0 else _TRUSTED[1]
+    last, r = 0.0, math.copysign(_NEAR_ZERO / 4, limit)
+    for _ in range(12):
+        last_slope, slope = slope, _evaluate(series, centre, r)[0]
+        bend = (slope - last_slope) / (r - last)
+        last, r = r, r - slope / bend if bend < 0 else 2 * r
+        if abs(r - last) < 1e-10:
+            return r, True
+        if r / limit > 1:
+            if last == limit:
+                return limit, False
+            r = limit
+        elif not r / limit > -1e-6:
+            r = last / 2
+        if abs(r) > _EXACT and abs(r - last) < 1e-3:
+            break
+    return r, False
 
 
 @kernel
-def _climb(y: Floats, v: float, n_fitted: int, series: Floats) -> tuple[float, float, float, int]:
+def climb(y: Floats, v: float, n_fitted: int, series: Floats) -> tuple[float, float, float, int]:
     """From v = log1p(u), find a local maximum: shape, scale, curvature, and the passes taken.
 
     The shape is NaN if L only rises towards the boundary.
     """
-    low, high, stride = -_LOG_RANGE, np.inf, 1.0
+    low, high = -_LOG_RANGE, np.inf
     for passes in range(1, _MOST_PASSES + 1):
         centre = math.expm1(v)
-        if abs(centre) < _EXACT:
+        if abs(centre) < _NEAR_ZERO:
             centre = v = 0.0
         _expand(y, centre, n_fitted, series)
-        feasible = series[0] > -1
-        uphill = -1.0 if feasible and _evaluate(series, centre, 0.0)[0] < 0 else 1.0
-        low, high = (v, high) if uphill > 0 else (low, v)
-        r = _series_top(series, centre, uphill) if feasible else np.nan
-        if abs(r) <= _EXACT * 1.1 and (centre == 0 or abs(centre + r) > _EXACT / 2):
+        slope, r, settled = 1.0, _TRUSTED[1], False
+        if series[0] > -1:
+            slope = _evaluate(series, centre, 0.0)[0]
+            r, settled = _series_top(series, centre, slope)
+        if settled and abs(r) <= _EXACT and (centre == 0 or abs(centre + r) > abs(r)):
             _, shape, scale = _evaluate(series, centre, r)
             bend = 0.0
-            for j in range(_ORDER, 1, -1):
+            for j in range(ORDER, 1, -1):
                 bend = bend * r - (j - 1) * series[j]
             return shape, scale, bend / (scale * (1 + centre)) ** 2, passes
-        if high - low < _EXACT / 4:
+        low, high = (low, v) if slope < 0 else (v, high)
+        if high - low < _NEAR_ZERO / 4:
             break
-        if math.isnan(r):
-            v, stride = v + uphill * stride, 2.0
-        else:
-            v += math.log1p(r)
+        v += math.log1p(r)
         if not low < v < high:
-            v = (low + high) / 2
+            v = (low + high) / 2 if high < np.inf else low + 1
     return np.nan, np.nan, np.nan, passes
-
-
-@kernel
-def _spread_index(i: int, n: int) -> int:
-    """Pick the i-th of evenly spread indices that no period in the data can line up with."""
-    return (((i + 1) * 2654435769) & 0xFFFFFFFF) * n >> 32
-
-
-@kernel
-def _subsample(y: Floats, out: Floats) -> Floats:
-    size = 0
-    for i in range(min(len(y), _SUBSAMPLE)):
-        out[size] = y[i if len(y) <= _SUBSAMPLE else _spread_index(i, len(y))]
-        size += out[size] > 0
-    if size == 0:
-        out[0], size = 1.0, 1
-    return out[:size]
-
-
-@kernel
-def _maximise(y: Floats, n_fitted: int, scratch: Floats, series: Floats, result: Floats) -> None:
-    """Climb each hill that a scan down from large u finds, and keep the best fit."""
-    result[SHAPE], result[SCALE], result[N_PASSES] = -1.0, 1.0, 0
-    best = 0.0
-    sample = _subsample(y, scratch)
-    # L falls for good once u * min(y) exceeds k. The half keeps the grid off u = 0.
-    v = math.floor(min(4 - math.log(sample.min()), 690)) + 0.5
-    earlier = previous = -np.inf
-    while True:
-        u = math.expm1(v)
-        k = _sum_log1p(sample, u) / len(sample)
-        ended = k <= -1 or v < -9
-        height = -np.inf if ended else -math.log(k / u) - k - 1
-        if earlier <= previous > height:
-            vertex = (height - earlier) / (2 * (height - 2 * previous + earlier))
-            start = v + 1 + (vertex if math.isfinite(vertex) else 0.0)
-            shape, scale, curvature, passes = _climb(y, start, n_fitted, series)
-            result[N_PASSES] += passes
-            if shape > -1 and -math.log(scale) - shape - 1 > best:
-                best = -math.log(scale) - shape - 1
-                result[SHAPE], result[SCALE], result[CURVATURE] = shape, scale, curvature
-        if ended:
-            return
-        earlier, previous, v = previous, height, v - 1
-
-
-@kernel
-def _scale_into(out: Floats, values: Floats, lowest: float, factor: float) -> None:
-    for i in range(len(values)):
-        out[i] = min((values[i] - lowest) * factor, 1.0)
-
-
-@kernel
-def _zero_ties(y: Floats, location: float) -> int:
-    """Zero the excesses that are only rounding, and count the others.
-
-    Rounding is judged against the location and a typical excess. It is not judged against the
-    largest, which a heavy tail puts many orders of magnitude above the rest.
-    """
-    typical = 1.0
-    for group in range(4):
-        largest = 0.0
-        for i in range(16):
-            largest = max(largest, y[_spread_index(16 * group + i, len(y))])
-        typical = min(typical, largest)
-    tolerance = max(1e-12 * typical, min(1e-10 * location, 1e-8), 1e-15 * location)
-    count = 0
-    for i in range(len(y)):
-        above = y[i] > tolerance
-        y[i] = y[i] if above else 0.0
-        count += above
-    return count
-
-
-@kernel
-def fit_trials(
-    values: Floats,
-    offsets: NDArray[Any],
-    minima: Floats,
-    maxima: Floats,
-    indptr: NDArray[Any],
-    indices: NDArray[Any],
-    longest: int,
-    min_steps: int,
-    results: Floats,
-) -> None:
-    """Fit each trial into its row of results, which keeps its NaN if there are too few steps."""
-    buffer, scratch, series = np.empty(longest), np.empty(_SUBSAMPLE), np.empty(_ORDER + 1)
-    for trial in range(len(results)):
-        result, members = results[trial], indices[indptr[trial] : indptr[trial + 1]]
-        lowest, highest = minima[members].min(), maxima[members].max()
-        extent = highest - lowest
-        result[N_FITTED] = 0
-        if not extent > 1e-10 * abs(lowest):
-            continue
-        size = 0
-        for member in members:
-            steps = values[offsets[member] : offsets[member + 1]]
-            _scale_into(buffer[size:], steps, lowest, 1 / extent)
-            size += len(steps)
-        y = buffer[:size]
-        result[N_FITTED] = n_fitted = _zero_ties(y, abs(lowest) / extent)
-        if n_fitted < min_steps:
-            continue
-        if 2 * n_fitted < size:  # Else the subsample would be mostly ties.
-            y = y[y > 0]
-        _maximise(y, n_fitted, scratch, series, result)
-        result[SCALE] *= extent
-        result[LOCATION] = lowest

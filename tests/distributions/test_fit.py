@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from scipy.optimize import brentq
 from scipy.stats import genpareto
 
 import skgaze as sg
@@ -50,7 +51,7 @@ AWKWARD = {
 
 
 @pytest.mark.parametrize("kind", AWKWARD)
-@given(shape=st.floats(-0.8, 1.5), size=st.integers(20, 800), seed=seeds)
+@given(shape=st.floats(-0.8, 1.5), size=st.integers(20, 1500), seed=seeds)
 def test_no_point_of_a_dense_grid_beats_the_fit(kind, shape, size, seed):
     rng = np.random.default_rng(seed)
     steps = AWKWARD[kind](genpareto.rvs(shape, size=size, random_state=rng), rng)
@@ -70,8 +71,6 @@ def test_the_unit_does_not_matter(shape, log_unit, seed):
 @pytest.mark.parametrize("wanted", [0, 1e-9, -1e-7, 1e-4, -2e-3, 3e-3])
 def test_shapes_near_zero_are_exact(wanted):
     # Stretch the largest step until the score is zero at the wanted ratio u = shape / scale.
-    from scipy.optimize import brentq
-
     x = np.sort(np.random.default_rng(0).exponential(size=1000)).astype(np.longdouble)[:-5]
 
     def score(top):
