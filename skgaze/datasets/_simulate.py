@@ -2,13 +2,14 @@
 
 import itertools
 import math
-from numbers import Integral, Real
+from numbers import Integral
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import check_scalar
 
+from .._checks import check_number
 from .._compiled import kernel
 from .._random import Seed, generator
 from ..containers import Recordings, Screen
@@ -98,9 +99,16 @@ def simulate_observers(
     for name, count in counts.items():
         check_scalar(count, name, Integral, min_val=1)
     for name, value in {"duration_ms": duration_ms, "sampling_rate": sampling_rate}.items():
-        check_scalar(value, name, Real, min_val=0, include_boundaries="neither")
-    for name, value in {"noise_deg": noise_deg, "blinks_per_minute": blinks_per_minute}.items():
-        check_scalar(value, name, Real, min_val=0)
+        check_number(value, name, 0, np.inf)
+    amounts = {
+        "observer_effect": observer_effect,
+        "session_effect": session_effect,
+        "stimulus_effect": stimulus_effect,
+        "noise_deg": noise_deg,
+        "blinks_per_minute": blinks_per_minute,
+    }
+    for name, value in amounts.items():
+        check_number(value, name, 0, np.inf, closed="left")
     rng = generator(random_state)
     typical, spread = np.array(list(_TRAITS.values())).T
     person = rng.normal(size=(n_observers, 1, len(typical)))

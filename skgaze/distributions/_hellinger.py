@@ -2,15 +2,14 @@
 
 import math
 from functools import partial
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._checks import check_number
 from .._compiled import kernel, run_in_chunks
 from ._density import check_parameters
 
@@ -183,7 +182,7 @@ class HellingerKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         ndarray of shape (n, m)
             The similarities.
         """
-        check_scalar(self.gamma, "gamma", Real, min_val=0, include_boundaries="neither")
+        check_number(self.gamma, "gamma", 0, np.inf)
         return np.exp(-self.gamma * hellinger_distances(X, Y, n_jobs=self.n_jobs) ** 2)
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:

@@ -1,6 +1,6 @@
 """Confidence intervals that resample observers."""
 
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
+from .._checks import check_number
 from .._random import Seed, generator
 from ._measures import as_score_table
 from ._scores import Measure
@@ -50,7 +51,7 @@ def confidence_interval(
     low, high : float
         The percentile interval.
     """
-    check_scalar(confidence_level, "confidence_level", Real, min_val=0, max_val=1)
+    check_number(confidence_level, "confidence_level", 0, 1)
     check_scalar(n_resamples, "n_resamples", Integral, min_val=1)
     table, observers = as_score_table(y_true, scores), np.asarray(y_true)
     probes = list(pd.Series(observers).groupby(observers).indices.values())

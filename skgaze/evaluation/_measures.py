@@ -3,13 +3,15 @@
 A higher score means a better match. NaN means no score, which counts as the worst.
 """
 
-from numbers import Integral, Real
+from numbers import Integral
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import roc_curve
 from sklearn.utils import check_consistent_length, check_scalar
+
+from .._checks import check_number
 
 Floats = NDArray[np.float64]
 
@@ -173,7 +175,7 @@ def false_reject_rate(
     float
         The share of true claims that are rejected.
     """
-    check_scalar(false_accept_rate, "false_accept_rate", Real, min_val=0, max_val=1)
+    check_number(false_accept_rate, "false_accept_rate", 0, 1, closed="both")
     rates = error_rates(y_true, scores)
     allowed = rates["false_accept_rate"] <= false_accept_rate
     return float(rates.loc[allowed, "false_reject_rate"].min())

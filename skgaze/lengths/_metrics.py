@@ -1,13 +1,12 @@
 """The paper's two metrics."""
 
 import warnings
-from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_scalar
 
+from .._checks import check_number
 from ..containers import Screen
 from ..exceptions import DataWarning
 
@@ -83,9 +82,7 @@ class HyperbolicMetric(BaseEstimator):
         """
         center = self._center(screen, unit)
         if self.radius is not None:
-            radius = check_scalar(
-                self.radius, "radius", Real, min_val=0, include_boundaries="neither"
-            )
+            radius = check_number(self.radius, "radius", 0, np.inf)
         elif screen is None:
             raise ValueError(
                 "The hyperbolic metric needs a screen or a radius. Give the recordings a "

@@ -14,15 +14,15 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.covariance import shrunk_covariance
-from sklearn.kernel_approximation import Nystroem
-from sklearn.utils import check_scalar, gen_batches
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.utils import check_random_state, check_scalar, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._checks import check_number
 
 _ROWS_PER_BATCH = 4096
-_LEAST_VARIANCE = 1e-12  # For classes whose rows are all alike.
+_RIDGE = 1e-11  # For rows that repeat, and classes whose rows are all alike.
 
 
 class KernelDiscriminant(
@@ -31,8 +31,8 @@ class KernelDiscriminant(
     """Linear discriminant analysis in a Nyström approximation of the RBF kernel's space.
 
     It scores as ``Nystroem`` followed by a shrunk ``LinearDiscriminantAnalysis`` does. It works
-    in batches, so memory does not grow with the rows times the components, and it suits the
-    kernel to the data's scale and size.
+    in batches, so memory does not grow with the rows times the components; it factors by
+    Cholesky, which is several times as fast; and it suits the kernel to the data's scale.
 
     Parameters
     ----------
@@ -52,10 +52,12 @@ class KernelDiscriminant(
         The labels.
     priors_ : ndarray of shape (n_classes,)
         Each class's share of the rows.
-    kernel_ : Nystroem
-        The map into the kernel's space.
+    components_ : ndarray of shape (n_components, n_features)
+        The training rows that the kernel is centred on.
+    gamma_ : float
+        The kernel's coefficient in the data's unit.
     center_ : ndarray of shape (n_components,)
-        The mean of the class means in that space.
+        The mean of the class means of the kernel's values.
     whitening_ : ndarray of shape (n_components, n_components)
         The map from there to coordinates with unit within-class covariance.
     means_ : ndarray of shape (n_classes, n_components)
@@ -108,20 +110,21 @@ class KernelDiscriminant(
         self.classes_, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
         self.priors_ = counts / len(rows)
         size = self._n_features_out = min(self.n_components, len(rows))
-        gamma = self.gamma / (rows.var(axis=0).sum() or 1)
-        self.kernel_ = Nystroem(gamma=gamma, n_components=size, random_state=self.random_state)
-        self.kernel_.set_output(transform="default").fit(rows)
+        self.gamma_ = self.gamma / (rows.var(axis=0).sum() or 1)
+        chosen = check_random_state(self.random_state).permutation(len(rows))[:size]
+        self.components_ = rows[chosen]
+        basis = _whitening(self._kernel(self.components_))
 
         sums, scatter = np.zeros((len(counts), size)), np.zeros((size, size))
         for batch in gen_batches(len(rows), _ROWS_PER_BATCH):
-            mapped = self.kernel_.transform(rows[batch])
-            sums += (codes[batch] == np.arange(len(counts))[:, None]) @ mapped
+            values = self._kernel(rows[batch])
+            sums += (codes[batch] == np.arange(len(counts))[:, None]) @ values
+            mapped = values @ basis
             scatter += mapped.T @ mapped
         means = sums / counts[:, None]
-        covariance = shrunk_covariance((scatter - sums.T @ means) / len(rows), self.shrinkage)
-        variances, axes = linalg.eigh(covariance, driver="evd")
+        within = (scatter - (sums @ basis).T @ (means @ basis)) / len(rows)
         self.center_ = means.mean(axis=0)
-        self.whitening_ = axes / np.sqrt(variances.clip(_LEAST_VARIANCE))
+        self.whitening_ = basis @ _whitening(shrunk_covariance(within, self.shrinkage))
         self.means_ = (means - self.center_) @ self.whitening_
         return self
 
@@ -179,6 +182,13 @@ class KernelDiscriminant(
     def _project(self, X: ArrayLike, matrix: NDArray[np.float64]) -> NDArray[np.float64]:
         rows = validate_data(self, X, dtype=np.float64, reset=False)
         batches = gen_batches(len(rows), _ROWS_PER_BATCH)
-        return np.vstack(
-            [(self.kernel_.transform(rows[b]) - self.center_) @ matrix for b in batches]
-        )
+        return np.vstack([(self._kernel(rows[b]) - self.center_) @ matrix for b in batches])
+
+    def _kernel(self, rows: NDArray[np.float64]) -> NDArray[np.float64]:
+        return rbf_kernel(rows, self.components_, gamma=self.gamma_)
+
+
+def _whitening(covariance: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Give the matrix that takes rows of this covariance to unit covariance."""
+    identity = np.eye(len(covariance))
+    return linalg.solve_triangular(linalg.cholesky(covariance + _RIDGE * identity), identity)

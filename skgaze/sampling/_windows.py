@@ -1,11 +1,10 @@
 """Cut long recordings into windows."""
 
 import warnings
-from numbers import Real
 
 import numpy as np
-from sklearn.utils import check_scalar
 
+from .._checks import check_number
 from .._text import counted
 from ..containers import Recordings, offsets_from, ranges
 from ..exceptions import DataWarning
@@ -40,8 +39,8 @@ def make_windows(recordings: Recordings, duration_ms: float, *, gap_ms: float = 
     >>> sg.make_windows(recordings, 2000).metadata["window"].tolist()
     [0, 1, 2, 0, 1, 2]
     """
-    check_scalar(duration_ms, "duration_ms", Real, min_val=0, include_boundaries="neither")
-    check_scalar(gap_ms, "gap_ms", Real, min_val=0)
+    check_number(duration_ms, "duration_ms", 0, np.inf)
+    check_number(gap_ms, "gap_ms", 0, np.inf, closed="left")
     per_ms = recordings.sampling_rates / 1000
     if np.isnan(per_ms[recordings.n_samples > 1]).any():
         raise ValueError("Windows need timestamps or a rate; pass time= or sampling_rate=.")

@@ -1,0 +1,176 @@
+"""scikit-learn's checks for the estimators on tables, and our own for the ragged ones."""
+
+import inspect
+import pickle
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.base import BaseEstimator, clone
+from sklearn.naive_bayes import GaussianNB
+from sklearn.utils import check_array, get_tags
+from sklearn.utils.estimator_checks import (
+    check_get_params_invariance,
+    check_no_attributes_set_in_init,
+    check_set_params,
+    parametrize_with_checks,
+)
+
+import skgaze as sg
+
+# These checks feed tables that are not three columns with a positive scale, which is refused.
+# The classes below run the same checks with such tables mapped to valid fits.
+NEED_ANY_TABLE = dict.fromkeys(
+    [
+        "check_dtype_object",
+        "check_estimators_dtypes",
+        "check_estimators_fit_returns_self",
+        "check_estimators_overwrite_params",
+        "check_estimators_pickle",
+        "check_fit2d_1sample",
+        "check_fit_check_is_fitted",
+        "check_fit_idempotent",
+        "check_n_features_in",
+        "check_n_features_in_after_fitting",
+        "check_pipeline_consistency",
+        "check_positive_only_tag_during_fit",
+        "check_readonly_memmap_input",
+        "check_transformer_data_not_an_array",
+        "check_transformer_general",
+        "check_transformer_preserve_dtypes",
+    ],
+    "the input must be shape, scale and location",
+)
+
+
+@parametrize_with_checks(
+    [sg.VarianceSelector(k=1), sg.HellingerSampler(), sg.HellingerKernel()],
+    expected_failed_checks=lambda e: {} if isinstance(e, sg.VarianceSelector) else NEED_ANY_TABLE,
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.fixture
+def any_table_is_a_fit(monkeypatch):
+    def as_fits(X):
+        X = check_array(X, dtype=float)
+        return np.column_stack([np.tanh(X[:, 0]) / 2, 2 + np.tanh(X[:, -1]), X.std(axis=1)])
+
+    monkeypatch.setattr("skgaze.features._sampler.check_parameters", as_fits)
+    monkeypatch.setattr("skgaze.distributions._hellinger.check_parameters", as_fits)
+
+
+@parametrize_with_checks([sg.HellingerSampler(), sg.HellingerKernel()])
+@pytest.mark.usefixtures("any_table_is_a_fit")
+def test_scikit_learns_checks_on_valid_fits(estimator, check):
+    check(estimator)
+
+
+# Each ragged estimator, and the input that it takes.
+RAGGED = [
+    (sg.FixationRemover(), "gaze"),
+    (sg.Resampler(100), "gaze"),
+    (sg.StimulusLimiter(1), "gaze"),
+    (sg.StepLengths(), "gaze"),
+    (sg.SaccadeFeatures(), "gaze"),
+    (sg.FixationNoise(), "gaze"),
+    (sg.GPDFitter(), "steps"),
+    (sg.StepQuantiles(), "steps"),
+    (sg.SaccadeSummary(), "saccades"),
+    (sg.PooledClassifier(GaussianNB()), "saccades"),
+    (sg.Gallery(), "gaze"),
+]
+
+
+def inputs_from(recordings):
+    X, y = sg.make_trials(recordings, n_stimuli=2, n_trials=3, n_blocks=3, random_state=0)
+    X = sg.FixationRemover().transform(X)
+    steps, saccades = sg.StepLengths().transform(X), sg.SaccadeFeatures().transform(X)
+    return {"gaze": X, "steps": steps, "saccades": saccades}, y
+
+
+@pytest.fixture(scope="module")
+def inputs(simulated):
+    return inputs_from(simulated)
+
+
+@pytest.fixture(params=RAGGED, ids=lambda case: type(case[0]).__name__)
+def case(request, inputs):
+    estimator, kind = request.param
+    return clone(estimator), inputs[0][kind], inputs[1], kind
+
+
+def outputs(estimator, X):
+    """One array per trial."""
+    result = getattr(estimator, "decision_function", None) or estimator.transform
+    return [
+        np.c_[item.positions, item.kept] if isinstance(item, sg.Recordings) else item
+        for item in result(X)
+    ]
+
+
+def assert_same(first, second):
+    for ours, theirs in zip(first, second, strict=True):
+        assert_allclose(ours, theirs, rtol=1e-7, atol=1e-9)
+
+
+def test_every_public_estimator_is_checked():
+    public = (getattr(sg, name) for name in sg.__all__)
+    classes = [c for c in public if inspect.isclass(c) and issubclass(c, BaseEstimator)]
+    tabular = {sg.VarianceSelector, sg.HellingerSampler, sg.HellingerKernel, sg.KernelDiscriminant}
+    assert {c for c in classes if hasattr(c, "fit")} == tabular | {type(e) for e, _ in RAGGED}
+    assert all(">>>" in c.__doc__ for c in classes)
+
+
+@pytest.mark.parametrize(
+    "check", [check_no_attributes_set_in_init, check_get_params_invariance, check_set_params]
+)
+def test_constructors_only_store(case, check):
+    check(type(case[0]).__name__, case[0])
+
+
+def test_fitting_changes_neither_the_input_nor_the_parameters(case):
+    estimator, X, y, _ = case
+    before = joblib.hash((X, y, estimator.get_params()))
+    assert estimator.fit(X, y) is estimator
+    assert len(outputs(estimator, X)) == len(X)
+    assert joblib.hash((X, y, estimator.get_params())) == before
+
+
+def test_a_trials_result_does_not_depend_on_the_others(case):
+    estimator, X, y, _ = case
+    whole, rows = outputs(estimator.fit(X, y), X), [7, 2, 2]
+    assert_same(outputs(estimator, X[rows]), [whole[row] for row in rows])
+    assert_same(outputs(estimator, np.asarray(X)[rows]), [whole[row] for row in rows])
+
+
+def test_pickles_and_clones_give_the_same(case):
+    estimator, X, y, _ = case
+    expected = outputs(estimator.fit(X, y), X)
+    assert_same(outputs(*pickle.loads(pickle.dumps((estimator, X)))), expected)
+    twin = clone(estimator)
+    assert_same(outputs(twin.fit(X, y) if get_tags(twin).requires_fit else twin, X), expected)
+
+
+def test_observer_names_in_x_are_never_read(case, simulated):
+    estimator, X, y, kind = case
+    metadata = simulated.metadata
+    renamed = simulated.replace(metadata=metadata.assign(observer="x" + metadata["observer"]))
+    other = inputs_from(renamed)[0][kind]
+    assert_same(outputs(clone(estimator).fit(other, y), other), outputs(estimator.fit(X, y), X))
+
+
+def test_a_tidy_table_is_refused_with_the_fix(case, simulated):
+    estimator, _, y, _ = case
+    frame = simulated[:1].to_frame().head(len(y))
+    with pytest.raises(TypeError, match=r"Recordings\.from_frame"):
+        outputs(estimator.fit(frame, y), frame)
+
+
+def test_input_from_the_wrong_stage_is_refused(case, inputs):
+    estimator, _, y, kind = case
+    wrong = inputs[0]["steps" if kind == "gaze" else "gaze"]
+    with pytest.raises(TypeError, match="This step needs"):
+        outputs(estimator.fit(wrong, y), wrong)
