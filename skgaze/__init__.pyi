@@ -2,7 +2,7 @@ from . import datasets as datasets
 from . import evaluation as evaluation
 from . import exceptions as exceptions
 from . import plots as plots
-from . import plugins as plugins
+from . import readers as readers
 from . import reports as reports
 from . import study as study
 from . import testing as testing

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._compiled import kernel
+from .._compiled import kernel, vector_kernel
 from ._likelihood import ORDER, Floats
 from ._search import LOCATION, N_FITTED, SCALE, maximise
 
@@ -113,3 +113,18 @@ def fit_trials(
         maximise(y, n_fitted, sample, series, grid, result)
         result[SCALE] *= extent
         result[LOCATION] = lowest
+
+
+@vector_kernel
+def fit_array(steps: Floats, min_steps: int, result: Floats) -> None:
+    """Fit one trial where it lies; the result keeps its NaN if a step is negative or not finite."""
+    # Non-negative floats are ordered as their bits are, and integer extremes vectorise.
+    bits = steps.view(np.uint64)
+    lowest = highest = bits[0]
+    for i in range(len(bits)):
+        lowest, highest = min(lowest, bits[i]), max(highest, bits[i])
+    ends = np.array([lowest, highest]).view(np.float64)
+    if 0 < ends[1] < np.inf:
+        offsets, only = np.array([0, len(steps)]), np.zeros(1, np.int32)
+        chunk = (np.arange(2), only, len(steps), min_steps, result.reshape(1, -1))
+        fit_trials(steps, offsets, ends[:1], ends[1:], *chunk)

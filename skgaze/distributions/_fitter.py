@@ -14,7 +14,7 @@ from .._compiled import run_in_chunks
 from .._text import counted
 from ..containers import TrialValues, as_trial_values, read_only
 from ..exceptions import DataWarning
-from ._batch import fit_trials
+from ._batch import fit_array, fit_trials
 from ._density import PARAMETERS
 from ._goodness import adjusted_r2
 from ._search import CURVATURE, N_FITTED, N_RESULTS, SCALE, SHAPE
@@ -67,14 +67,17 @@ class GPDFitter(TrialSummarizer):
         ndarray of shape (n_trials, 3)
             Shape, scale and location.
         """
-        steps = as_trial_values(X)
-        results = fit_all(steps, self.min_steps, self.n_jobs)
-        if np.isnan(results[:, SHAPE]).any():
-            raise ValueError(
-                f"{_describe_failures(steps, results, self.min_steps)} Pool more stimuli per "
-                "trial (n_stimuli), check that the detector keeps samples, or leave such "
-                "trials out."
-            )
+        results = _fit_in_place(X, self.min_steps, self.n_jobs)
+        if results is None:
+            steps = as_trial_values(X)
+            results = fit_all(steps, self.min_steps, self.n_jobs)
+            if np.isnan(results[:, SHAPE]).any():
+                raise ValueError(
+                    f"{_describe_failures(steps, results, self.min_steps)} Pool more stimuli per "
+                    "trial (n_stimuli), check that the detector keeps samples, or leave such "
+                    "trials out."
+                )
+        _warn_of_boundary(results)
         return results[:, : len(PARAMETERS)].copy()
 
     def _feature_names(self) -> list[str]:
@@ -123,6 +126,7 @@ def fit_table(
     if np.isnan(results[:, SHAPE]).any():
         message = f"{_describe_failures(steps, results, min_steps)} Their fits are NaN."
         warnings.warn(message, DataWarning, stacklevel=2)
+    _warn_of_boundary(results)
     fits = results[:, : len(PARAMETERS)].copy()
     table = pd.DataFrame(fits, columns=PARAMETERS)
     if y is not None:
@@ -132,7 +136,7 @@ def fit_table(
 
 
 def fit_all(steps: TrialValues, min_steps: int, n_jobs: int | None) -> NDArray[np.float64]:
-    """Run the kernel over all trials, and warn of fits at the boundary."""
+    """Run the kernel over all trials."""
     check_scalar(min_steps, "min_steps", Integral, min_val=2)
     sizes = steps.sizes
     if sizes.sum() < 4 * len(steps.values):  # Else the copy costs more than it can save.
@@ -153,15 +157,36 @@ def fit_all(steps: TrialValues, min_steps: int, n_jobs: int | None) -> NDArray[n
         fit_trials(values, steps.offsets, minima, maxima, *chunk, min_steps, results[start:stop])
 
     run_in_chunks(fit_chunk, sizes + _OVERHEAD_IN_STEPS, n_jobs)
+    return results
+
+
+def _fit_in_place(X: Any, min_steps: int, n_jobs: int | None) -> NDArray[np.float64] | None:
+    """Fit a list of arrays without the copy into one store, which takes as long as the fit.
+
+    None leaves any other input, and every failure, to `fit_all`.
+    """
+    if not (isinstance(X, list) and X and all(getattr(x, "ndim", 0) == 1 and len(x) for x in X)):
+        return None
+    check_scalar(min_steps, "min_steps", Integral, min_val=2)
+    results = np.full((len(X), N_RESULTS), np.nan)
+
+    def fit_chunk(start: int, stop: int) -> None:
+        for trial in range(start, stop):
+            fit_array(read_only(X[trial], np.float64), min_steps, results[trial])
+
+    run_in_chunks(fit_chunk, np.array([len(x) + _OVERHEAD_IN_STEPS for x in X]), n_jobs)
+    return None if np.isnan(results[:, SHAPE]).any() else results
+
+
+def _warn_of_boundary(results: NDArray[np.float64]) -> None:
     if n_bounded := np.count_nonzero(results[:, SHAPE] == -1):
         warnings.warn(
-            f"In {n_bounded:,} of {counted(len(steps), 'trial')} the fit stopped at the boundary "
+            f"In {n_bounded:,} of {counted(len(results), 'trial')} the fit stopped at the boundary "
             "shape = -1, below which the likelihood is unbounded. Such trials usually have few "
             "steps.",
             DataWarning,
             stacklevel=3,
         )
-    return results
 
 
 def _describe_failures(steps: TrialValues, results: NDArray[np.float64], min_steps: int) -> str:

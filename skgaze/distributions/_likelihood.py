@@ -30,19 +30,13 @@ _MOST_PASSES = 100
 
 
 @vector_kernel
-def _product(y: Floats, u: float) -> float:
-    product = 1.0
-    for i in range(len(y)):
-        product *= 1 + u * y[i]
-    return product
-
-
-@kernel
 def sum_log1p(y: Floats, u: float) -> float:
     """Sum log1p(u y) by logarithms of products, as long as they neither over- nor underflow."""
     total, start, size = 0.0, 0, _BLOCK
     while start < len(y):
-        product = _product(y[start : start + size], u)
+        product = 1.0
+        for i in range(start, min(start + size, len(y))):
+            product *= 1 + u * y[np.uint64(i)]  # Unsigned, or the loop is not vectorised.
         if 1e-290 < product < 1e290 or size == 1:
             total += math.log(product)
             start += size

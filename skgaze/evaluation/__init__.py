@@ -2,8 +2,8 @@
 
 from ._durations import accuracy_by_duration
 from ._intervals import confidence_interval
+from ._measures import as_score_table as as_score_table
 from ._measures import (
-    as_score_table,
     cmc_curve,
     d_prime,
     equal_error_rate,
@@ -13,9 +13,9 @@ from ._measures import (
 )
 from ._scores import cross_val_score_matrix, measure_scorer, score_matrix
 
+# The other imports above serve skgaze's own packages, and are not public.
 __all__ = [
     "accuracy_by_duration",
-    "as_score_table",
     "cmc_curve",
     "confidence_interval",
     "cross_val_score_matrix",

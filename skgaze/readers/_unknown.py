@@ -27,7 +27,7 @@ def why_unknown(source: Source) -> str:
     if not source.head.strip():
         return "It is empty."
     if source.head.startswith(b"PK") and source.path.name.lower().endswith(WORKBOOKS):
-        return "It is a workbook, and those need pip install 'skgaze[xlsx]'."
+        return "It is a workbook, and those need the xlsx extra: pip install openpyxl."
     for signature, cause in _SIGNATURES.items():
         if source.head.startswith(signature):
             return cause

@@ -91,6 +91,12 @@ def test_zero_steps_give_location_0_and_the_fit_of_the_others():
         np.testing.assert_allclose(fit(np.r_[others, zeros]), [shape, scale, 0], atol=1e-3)
 
 
+def test_a_shift_moves_only_the_location():
+    steps = genpareto.rvs(0.3, size=3000, random_state=0)
+    for shift in (-50, -1, 7):
+        np.testing.assert_allclose(fit(steps + shift), fit(steps) + np.array([0, 0, shift]))
+
+
 def test_ties_up_to_rounding_count_as_zeros():
     grid_steps = np.random.default_rng(0).geometric(0.2, 3000)
     rounded = np.diff(np.r_[0, grid_steps.cumsum()] % 20_000 / 10) % 2000
@@ -120,7 +126,7 @@ def test_the_boundary_gets_one_warning_with_the_count():
 )
 def test_steps_that_cannot_be_fitted_name_the_trial(steps, message):
     with pytest.raises(ValueError, match=message):
-        sg.GPDFitter().fit_transform([np.arange(30) ** 3, steps])
+        sg.GPDFitter().fit_transform([np.arange(30) ** 3, np.array(steps)])
 
 
 def test_the_error_names_the_observer(simulated):
@@ -138,6 +144,8 @@ def pooled(simulated):
 def test_the_shared_store_and_threads_change_nothing(pooled):
     alone = sg.fit_table(list(pooled))
     np.testing.assert_allclose(sg.fit_table(pooled), alone, rtol=1e-10)
+    for X in (pooled, list(pooled)):
+        np.testing.assert_allclose(sg.GPDFitter(n_jobs=2).transform(X), alone.iloc[:, :3], 1e-12)
     assert sg.fit_table(pooled, n_jobs=2).equals(sg.fit_table(pooled))
 
 

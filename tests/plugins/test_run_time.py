@@ -11,6 +11,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 
 import skgaze as sg
 from skgaze.evaluation import d_prime, measure_scorer
+from skgaze.plugins import resolve
 
 PATH = [[[0, 0], [3, 4]]]
 
@@ -124,7 +125,7 @@ def test_a_functions_keywords_are_tunable():
 def test_an_objects_parameters_are_tunable(metric):
     step = clone(sg.StepLengths(metric)).set_params(metric__radius=10, metric__center=(0, 0))
     assert first_length(step) == pytest.approx(np.arctanh(0.5))
-    assert sg.plugins.resolve("metric", "hyperbolic").radius is None
+    assert resolve("metric", "hyperbolic").radius is None
 
 
 def test_a_mistyped_name_lists_the_known_ones():

@@ -1,0 +1,60 @@
+"""
+Compose a pipeline
+==================
+
+Build the paper's chain from its steps, then put other features beside it.
+"""
+
+import sys
+
+import matplotlib.pyplot as plt
+from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+import skgaze as sg
+
+if len(sys.argv) > 1:
+    recordings = sg.read(sys.argv[1])
+else:
+    print("These observers are simulated.")
+    recordings = sg.datasets.simulate_observers(random_state=0)
+X, y = sg.make_trials(recordings, n_blocks=6)
+
+# %%
+# The paper's chain describes a trial by the three parameters of one distribution.
+
+paper = make_pipeline(
+    sg.FixationRemover(),
+    sg.StepLengths(),
+    sg.GPDFitter(),
+    sg.HellingerSampler(),
+    sg.VarianceSelector(k=20),
+    StandardScaler(),
+    OneVsRestClassifier(SVC()),
+)
+
+# %%
+# A union adds quantiles of the steps, and a summary of the saccades' shapes.
+
+union = make_pipeline(
+    sg.FixationRemover(),
+    make_union(
+        make_pipeline(sg.StepLengths(), make_union(sg.GPDFitter(), sg.StepQuantiles(log=True))),
+        make_pipeline(sg.SaccadeFeatures(), sg.SaccadeSummary()),
+    ),
+    StandardScaler(),
+    LogisticRegression(max_iter=1000),
+)
+
+# %%
+# Each fold tests on stimuli that it was not trained on.
+
+_, ax = plt.subplots()
+for name, model in {"The paper's chain": paper, "Union": union}.items():
+    scores = sg.evaluation.cross_val_score_matrix(model, X, y, cv=sg.DisjointKFold(6))
+    print(f"{name}: {sg.evaluation.rank_k_accuracy(y, scores):.0%} (chance {1 / len(set(y)):.0%})")
+    sg.plots.plot_cmc(y, scores, label=name, ax=ax)
+plt.show()

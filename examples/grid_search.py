@@ -1,0 +1,43 @@
+"""
+Tune with GridSearchCV
+======================
+
+Search over the detector and the classifier, and report a score that the search did not see.
+"""
+
+import sys
+
+import pandas as pd
+from sklearn.model_selection import GridSearchCV, cross_val_score
+
+import skgaze as sg
+
+if len(sys.argv) > 1:
+    recordings = sg.read(sys.argv[1])
+else:
+    print("These observers are simulated.")
+    recordings = sg.datasets.simulate_observers(random_state=0)
+X, y = sg.make_trials(recordings, n_stimuli=3, n_trials=15, n_blocks=5, random_state=0)
+chain = sg.make_gpd_pipeline()
+
+# %%
+# Any step can be tuned.
+
+grid = {"fixations__detector": ["adaptive", "judd"], "svc__estimator__C": [1, 10]}
+search = GridSearchCV(chain, grid, cv=sg.DisjointKFold(4)).fit(X, y)
+print(
+    pd.DataFrame(search.cv_results_["params"]).assign(rank1=search.cv_results_["mean_test_score"])
+)
+
+# %%
+# The best score is optimistic. An outer loop is not.
+
+nested = cross_val_score(search, X, y, cv=sg.DisjointKFold(5))
+print(f"Nested rank-1: {nested.mean():.0%} (chance {1 / len(set(y)):.0%})")
+
+# %%
+# To tune only the later steps, fit the distributions once.
+
+grid = {"select__k": [5, 20], "svc__estimator__C": [0.1, 1, 10]}
+fast = GridSearchCV(chain[3:], grid, cv=sg.DisjointKFold(5))
+print(fast.fit(chain[:3].transform(X), y, groups=X.blocks).best_params_)

@@ -1,0 +1,132 @@
+"""Work in other processes: Dask workers, cached kernels, and interruption."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.model_selection import GridSearchCV
+
+import skgaze as sg
+from skgaze.evaluation import d_prime, measure_scorer
+from skgaze.plugins._registry import run_time
+
+FIT = (
+    "import numpy as np, skgaze as sg; print(sg.GPDFitter().transform([np.arange(99) ** 3])[0, 0])"
+)
+
+
+@pytest.fixture(scope="module")
+def client():
+    distributed = pytest.importorskip("distributed")
+    with distributed.Client(
+        n_workers=2, threads_per_worker=1, processes=True, host="127.0.0.1", dashboard_address=None
+    ) as client:
+        yield client
+
+
+@pytest.fixture
+def search(simulated, tmp_path, monkeypatch):
+    """Search with a run-time metric that notes its process, and dies once if told to."""
+    monkeypatch.setitem(run_time, "metric", {})
+
+    def taxi(start, end):
+        (tmp_path / f"{os.getpid()}.pid").touch()
+        try:
+            (tmp_path / "die").unlink()
+        except FileNotFoundError:
+            return abs(end - start).sum(axis=1)
+        os._exit(1)
+
+    sg.register_metric("taxi", taxi)
+    X, y = sg.make_trials(simulated, 3, 12, n_blocks=3, random_state=0)
+    grid = {"lengths__metric": ["euclidean", "taxi"], "select__k": [5, 10, 15, 20]}
+
+    def run(on_cluster):
+        model = GridSearchCV(sg.make_gpd_pipeline(), grid, cv=sg.DisjointKFold(3), refit=False)
+        model.set_params(scoring=measure_scorer(d_prime), error_score="raise")
+        backend = {"backend": "dask", "scatter": [X]} if on_cluster else {}
+        with joblib.parallel_config(**backend):
+            return model.fit(X, y).cv_results_["mean_test_score"]
+
+    return run
+
+
+def test_dask_workers_do_the_work_and_get_the_store_once(client, search, tmp_path, monkeypatch):
+    sent = []
+
+    def counting(self):
+        sent.append(1)
+        return vars(self)
+
+    monkeypatch.setattr(sg.Recordings, "__getstate__", counting, raising=False)
+    remote = search(on_cluster=True)
+    assert {int(file.stem) for file in tmp_path.glob("*.pid")} == set(
+        client.run(os.getpid).values()
+    )
+    assert 1 <= len(sent) <= 3  # For 24 tasks.
+    assert_array_equal(remote, search(on_cluster=False))
+
+
+def test_a_dask_worker_that_dies_loses_no_result(client, search, tmp_path):
+    expected = search(on_cluster=False)
+    (tmp_path / "die").touch()
+    assert_array_equal(search(on_cluster=True), expected)
+    assert not (tmp_path / "die").exists()
+
+
+def test_a_second_process_loads_the_compiled_kernels():
+    sg.GPDFitter().transform([np.arange(99) ** 3])
+    report = "; print(len(sg.distributions._batch.fit_array.stats.cache_hits))"
+    program = "import skgaze.distributions; " + FIT + report
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split()[1] == "1"
+
+
+def test_kernels_run_where_nothing_can_be_written(tmp_path):
+    # A file in the place of each cache folder stops root too, which permissions would not.
+    package = tmp_path / "skgaze"
+    shutil.copytree(Path(sg.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+    for folder in [*package.glob("**/")]:
+        (folder / "__pycache__").touch()
+    (tmp_path / "home").touch()
+    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "home"))
+    command = [sys.executable, "-c", FIT + "; print(sg.__file__)"]
+    shape, file = subprocess.check_output(
+        command, cwd=tmp_path, env=os.environ | nowhere, text=True
+    ).splitlines()
+    assert Path(file).resolve().parent == package.resolve()
+    assert float(shape) == sg.GPDFitter().transform([np.arange(99) ** 3])[0, 0]
+
+
+LONG_FIT = """
+import signal, sys, numpy as np, skgaze as sg
+from skgaze.distributions import _fitter
+signal.signal(signal.SIGINT, signal.default_int_handler)
+steps = sg.StepLengths().transform([np.random.default_rng(0).pareto(2, (10**6, 2))])
+fit, done = _fitter.fit_trials, []
+def announcing(*arguments):
+    fit(*arguments)
+    done.append(len(arguments[-1]))
+    print("fitting", flush=True)
+_fitter.fit_trials = announcing
+try:
+    sg.GPDFitter(n_jobs=int(sys.argv[1])).transform(steps[[0] * 20_000])
+except KeyboardInterrupt:
+    print(sum(done))
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
+@pytest.mark.parametrize("n_jobs", ["1", "2"])
+def test_ctrl_c_leaves_the_rest_of_a_long_fit_undone(n_jobs):
+    command = [sys.executable, "-c", LONG_FIT, n_jobs]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert int(process.stdout.read().split()[-1]) < 10_000
