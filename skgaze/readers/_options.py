@@ -71,12 +71,35 @@ class ReadOptions:
         }
 
     def stimulus_in(self, message: str) -> str | None:
-        """Give the stimulus that a message names by ``stimulus_message``, or None."""
+        """Give the stimulus that a message names by ``stimulus_message``.
+
+        Parameters
+        ----------
+        message : str
+            The text of one of the tracker's messages.
+
+        Returns
+        -------
+        str or None
+            The expression's first group, or else its whole match. None if it does not match, or
+            if the option is not set.
+        """
         match = re.search(self.stimulus_message, message) if self.stimulus_message else None
         return match[min(1, match.re.groups)] if match else None
 
     def screen_for(self, found: Screen | None) -> Screen | None:
-        """Complete or replace a file's screen with what the user gave."""
+        """Complete or replace a file's screen with what the user gave.
+
+        Parameters
+        ----------
+        found : Screen or None
+            The screen that the file states.
+
+        Returns
+        -------
+        Screen or None
+            The option ``screen``, or else `found`, with ``screen_mm`` and ``distance_mm`` applied.
+        """
         screen = self.screen or found
         sizes: dict[str, Any] = {}
         if self.screen_mm is not None:

@@ -83,7 +83,18 @@ class Source:
 
     @contextmanager
     def text(self, errors: str = "strict") -> Iterator[IO[str]]:
-        """Open the content as text in the user's encoding, in a ``with`` statement."""
+        """Open the content as text in the user's encoding, in a ``with`` statement.
+
+        Parameters
+        ----------
+        errors : str, default="strict"
+            What to do with bytes that are not in the encoding, as in the built-in ``open``.
+
+        Yields
+        ------
+        text stream
+            The unpacked content, with any line end as a line feed.
+        """
         with self.open() as file, io.TextIOWrapper(file, self.options.encoding, errors) as text:
             yield text
 
