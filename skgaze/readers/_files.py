@@ -7,7 +7,9 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
+from itertools import zip_longest
 from pathlib import Path, PurePath
+from typing import Any
 from unicodedata import normalize
 
 import pandas as pd
@@ -77,20 +79,25 @@ def _sheets(path: Location, options: ReadOptions) -> list[Source]:
         members = zipfile.ZipFile(file).infolist()
         check_size(sum(member.file_size for member in members), options)
         try:
-            sheets = pd.read_excel(
-                file, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
-            )
+            with pd.ExcelFile(file, engine="openpyxl") as workbook:
+                sheets = {sheet.title: _as_csv(sheet) for sheet in workbook.book.worksheets}
         except KeyError as error:
             raise ValueError(f"It is no workbook ({error}).") from error
-    texts = {
-        name: sheet.to_csv(header=False, index=False, lineterminator="\n")
-        for name, sheet in sheets.items()
-        if not sheet.empty
-    }
+    texts = {name: text for name, text in sheets.items() if text}
     return [
         Source(path, options, sheet=name if len(texts) > 1 else None, _sheet_text=text)
         for name, text in (texts or {"": ""}).items()
     ]
+
+
+def _as_csv(sheet: Any) -> str:
+    """Write the cells as they are, since pandas would read an error such as #REF! as empty."""
+    sheet.reset_dimensions()  # Some programs state a wrong size.
+    cells = pd.DataFrame(zip_longest(*sheet.values), dtype=object).T
+    last = cells.last_valid_index()
+    if last is None:
+        return ""
+    return cells.loc[:last].to_csv(header=False, index=False, lineterminator="\n")
 
 
 def parts_of(path: Location) -> tuple[str, ...]:

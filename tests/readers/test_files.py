@@ -115,7 +115,7 @@ def test_a_workbook_does_not_stop_a_folder_where_the_extra_is_missing(write, tmp
     write("a.csv", GAZE)
     packed(tmp_path, "xlsx")
     monkeypatch.setitem(sys.modules, "openpyxl", None)
-    with pytest.warns(DataWarning, match=r"Skipped .*packed\.xlsx: .*skgaze\[xlsx\]"):
+    with pytest.warns(DataWarning, match=r"Skipped .*packed\.xlsx: .*pip install openpyxl"):
         assert len(sg.read(tmp_path)) == 1
 
 

@@ -83,6 +83,19 @@ def test_every_sheet_of_a_workbook_is_read_or_reported(tmp_path):
         assert_clean(sg.read(tmp_path / "book.xlsx"))
 
 
+def test_an_error_cell_of_a_workbook_is_named_as_in_a_csv_file(tmp_path, xs):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for row in [("x", "y"), (1, 2), ("#N/A", 2), (3, 2)]:
+        book.active.append(row)
+    book.active["A9"].number_format = "0.0"  # A formatted cell is no sample.
+    book.save(tmp_path / "a.xlsx")
+    assert xs(sg.read(tmp_path / "a.xlsx")) == [1, None, 3]
+    book.active["A3"] = "#DIV/0!"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(ValueError, match=r"a\.xlsx: Column 'x' .* line 3 has '#DIV/0!'"):
+        sg.read(tmp_path / "a.xlsx")
+
+
 def test_names_that_all_look_like_numbers_stay_text(write, names):
     path = write("a.tsv", [HEADER, ["001", "1e3", 0, 1, 2], ["002", "07.50", 0, 1, 2]])
     assert names(sg.read(path), "observer", "stimulus") == [("001", "1e3"), ("002", "07.50")]
