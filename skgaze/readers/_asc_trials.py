@@ -14,6 +14,7 @@ from ._source import Source
 _MESSAGE = re.compile(r"MSG\s+\S+\s+(?:-?\d+\s+(?=\S))?(.*)")
 _TRIAL_ID = re.compile(r"TRIALID\b\s*(.*)")
 _VARIABLE = re.compile(r"(?:!V\s+)?TRIAL_VAR\s+(\S+)\s*(.*)")
+_VARIABLE_LIST = re.compile(r"(?:!V\s+)?TRIAL_VAR_(LABELS|DATA)\s+(.*)")
 _USUAL_VARIABLES = {
     "observer": ("observer", "participant", "subject"),
     "session": ("session",),
@@ -83,6 +84,7 @@ def _trials(lines: list[tuple[int, str]], source: Source) -> list[_Trial]:
     trials: list[_Trial] = []
     before = _Trial(0, "1")
     block_start, announced = 0, False
+    labels: list[str] = []
     for row, match, line in messages:
         text = match[1] if match else ""
         if line.startswith("START"):
@@ -99,6 +101,11 @@ def _trials(lines: list[tuple[int, str]], source: Source) -> list[_Trial]:
         trial = trials[-1] if trials else before
         if variable := _VARIABLE.match(text):
             trial.variables[variable[1].lower()] = variable[2]
+        elif listed := _VARIABLE_LIST.match(text):  # The older form: names once, then values.
+            if listed[1] == "LABELS":
+                labels = listed[2].lower().split()
+            else:
+                trial.variables.update(zip(labels, listed[2].split(), strict=False))
         if match and (stimulus := source.options.stimulus_in(text)):
             trial.stimuli[row] = stimulus
     for trial in trials:

@@ -206,3 +206,12 @@ def test_a_block_without_end_is_read_with_a_warning(asc, xs):
 def test_an_unusable_file_is_refused_with_the_way_out(write, text, message):
     with pytest.raises(ValueError, match=f"bad.asc: .*{message}"):
         sg.read(write("bad.asc", [text], end=""))
+
+
+def test_variables_may_be_listed_once_and_given_by_position(write, names):
+    lines = ["MSG\t1 TRIAL_VAR_LABELS block Image"]
+    for start, image in ((1000, "b.png"), (2000, "a.png")):
+        lines += [f"MSG\t{start} TRIALID {start}", f"{start}\t1.0\t2.0\t3.0\t..."]
+        lines += [f"MSG\t{start} !V TRIAL_VAR_DATA 1 {image}"]
+    recordings = sg.read(write("a.asc", lines), stimulus="image")
+    assert names(recordings, "stimulus") == [("b.png",), ("a.png",)]
