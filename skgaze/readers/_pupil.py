@@ -12,23 +12,35 @@ from ._source import Source
 from ._table import Table
 from ._table_reader import TIME_UNIT, TableReader, event_labels
 
+_MAPPED = "(on surface|in reference image)"
+
 
 class PupilCoreReader(TableReader):
-    """``gaze_positions.csv``: fractions of the scene camera's image, from its bottom left."""
+    """``gaze_positions.csv``: fractions of the scene camera's image, from its bottom left.
+
+    The same gaze in fractions of a surface is read where it comes without that file.
+    """
 
     numbers: ClassVar = {
         "time": ("gaze timestamp", "timestamp", "world timestamp"),
-        **{axis: f"norm pos {axis}" for axis in "xy"},
+        **{axis: (f"norm pos {axis}", f"{axis} norm") for axis in "xy"},
         "confidence": "confidence",
     }
     text: ClassVar = {"pupils": "base data", "eye_id": "eye id", "duration": "duration"}
     required = ("time", "x", "confidence")
-    companions = ("pupil_positions.csv", "export_info.csv", "world_timestamps.*", "world.mp4")
+    companions = (
+        *("pupil_positions.csv", "export_info.csv", "*_timestamps.*", "*.mp4", "annotations.csv"),
+        *("fixations.csv", "fixation_report.csv", "blinks.csv", "blink_detection_report.csv"),
+        *("*_on_surface_*.csv", "surface_*.csv", "surf_positions_*.csv", "marker_detections.csv"),
+        "heatmap_*.png",
+    )
 
     def _is_header(self, table: Table) -> bool:
         # The tables of pupils and of fixations have the same columns, and these besides.
         others = self._columns(table, "eye_id") or self._columns(table, "duration")
-        return super()._is_header(table) and not others
+        # A tidy table may have x_norm and a confidence too.
+        own = {"norm_pos_x", "normposx", "on_surf", "on_srf"}.intersection(table.names)
+        return super()._is_header(table) and bool(own) and not others
 
     def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
         """Apply the confidence limit, and tell which eyes each sample was mapped from."""
@@ -41,11 +53,14 @@ class PupilCoreReader(TableReader):
 
 
 class PupilCloudReader(TableReader):
-    """``gaze.csv``: pixels of the scene camera."""
+    """``gaze.csv``: pixels of the scene camera, or an enrichment's surface or image."""
 
     numbers: ClassVar = {
         "time": f"timestamp{TIME_UNIT}",
-        **{axis: f"gaze {axis}( px)?" for axis in "xy"},
+        **{
+            axis: (f"gaze {axis}( px)?", f"gaze position {_MAPPED} {axis} (?P<unit>px|normalized)")
+            for axis in "xy"
+        },
         **{f"{side}_{axis}": f"gaze mono {side} {axis}( px)?" for side in SIDES for axis in "xy"},
         "worn": "worn",
         "fixation": "fixation id",
@@ -56,7 +71,7 @@ class PupilCloudReader(TableReader):
     companions = (
         *("info.json", "scene_camera.json", "*.mp4", "enrichment_info.txt", "sections.csv"),
         *("blinks.csv", "events.csv", "fixations.csv", "saccades.csv", "imu.csv", "template.csv"),
-        *("world_timestamps.csv", "3d_eye_states.csv"),
+        *("world_timestamps.csv", "3d_eye_states.csv", "surface_positions.csv"),
     )
 
     def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
@@ -72,7 +87,7 @@ class PupilCloudReader(TableReader):
         frame = frame.rename(columns={"section": "segment"})
         if "observer" not in frame:
             frame["observer"] = _wearers(frame, table.source)
-        return Samples(frame, "px", units["time"] or "ns")
+        return Samples(frame, units["x"] or "px", units["time"] or "ns")
 
 
 def _wearers(frame: pd.DataFrame, source: Source) -> pd.Series | str | None:

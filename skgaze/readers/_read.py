@@ -134,6 +134,7 @@ def read_with_formats(path: Paths, **options: Any) -> tuple[Recordings, dict[str
     with ExitStack() as archives:
         for given in paths:
             reading.add(Path(given).expanduser(), archives)
+    reading.set_companions_aside()
     recordings = reading.join()
     for message in reading.messages(recordings):
         warnings.warn(message, DataWarning, stacklevel=3)
@@ -154,6 +155,7 @@ class _Reading:
     options: ReadOptions
     files: list[_File] = field(default_factory=list)
     skipped: dict[str, list[Source]] = field(default_factory=lambda: defaultdict(list))
+    set_aside: list[Source] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.readers = _readers(self.options.format)
@@ -206,6 +208,17 @@ class _Reading:
                 raise UnknownFormatError(f"It is not in the format {name}.")
         raise UnknownFormatError(why_unknown(source))
 
+    def set_companions_aside(self) -> None:
+        """Leave out what only accompanies an export, though it looks like gaze by itself."""
+        globs = self._companions(self.files)
+        globs = self._companions(file for file in self.files if not _is_named(file.source, globs))
+        self.set_aside = [file.source for file in self.files if _is_named(file.source, globs)]
+        self.files = [file for file in self.files if not _is_named(file.source, globs)]
+
+    def _companions(self, files: Iterable[_File]) -> list[str]:
+        used = [self.readers[name] for name in {file.format for file in files}]
+        return [glob for reader in used for glob in getattr(reader, "companions", ())]
+
     def join(self) -> Recordings:
         parts = []
         names = short_names([file.source for file in self.files])
@@ -223,16 +236,15 @@ class _Reading:
             raise ValueError(f"{listing(setups.values())}: {error}") from error
 
     def messages(self, recordings: Recordings) -> Iterable[str]:
-        used = [self.readers[name] for name in {file.format for file in self.files}]
-        companions = [glob for reader in used for glob in getattr(reader, "companions", ())]
+        companions = self._companions(self.files)
         for cause, sources in self.skipped.items():
-            strangers = [
-                source
-                for source in sources
-                if not any(fnmatch(source.path.name, glob) for glob in companions)
-            ]
-            if strangers:
+            if strangers := [source for source in sources if not _is_named(source, companions)]:
                 yield f"Skipped {listing(strangers, 20)}: {cause}"
+        if self.set_aside:
+            yield (
+                f"Skipped {listing(self.set_aside, 20)}: It accompanies an export whose gaze is "
+                "read already. To read it instead, choose it by its path or by pattern."
+            )
         noted = defaultdict(list)
         for file in self.files:
             for note in dict.fromkeys(file.source.notes):
@@ -243,6 +255,10 @@ class _Reading:
         for note, sources in noted.items():
             yield _about(sources, note)
         yield from remarks(recordings)
+
+
+def _is_named(source: Source, globs: list[str]) -> bool:
+    return any(fnmatch(source.path.name, glob) for glob in globs)
 
 
 def _about(sources: list[Source], text: str) -> str:

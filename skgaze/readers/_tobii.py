@@ -10,9 +10,27 @@ from ._cells import as_flags, lowered
 from ._eyes import SIDES
 from ._samples import Samples
 from ._table import Table, only_rows
-from ._table_reader import TIME_UNIT, TableReader, has_gaze
+from ._table_reader import TIME_UNIT, Column, TableReader, has_gaze
 
-_PIXELS = "( (dacs|adcs)? px)?"
+# Pixels of the display come first. Glasses have only those of their scene video, the media.
+_SYSTEMS = ("( (dacs|adcs)? px)?", " mcs px", " mcs norm")
+_GAZE = {
+    **{axis: f"gaze point {axis}" for axis in "xy"},
+    **{
+        f"{side}_{axis}": f"gaze point ({side} {axis}|{axis} {side})"
+        for side in SIDES
+        for axis in "xy"
+    },
+}
+# A value in one of these marks a row that another source than the eye tracker wrote.
+_OTHER_ROWS: dict[str, str | tuple[str, ...]] = {
+    "event": "(studio )?event",
+    "mouse_event": "mouse event",
+    "key_event": "key press event",
+    "mouse": "mouse position x( (dacs )?px)?",
+    "gyroscope": "gyro x(_.*)?",
+    "accelerometer": "accelerometer x(_.*)?",
+}
 _OWN_COLUMN = re.compile("(recording|eye_?tracker|micro_?second)_?timestamp|validity_?(left|right)")
 # Studio's codes 2 to 4 mean an uncertain or a lost eye.
 _VALID, _INVALID = ("valid", "0", "1"), ("invalid", "2", "3", "4")
@@ -23,18 +41,9 @@ class TobiiReader(TableReader):
     """One row per sample, with rows of events and other sensors among them."""
 
     numbers: ClassVar = {
-        "time": (
-            f"eye tracker timestamp{TIME_UNIT}",
-            "micro second timestamp",
-            f"recording timestamp{TIME_UNIT}",
-            f"timestamp{TIME_UNIT}",
-        ),
-        **{axis: f"gaze point {axis}{_PIXELS}" for axis in "xy"},
-        **{
-            f"{side}_{axis}": f"gaze point ({side} {axis}|{axis} {side}){_PIXELS}"
-            for side in SIDES
-            for axis in "xy"
-        },
+        "time": tuple(f"{of}timestamp{TIME_UNIT}" for of in ("recording ", "", "computer ")),
+        "clock": (f"eye tracker timestamp{TIME_UNIT}", "micro second timestamp"),
+        **{role: tuple(name + system for system in _SYSTEMS) for role, name in _GAZE.items()},
         "width": "recording resolution width( px)?",
         "height": "recording resolution height( px)?",
     }
@@ -45,23 +54,39 @@ class TobiiReader(TableReader):
         "label": "eye movement type|gaze event type",
         **{f"{side}_valid": f"validity {side}" for side in SIDES},
         "sensor": "sensor",
-        "event": "(studio )?event",
         "resolution": "recording resolution",
+        **_OTHER_ROWS,
     }
+    required = ("time|clock", "x|left_x|right_x")
 
     def _is_header(self, table: Table) -> bool:
         # A tidy table may have a timestamp and a gaze point too.
         return super()._is_header(table) and any(map(_OWN_COLUMN.match, table.names))
 
+    def locate(self, table: Table) -> dict[str, Column]:
+        """Keep the positions of one coordinate system, and the columns that tell the samples."""
+        columns = super().locate(table)
+        names = {role: table.names[columns[role].position] for role in _GAZE if role in columns}
+        ranks = {role: ("mcs" in name, "norm" in name) for role, name in names.items()}
+        for role, name in names.items():
+            if ranks[role] != min(ranks.values()):
+                del columns[role]
+            elif "norm" in name:
+                columns[role] = columns[role]._replace(unit="normalized")
+        if {"sensor", "left_valid", "right_valid"} & set(columns):
+            return {role: column for role, column in columns.items() if role not in _OTHER_ROWS}
+        return columns
+
     def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
         """Keep the eye tracker's rows, and apply its validity codes."""
         flags = [f"{side}_valid" for side in SIDES if f"{side}_valid" in frame]
         if "sensor" in frame:
-            frame = only_rows(frame, has_gaze(frame) | (lowered(frame["sensor"]) == "eye tracker"))
+            tracked = lowered(frame["sensor"]) == "eye tracker"
         elif flags:
-            frame = only_rows(frame, frame[flags].notna().any(axis=1))
-        elif "event" in frame:
-            frame = only_rows(frame, frame["event"].isna())
+            tracked = frame[flags].notna().any(axis=1)
+        else:
+            tracked = frame.filter(list(_OTHER_ROWS)).isna().all(axis=1)
+        frame = only_rows(frame, tracked | has_gaze(frame))
         for flag in flags:
             frame[flag] = as_flags(frame[flag], _VALID, _INVALID)
         if len(flags) == len(SIDES):
@@ -71,10 +96,21 @@ class TobiiReader(TableReader):
         for role, name in (("observer", "participant"), ("session", "recording_name")):
             if role not in frame and name in table.preamble:
                 frame[role] = table.preamble[name]
-        screen = _screen(frame, table)
-        spent = ["sensor", "event", "width", "height", "resolution"]
-        time_unit = units["time"] or _time_unit(frame["time"])
-        return Samples(frame.drop(columns=spent, errors="ignore"), "px", time_unit, screen)
+        clock = _clock(frame, table)
+        frame["time"] = frame[clock]
+        time_unit = units[clock] or _time_unit(frame["time"])
+        unit = next(filter(None, map(units.get, _GAZE)), "px")
+        screen = None if unit == "normalized" else _screen(frame, table)  # Fractions of the media.
+        spent = ["clock", "sensor", "width", "height", "resolution", *_OTHER_ROWS]
+        return Samples(frame.drop(columns=spent, errors="ignore"), unit, time_unit, screen)
+
+
+def _clock(frame: pd.DataFrame, table: Table) -> str:
+    """Prefer the tracker's own clock, which is finer, where every sample has it."""
+    if "time" not in frame:
+        return "clock"
+    complete = "clock" in frame and not frame["clock"].hasnans
+    return "clock" if complete and table.source.options.time is None else "time"
 
 
 def _time_unit(time: pd.Series) -> str:

@@ -14,7 +14,7 @@ _SIGNATURES = {
 }
 _REPORT_COLUMN = re.compile(
     r"(current|next)_(fix|sac)_.*|ia_(id|label)|fixation_?(id|index|duration|position|point|x).*"
-    r"|event_start_trial_time.*|start_timestamp.*|fpogd"
+    r"|event_start_trial_time.*|start_timestamp.*|fpogd|location_x"
 )
 FIXATION_REPORT = (
     "It is a report of fixations or other events, and gaze samples are needed. Export the raw "

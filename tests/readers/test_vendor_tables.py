@@ -207,6 +207,7 @@ def test_pupil_cloud_loses_blinks_and_finds_the_wearer(write, tmp_path, xs, name
     [
         "RECORDING_SESSION_LABEL,CURRENT_FIX_X,CURRENT_FIX_Y",
         "Recording timestamp,Fixation point X,Fixation point Y",
+        "Event Type,Location X,Location Y",
         "start timestamp [ns],fixation x [px],fixation y [px]",
     ],
 )
@@ -265,3 +266,79 @@ def test_a_missing_sidecar_is_named(bids):
     (bids / "task-view_physio.json").unlink()
     with pytest.raises(ValueError, match=r"eye1_physio.tsv.gz: No sidecar"):
         sg.read(bids)
+
+
+@pytest.mark.parametrize(
+    ("system", "unit", "screen"),
+    [
+        (" [MCS px]", "px", sg.Screen(800, 600)),
+        (" (MCSpx)", "px", sg.Screen(800, 600)),
+        (" (MCSnorm)", "normalized", None),
+    ],
+)
+def test_tobii_falls_back_on_the_coordinates_of_the_media(write, xs, system, unit, screen):
+    header = ["Recording timestamp", "Recording resolution"]
+    header += [f"Gaze point {axis}{system}" for axis in "XY"]
+    recordings = sg.read(write("a.tsv", [header, [0, "800x600", 0.5, 1], [10, "800x600", 0.6, 1]]))
+    assert (xs(recordings), recordings.unit, recordings.screen) == ([0.5, 0.6], unit, screen)
+
+
+def test_tobii_keeps_to_one_coordinate_system(write, xs):
+    header = ["Recording timestamp", "Gaze point X (MCSnorm)", "Gaze point Y (MCSnorm)"]
+    header += ["Gaze point left X", "Gaze point left Y"]
+    path = write("a.tsv", [header, [0, 0.5, 0.5, 400, 300], [10, 0.6, 0.5, 480, 300]])
+    recordings, named = sg.read(path), sg.read(path, x=header[1], y=header[2])
+    assert (xs(recordings), recordings.unit) == ([400, 480], "px")
+    assert (xs(named), named.unit) == ([0.5, 0.6], "normalized")
+
+
+@pytest.mark.parametrize(
+    "other", ["Gyro X", "Accelerometer X [m/s\u00b2]", "Mouse position X", "KeyPressEvent", "Event"]
+)
+def test_tobii_rows_of_other_sensors_are_told_without_flags(write, xs, other):
+    header = ["Recording timestamp", "Gaze point X", "Gaze point Y", other]
+    rows = [[0, 1, 5, ""], [3, "", "", 7], [20, 2, 5, 7], [40, "", "", ""]]
+    recordings = sg.read(write("a.tsv", [header, *rows]))
+    assert (xs(recordings), recordings.sampling_rates.tolist()) == ([1, 2, None], [50])
+
+
+@pytest.mark.parametrize(
+    ("clock", "options", "times"),
+    [
+        ([0, 8333], {}, [0, 8.333]),
+        ([0, ""], {}, [0, 8]),
+        (["", ""], {}, [0, 8]),
+        ([0, 8333], {"time": "Recording timestamp"}, [0, 8]),
+    ],
+)
+def test_tobii_takes_the_trackers_clock_where_it_is_complete(write, clock, options, times):
+    header = ["Recording timestamp", "Eyetracker timestamp", "Gaze point X", "Gaze point Y"]
+    path = write("a.tsv", [header, [0, clock[0], 1, 5], [8, clock[1], 2, 5]])
+    assert sg.read(path, **options).time == pytest.approx(times)
+
+
+def test_pupil_core_gaze_on_a_surface_is_read_only_by_itself(write, tmp_path, xs):
+    header = "gaze_timestamp,confidence,norm_pos_x,norm_pos_y"
+    write("gaze_positions.csv", [header, "10,0.9,0.3,0.5", "10.005,0.9,0.4,0.5"])
+    header = "world_timestamp,gaze_timestamp,x_norm,y_norm,on_surf,confidence"
+    rows = ["10,10,0.7,0.5,True,0.9", "10,10.005,0.8,0.5,True,0.1"]
+    write("surfaces/gaze_positions_on_surface_a.csv", [header, *rows])
+    header = "start_timestamp,duration,norm_pos_x,norm_pos_y,confidence"
+    write("fixations.csv", [header, "10,100,0.3,0.5,0.9"])
+    write("surfaces/fixations_on_surface_a.csv", [header, "10,100,0.3,0.5,0.9"])
+    write("blinks.csv", ["id,start_timestamp,duration,confidence", "1,10,0.2,0.9"])
+    with pytest.warns(DataWarning, match="Skipped .*positions_on_surface_a.csv: It accompanies"):
+        assert xs(sg.read(tmp_path)) == [0.3, 0.4]
+    recordings = sg.read(tmp_path / "surfaces")
+    assert (xs(recordings), recordings.sampling_rates) == ([0.7, None], pytest.approx(200))
+
+
+@pytest.mark.parametrize(
+    ("place", "unit"), [("on surface", "normalized"), ("in reference image", "px")]
+)
+def test_pupil_cloud_enrichments_are_samples(write, xs, place, unit):
+    header = ["section id", "recording id", "timestamp [ns]", "fixation id"]
+    header += [f"gaze position {place} {axis} [{unit}]" for axis in "xy"]
+    rows = [["s", "r", 0, 1, 0.5, 0.4], ["s", "r", 5_000_000, "", "", ""]]
+    recordings = sg.read(write("gaze.csv", [header, *rows], ","))
+    assert (xs(recordings), recordings.unit, recordings.time[1]) == ([0.5, None], unit, 5)
