@@ -26,7 +26,7 @@ class PupilCoreReader(TableReader):
         **{axis: (f"norm pos {axis}", f"{axis} norm") for axis in "xy"},
         "confidence": "confidence",
     }
-    text: ClassVar = {"pupils": "base data", "eye_id": "eye id", "duration": "duration"}
+    text: ClassVar = {"pupils": "base data"}
     required = ("time", "x", "confidence")
     companions = (
         *("pupil_positions.csv", "export_info.csv", "*_timestamps.*", "*.mp4", "annotations.csv"),
@@ -37,9 +37,9 @@ class PupilCoreReader(TableReader):
 
     def _is_header(self, table: Table) -> bool:
         # The tables of pupils and of fixations have the same columns, and these besides.
-        others = self._columns(table, "eye_id") or self._columns(table, "duration")
+        others = {"eye_id", "diameter", "duration"}.intersection(table.names)
         # A tidy table may have x_norm and a confidence too.
-        own = {"norm_pos_x", "normposx", "on_surf", "on_srf"}.intersection(table.names)
+        own = {"norm_pos_x", "on_surf", "on_srf"}.intersection(table.names)
         return super()._is_header(table) and bool(own) and not others
 
     def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:

@@ -33,6 +33,8 @@ def why_unknown(source: Source) -> str:
             return cause
     if source.path.name.lower().endswith(".idf"):
         return "It is a binary SMI IDF file. Convert it to text with SMI's IDF Converter."
+    if source.path.name.lower().endswith(".json"):
+        return "It is JSON, in no known format. If it is a sidecar, name its data file."
     tables = candidate_tables(source)
     if not tables and any("\0" in line or "\ufffd" in line for line in source.lines):
         return (

@@ -342,3 +342,19 @@ def test_pupil_cloud_enrichments_are_samples(write, xs, place, unit):
     rows = [["s", "r", 0, 1, 0.5, 0.4], ["s", "r", 5_000_000, "", "", ""]]
     recordings = sg.read(write("gaze.csv", [header, *rows], ","))
     assert (xs(recordings), recordings.unit, recordings.time[1]) == ([0.5, None], unit, 5)
+
+
+def test_pupil_cores_older_table_of_pupils_is_no_gaze(write):
+    header = "timestamp,index,id,confidence,norm_pos_x,norm_pos_y,diameter"
+    with pytest.raises(ValueError, match="no tracker's known format"):
+        sg.read(write("a.csv", [header, "10,0,1,0.9,0.5,0.5,30"]))
+
+
+def test_pupil_core_gaze_needs_no_base_data(write, steps):
+    header = "gaze_timestamp,confidence,norm_pos_x,norm_pos_y,base_data"
+    assert steps(sg.read(write("a.csv", [header, "10,1,0.3,0.5,", "10.005,1,0.4,0.5,"]))) == [0.1]
+
+
+def test_a_sidecar_given_for_its_data_file_is_named(bids):
+    with pytest.raises(ValueError, match="If it is a sidecar, name its data file"):
+        sg.read(bids / "task-view_physio.json")
