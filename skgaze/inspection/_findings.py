@@ -13,6 +13,7 @@ from ..readers import UNNAMED
 
 _MUCH_LOSS = 0.25
 _MUCH_NOISE = 3  # Times the median observer's.
+_MOSTLY_HELD = 0.7
 _RATE_TOLERANCE = 0.1
 _WIDEST_ANGLE = 90
 _SHORTEST_COPY = 20  # Shorter recordings can agree by chance.
@@ -21,6 +22,7 @@ _SHORTEST_COPY = 20  # Shorter recordings can agree by chance.
 def findings(recordings: Recordings, observers: pd.DataFrame) -> Iterator[str]:
     """Run every check."""
     yield from _positions(recordings)
+    yield from _held(recordings)
     yield from _timing(recordings)
     yield from _quality(observers)
     yield from _names(recordings.metadata, observers)
@@ -50,6 +52,16 @@ def _positions(recordings: Recordings) -> Iterator[str]:
         yield (
             f"{count / len(points):.0%} of the samples lie exactly at {point.real:g}/"
             f"{point.imag:g}, which may stand for a lost eye. If so, empty those cells."
+        )
+
+
+def _held(recordings: Recordings) -> Iterator[str]:
+    x, y = (np.diff(axis) for axis in recordings.positions.T)
+    share = np.count_nonzero((x == 0) & (y == 0)) / max(1, int(np.isfinite(x).sum()))
+    if share > _MOSTLY_HELD:
+        yield (
+            f"{share:.0%} of the samples repeat the position before, as if each fixation were "
+            "replaced by its centre or the positions were rounded. Export the raw gaze if you can."
         )
 
 

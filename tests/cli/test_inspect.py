@@ -90,6 +90,7 @@ def plus(*parts):
         (lambda f: f.assign(x=f.x - 640), "off the screen"),
         (lambda f: f.assign(x=f.x.mask(f.time < 400, 7), y=f.y.mask(f.time < 400, 7)), "at 7/7"),
         (lambda f: f.assign(x=f.x.mask((f.observer == "c") & (f.time < 2000))), "for c (50%)"),
+        (lambda f: f.assign(x=f.x.round(-2), y=300), "repeat the position before"),
         (lambda f: f.assign(time=f.time // 8 * 8), "timestamps repeat"),
         (lambda f: f.drop(columns="time"), "saccades are not counted"),
         (lambda f: f[f.observer == "c"], "one observer"),
