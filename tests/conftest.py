@@ -44,3 +44,13 @@ def hooge(shared):
 @pytest.fixture(scope="session")
 def simulated():
     return sg.datasets.simulate_observers(n_observers=4, n_stimuli=12, random_state=0)
+
+
+@pytest.fixture(scope="module")
+def client():
+    """A Dask cluster of two processes, on free ports of the loopback interface."""
+    distributed = pytest.importorskip("distributed")
+    with distributed.Client(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as client:
+        yield client

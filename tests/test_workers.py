@@ -22,15 +22,6 @@ FIT = (
 )
 
 
-@pytest.fixture(scope="module")
-def client():
-    distributed = pytest.importorskip("distributed")
-    with distributed.Client(
-        n_workers=2, threads_per_worker=1, processes=True, host="127.0.0.1", dashboard_address=None
-    ) as client:
-        yield client
-
-
 @pytest.fixture
 def search(simulated, tmp_path, monkeypatch):
     """Search with a run-time metric that notes its process, and dies once if told to."""
@@ -46,9 +37,9 @@ def search(simulated, tmp_path, monkeypatch):
 
     sg.register_metric("taxi", taxi)
     X, y = sg.make_trials(simulated, 3, 12, n_blocks=3, random_state=0)
-    grid = {"lengths__metric": ["euclidean", "taxi"], "select__k": [5, 10, 15, 20]}
 
-    def run(on_cluster):
+    def run(on_cluster, ks=(5, 10, 15, 20)):
+        grid = {"lengths__metric": ["euclidean", "taxi"], "select__k": ks}
         model = GridSearchCV(sg.make_gpd_pipeline(), grid, cv=sg.DisjointKFold(3), refit=False)
         model.set_params(scoring=measure_scorer(d_prime), error_score="raise")
         backend = {"backend": "dask", "scatter": [X]} if on_cluster else {}
@@ -70,7 +61,9 @@ def test_dask_workers_do_the_work_and_get_the_store_once(client, search, tmp_pat
     assert {int(file.stem) for file in tmp_path.glob("*.pid")} == set(
         client.run(os.getpid).values()
     )
-    assert 1 <= len(sent) <= 3  # For 24 tasks.
+    for_24_tasks = len(sent)
+    search(on_cluster=True, ks=[5])
+    assert 0 < for_24_tasks == len(sent) - for_24_tasks  # As often as for 6 tasks.
     assert_array_equal(remote, search(on_cluster=False))
 
 

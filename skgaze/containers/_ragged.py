@@ -33,6 +33,11 @@ def take_runs(values: NDArray[Any], offsets: NDArray[Any], rows: NDArray[Any]) -
     return np.concatenate([values[:0], *(values[start:stop] for start, stop in bounds)])
 
 
+def smallest_codes(codes: ArrayLike, n_names: int) -> NDArray[np.integer]:
+    """Store indices into a list of names, or -1, in the smallest type that holds them."""
+    return np.asarray(codes).astype(np.min_scalar_type(-n_names - 1))
+
+
 class Frozen:
     """An object whose arrays are read-only, after unpickling too."""
 

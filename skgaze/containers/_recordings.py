@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._text import counted, listing
 from . import _frame
-from ._ragged import Ragged, offsets_from, ranges, read_only, take_runs
+from ._join import join
+from ._ragged import Ragged, offsets_from, ranges, read_only, smallest_codes, take_runs
 from ._recording import Recording
 from ._screen import Screen, check_unit
 
@@ -178,7 +179,7 @@ class Recordings(Ragged):
         events: dict[str, Any] = {}
         if "label" in columns:
             codes, names = pd.factorize(frame[columns["label"]])
-            events["label_codes"] = _smallest_codes(codes[order], len(names))
+            events["label_codes"] = smallest_codes(codes[order], len(names))
             events["label_names"] = tuple(map(str, names))
         if "segment" in columns:
             codes = pd.factorize(frame[columns["segment"]])[0][order]
@@ -252,32 +253,7 @@ class Recordings(Ragged):
         Recordings
             All recordings, in the order given.
         """
-        sets = _in_one_unit(list(parts))
-        if len(sets) == 1:
-            return sets[0]
-        names = tuple(dict.fromkeys(name for part in sets for name in part.label_names))
-        columns: dict[str, Any] = {}
-        for column, blank in zip(_OPTIONAL_COLUMNS, (True, False, -1), strict=True):
-            if any(getattr(part, column) is not None for part in sets):
-                columns[column] = np.concatenate([p._column(column, blank, names) for p in sets])
-        return cls(
-            np.concatenate([part.positions for part in sets]),
-            np.concatenate([part.time for part in sets]),
-            offsets_from(np.concatenate([part.n_samples for part in sets])),
-            pd.concat([part._metadata for part in sets]),
-            unit=sets[0].unit,
-            screen=sets[0].screen if len({part.screen for part in sets}) == 1 else None,
-            label_names=names,
-            **columns,
-        )
-
-    def _column(self, column: str, blank: int, names: tuple[str, ...]) -> NDArray[Any]:
-        values = getattr(self, column)
-        if values is None:
-            return np.full(len(self.time), blank, np.int8)
-        if column == "label_codes":
-            return _smallest_codes([*map(names.index, self.label_names), -1], len(names))[values]
-        return values
+        return join(list(parts))
 
     @property
     def metadata(self) -> pd.DataFrame:
@@ -421,25 +397,3 @@ class Recordings(Ragged):
 
 def _mark_lost(positions: NDArray[np.float64]) -> None:
     positions[~(np.isfinite(positions[:, 0]) & np.isfinite(positions[:, 1]))] = np.nan
-
-
-def _smallest_codes(codes: ArrayLike, n_names: int) -> NDArray[np.integer]:
-    return np.asarray(codes).astype(np.min_scalar_type(-n_names - 1))
-
-
-def _in_one_unit(parts: list[Recordings]) -> list[Recordings]:
-    if not parts:
-        raise ValueError("There are no recordings to join.")
-    setups = dict.fromkeys((part.unit, part.screen) for part in parts)
-    if len(setups) == 1:
-        return parts
-    one_screen = len({screen for _, screen in setups}) == 1
-    unit = "px" if one_screen and all(unit != "deg" for unit, _ in setups) else "deg"
-    try:
-        return [part.to_unit(unit) for part in parts]
-    except ValueError as error:
-        found = "; ".join(f"{unit} on {screen or 'an unknown screen'}" for unit, screen in setups)
-        raise ValueError(
-            f"The recordings differ in unit or screen ({found}) and cannot be converted to "
-            f"one unit. {error}"
-        ) from error

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._compiled import kernel, vector_kernel
+from .._compiled import kernel
 from ._likelihood import ORDER, Floats
 from ._search import LOCATION, N_FITTED, SCALE, maximise
 
@@ -115,7 +115,7 @@ def fit_trials(
         result[LOCATION] = lowest
 
 
-@vector_kernel
+@kernel
 def fit_array(steps: Floats, min_steps: int, result: Floats) -> None:
     """Fit one trial where it lies; the result keeps its NaN if a step is negative or not finite."""
     # Non-negative floats are ordered as their bits are, and integer extremes vectorise.

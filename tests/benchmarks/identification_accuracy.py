@@ -1,4 +1,4 @@
-"""Print the accuracy of make_saccade_pipeline and Gallery on GazeCom and Hooge.
+"""Print the accuracy of the pipelines and of Gallery on GazeCom and Hooge.
 
 Run it as ``SKGAZE_DATA=<folder> python tests/benchmarks/identification_accuracy.py``. Stimulus i,
 sorted by name, is in fold i % 6 (GazeCom) or i % 13 (Hooge). The defaults were chosen by
@@ -75,6 +75,18 @@ def closed_set(title, model, recordings, n_folds, n_tuned_folds, cuts, shuffle=F
         figures(f"{title}, {name}", scores, n_tuned_folds)
 
 
+def papers_chain(recordings):
+    """Train on trials as long as the probes, since a fit depends on its trial's size."""
+    draws = {"60 s": sg.make_trials(recordings, n_blocks=6)[0], "20 s": recordings}
+    for settings, paper in (("our defaults", False), ("its own settings", True)):
+        for name, X in draws.items():
+            y, parts = observers_of(X), []
+            for fold, (train, test) in enumerate(sg.DisjointKFold(6).split(X)):
+                model = sg.make_gpd_pipeline(paper=paper).fit(X[train], y[train])
+                parts.append(scored(model, X[test], fold))
+            figures(f"GazeCom, GPD, {settings}, {name}", parts)
+
+
 def unseen_observers(recordings):
     third = np.unique(observers_of(recordings), return_inverse=True)[1] % 3
     parts, outcomes = defaultdict(list), defaultdict(list)
@@ -132,6 +144,7 @@ def main():
     closed_set("GazeCom", saccades, gazecom, 6, 3, cuts | windows)
     closed_set("GazeCom, noise alone", noise, gazecom, 6, 3, cuts)
     closed_set("GazeCom, shuffled labels", saccades, gazecom, 6, None, cuts, shuffle=True)
+    papers_chain(gazecom)
     unseen_observers(gazecom)
 
     hooge = load("hooge2022", metadata="tracker", unit="deg")

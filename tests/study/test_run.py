@@ -40,16 +40,15 @@ def test_threads_change_nothing_and_the_seed_does(study, run, recordings):
     assert not np.allclose(other.fits["shape"][:50], study.fits["shape"][:50])
 
 
-def test_dask_workers_give_the_same_tables_with_a_registered_metric(run, recordings, monkeypatch):
-    distributed = pytest.importorskip("distributed")
+def test_dask_workers_give_the_same_tables_with_a_registered_metric(
+    client, run, recordings, monkeypatch
+):
     monkeypatch.setitem(run_time, "metric", {})
     sg.register_metric("blocks", lambda start, end: abs(end - start).sum(axis=1))
     recordings = recordings[recordings.metadata.index % 20 < 4]
-    cluster = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
-    with distributed.Client(**cluster, dashboard_address=None) as client:
-        with joblib.parallel_config(backend="dask"):
-            remote = run(recordings, metrics=["blocks"])
-        executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    with joblib.parallel_config(backend="dask"):
+        remote = run(recordings, metrics=["blocks"])
+    executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
     assert all(count > 0 for count in executed.values())
     assert_same_results(remote, run(recordings, metrics=["blocks"]))
 
