@@ -1,6 +1,5 @@
 """The base of the steps that work on ragged data."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -8,8 +7,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, TransformerTags
 
-from .containers import Trials
-from .exceptions import LeakageWarning
+from ._watchers import LeakWatcher
 
 
 def mark_ragged_and_stateless(tags: Tags) -> Tags:
@@ -98,10 +96,26 @@ class RaggedTransformer(BaseEstimator):
         return mark_ragged_and_stateless(super().__sklearn_tags__())
 
 
-class TrialSummarizer(TransformerMixin, BaseEstimator):
+class TrialSummarizer(LeakWatcher, TransformerMixin, BaseEstimator):
     """A stateless step from ragged input to a table with one row per trial."""
 
-    fit = RaggedTransformer.fit
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Note which trials were seen, to warn of a leak later. Nothing is learned.
+
+        Parameters
+        ----------
+        X : TrialValues or list of arrays
+            The training trials.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
+        self._remember_training(X)
+        return self
 
     def _feature_names(self) -> list[str]:
         raise NotImplementedError
@@ -123,25 +137,3 @@ class TrialSummarizer(TransformerMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         return mark_ragged_and_stateless(super().__sklearn_tags__())
-
-
-class LeakWatcher:
-    """Warns when a splitter cuts through the blocks of `make_trials`.
-
-    It is mixed into the steps that turn samples into values, so a chain warns once.
-    """
-
-    def _remember_training(self, X: Any) -> None:
-        self._training_draw = X.membership.draw if isinstance(X, Trials) else None
-
-    def _warn_of_leak(self, trials: Trials) -> None:
-        seen, draw = getattr(self, "_training_draw", None), trials.membership.draw
-        if seen is None or draw is None or seen.token != draw.token:
-            return
-        if np.isin(draw.cells[~np.isin(draw.rows, seen.rows)], seen.cells).any():
-            warnings.warn(
-                "These trials come from the same blocks of recordings as the training trials, "
-                "so scores on them will be too high. Split with cv=skgaze.DisjointKFold(...).",
-                LeakageWarning,
-                stacklevel=3,
-            )

@@ -17,7 +17,7 @@ _FEWEST_VALUES_PER_CHUNK = 500_000
 def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile a function on first use, without the GIL, and cache it between processes."""
     # Left unset, fastmath would be inherited from whichever caller happens to compile it first.
-    options = {"nogil": True, "error_model": "numpy", "fastmath": False} | options
+    options = {"nogil": True, "error_model": "numpy", "fastmath": False, **options}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # Neither the install nor the user's cache folder is writable.

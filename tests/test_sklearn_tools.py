@@ -200,3 +200,8 @@ def test_a_pickle_predicts_the_same_in_a_fresh_process(trials, tmp_path, paper):
     program = "import pickle; m, X = pickle.load(open('model', 'rb')); print(*m.predict(X))"
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
     assert printed.split() == list(model.predict(trials[0]))
+
+
+def test_the_saccade_pipeline_names_its_embedding(trials):
+    model = sg.make_saccade_pipeline().fit(*trials)
+    assert len(model.get_feature_names_out()) == model.transform(trials[0]).shape[1]

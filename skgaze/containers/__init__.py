@@ -2,7 +2,7 @@
 
 from ._coerce import as_recordings_or_trials, as_trial_values, as_trials, unwrap_handles
 from ._membership import Draw, Membership
-from ._ragged import Ragged, offsets_from, ranges, read_only
+from ._ragged import Ragged, in_row_order, offsets_from, ranges, read_only
 from ._recording import Recording
 from ._recordings import Recordings
 from ._screen import UNITS, Screen
@@ -24,6 +24,7 @@ __all__ = [
     "as_trial_values",
     "as_trials",
     "estimate_rate",
+    "in_row_order",
     "offsets_from",
     "ranges",
     "read_only",

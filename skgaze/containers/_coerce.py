@@ -22,6 +22,9 @@ def as_recordings_or_trials(X: Any) -> Recordings | Trials:
             "This step needs gaze samples, but got values computed from them. Put it before "
             "StepLengths or SaccadeFeatures in the pipeline."
         )
+    if all(isinstance(item, Recordings) for item in X):
+        indptr = offsets_from([len(item) for item in X])
+        return Trials(Recordings.concat(X), Membership(indptr, np.arange(indptr[-1])))
     if all(isinstance(item, Recording) for item in X):
         return Recordings.concat(map(_single, X))
     return Recordings.from_arrays(X)
@@ -59,7 +62,9 @@ def _checked(X: Any) -> Any:
             "X is a table, but this step needs one item per trial. Convert a tidy table of samples "
             "with skgaze.Recordings.from_frame(frame, ...), then draw trials with make_trials."
         )
-    if isinstance(X, str | Recording) or not hasattr(X, "__len__"):
+    if isinstance(X, Recording):
+        raise TypeError("X is a single Recording; pass a set of one, as in recordings[[0]].")
+    if isinstance(X, str) or not hasattr(X, "__len__"):
         raise TypeError(
             f"X must be Recordings, Trials or a list of arrays; got {type(X).__name__}. "
             "Open files with skgaze.read."

@@ -85,9 +85,19 @@ def group_rows(
         changes[1:] |= np.diff(pd.factorize(frame[name])[0]) != 0
     starts = np.flatnonzero(changes)
     runs = pd.DataFrame(
-        {role: frame[name].iloc[starts].to_numpy() for role, name in columns.items()},
+        {
+            role: frame[name].iloc[starts].infer_objects().to_numpy()
+            for role, name in columns.items()
+        },
         index=range(len(starts)),
     )
+    for role, name in keys.items():
+        if pd.api.types.infer_dtype(runs[role]).startswith("mixed-integer") and (
+            runs[role].map(type).eq(str).any()
+        ):
+            raise ValueError(
+                f"Column {name!r} mixes text and numbers; convert it with astype(str)."
+            )
     for role, name in (("stimulus", "all"), ("observer", "unknown")):
         runs.insert(0, role, runs.pop(role) if role in runs else name)
     run_codes = runs.groupby(list(runs), sort=False, dropna=False).ngroup().to_numpy()
@@ -133,6 +143,26 @@ def _refuse_restart(frame: pd.DataFrame, rows: NDArray[np.intp], time: NDArray[A
                 f"stimulus hold several recordings. Name the column that tells them apart{hint} "
                 "as session or as metadata."
             )
+
+
+def returns_to_recording(
+    order: NDArray[np.intp], offsets: NDArray[Any]
+) -> NDArray[np.bool_] | None:
+    """Mark where an untimed recording resumes after other rows, unless rows simply alternate."""
+    resumes = np.diff(order, prepend=order[0]) > 1
+    resumes[offsets[:-1]] = False
+    return resumes if 0 < 2 * resumes.sum() <= len(order) - len(offsets) + 1 else None
+
+
+def warn_of_both_eyes(eye: pd.Series, time: NDArray[np.float64]) -> None:
+    """Notice a table with a row for each eye, whose steps would jump between the eyes."""
+    if ((np.diff(time) == 0) & (np.diff(pd.factorize(eye)[0]) != 0)).mean() > 0.25:
+        warnings.warn(
+            "The table has a row for each eye, and they are taken as one gaze. Keep one eye's "
+            "rows, or pass metadata='eye'.",
+            DataWarning,
+            stacklevel=3,
+        )
 
 
 def sampling_rates(

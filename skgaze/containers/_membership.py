@@ -1,7 +1,7 @@
 """Which recordings make up each trial."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,15 +13,15 @@ from ._ragged import Frozen, offsets_from, read_only, take_runs
 class Draw(Frozen):
     """How trials were drawn in disjoint blocks. The arrays have one entry per trial."""
 
-    token: str  # Equal for subsets of one draw.
+    token: str  # Equal for draws from the same recordings in the same blocks.
     disjoint: str  # The metadata column that no two blocks share.
     blocks: NDArray[np.int64]
     cells: NDArray[np.int64]  # Equal for trials that were drawn from the same recordings.
-    rows: NDArray[np.int64]  # The position in the whole draw.
+    ids: NDArray[Any]  # Equal for trials of the very same recordings.
 
     def take(self, rows: NDArray[np.intp]) -> Self:
         """Select trials."""
-        return replace(self, blocks=self.blocks[rows], cells=self.cells[rows], rows=self.rows[rows])
+        return replace(self, blocks=self.blocks[rows], cells=self.cells[rows], ids=self.ids[rows])
 
 
 class Membership(Frozen):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 
@@ -31,6 +32,13 @@ def take_runs(values: NDArray[Any], offsets: NDArray[Any], rows: NDArray[Any]) -
     """Concatenate the chosen runs of a flat array."""
     bounds = zip(offsets[rows].tolist(), offsets[rows + 1].tolist(), strict=True)
     return np.concatenate([values[:0], *(values[start:stop] for start, stop in bounds)])
+
+
+def in_row_order(values: Any) -> NDArray[Any]:
+    """Give one value per row as an array, undoing any sorting of the table that it came from."""
+    if isinstance(values, pd.Series) and set(values.index) == set(range(len(values))):
+        values = values.sort_index()
+    return np.asarray(values)
 
 
 def smallest_codes(codes: ArrayLike, n_names: int) -> NDArray[np.integer]:
@@ -89,7 +97,9 @@ class Ragged(Frozen, ABC):
                 raise IndexError(f"{type(self).__name__} is indexed by rows only.")
         if isinstance(key, int | np.integer):
             return self._item(range(len(self))[key])
-        if not isinstance(key, slice):
+        if isinstance(key, pd.Series) and pd.api.types.is_bool_dtype(key):
+            key = in_row_order(key.fillna(False).astype(bool))
+        elif not isinstance(key, slice):
             key = np.asarray(key) if np.size(key) else np.empty(0, np.intp)
         return self._take(np.arange(len(self))[key])
 

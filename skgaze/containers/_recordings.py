@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from .._text import counted, listing
+from .._text import counted
 from . import _frame
 from ._join import join
+from ._query import matching_rows
 from ._ragged import Ragged, offsets_from, ranges, read_only, smallest_codes, take_runs
 from ._recording import Recording
 from ._screen import Screen, check_unit
@@ -166,6 +167,8 @@ class Recordings(Ragged):
             times = _frame.milliseconds(frame[columns["time"]], time_unit)
             _frame.sort_by_time(frame, order, times, offsets)
             times = times[order]
+            if "eye" in frame and "eye" not in (*extra, *keys.values()):
+                _frame.warn_of_both_eyes(frame["eye"].iloc[order], times)
         stated: Any = sampling_rate
         if isinstance(sampling_rate, str):
             stated = _frame.numbers(frame[sampling_rate].iloc[order[offsets[:-1]]])
@@ -181,9 +184,12 @@ class Recordings(Ragged):
             codes, names = pd.factorize(frame[columns["label"]])
             events["label_codes"] = smallest_codes(codes[order], len(names))
             events["label_names"] = tuple(map(str, names))
+        breaks = _frame.returns_to_recording(order, offsets) if times is None else None
         if "segment" in columns:
             codes = pd.factorize(frame[columns["segment"]])[0][order]
-            events["breaks"] = np.diff(codes, prepend=codes[0]) != 0
+            changes = np.diff(codes, prepend=codes[0]) != 0
+            breaks = changes if breaks is None else changes | breaks
+        events["breaks"] = breaks
         return cls(positions, times, offsets, table, unit=unit, screen=screen, **events)
 
     @classmethod
@@ -283,16 +289,7 @@ class Recordings(Ragged):
         Recordings
             The matching recordings.
         """
-        try:
-            mask = self.metadata.eval(expression, engine="python", level=1)
-        except (SyntaxError, NameError, TypeError, AttributeError, NotImplementedError) as error:
-            raise ValueError(
-                f"Cannot evaluate {expression!r}: {error}. The metadata has the columns "
-                f"{listing(self._metadata, 20)}; text needs quotes, as in \"observer == 'a'\"."
-            ) from error
-        if not (isinstance(mask, pd.Series) and pd.api.types.is_bool_dtype(mask)):
-            raise ValueError(f"{expression!r} is not a condition; write comparisons with ==.")
-        return self._take(np.flatnonzero(mask.fillna(False)))
+        return self._take(matching_rows(self.metadata, expression))
 
     def replace(self, **changes: Any) -> Self:
         """Make a copy with other constructor arguments, sharing the unchanged arrays.

@@ -67,6 +67,7 @@ class GPDFitter(TrialSummarizer):
         ndarray of shape (n_trials, 3)
             Shape, scale and location.
         """
+        self._warn_of_leak(X)
         results = _fit_in_place(X, self.min_steps, self.n_jobs)
         if results is None:
             steps = as_trial_values(X)
@@ -75,7 +76,7 @@ class GPDFitter(TrialSummarizer):
                 raise ValueError(
                     f"{_describe_failures(steps, results, self.min_steps)} Pool more stimuli per "
                     "trial (n_stimuli), check that the detector keeps samples, or leave such "
-                    "trials out."
+                    "trials out: fit_table gives them NaN."
                 )
         _warn_of_boundary(results)
         return results[:, : len(PARAMETERS)].copy()

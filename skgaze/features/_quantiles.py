@@ -45,6 +45,7 @@ class StepQuantiles(TrialSummarizer):
         ndarray of shape (n_trials, n_quantiles)
             The quantiles, interpolated linearly.
         """
+        self._warn_of_leak(X)
         steps, levels = as_trial_values(X), self._levels()
         quantiles = np.empty((len(steps), len(levels)))
         for trial, values in enumerate(steps):

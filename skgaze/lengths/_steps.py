@@ -7,16 +7,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base import LeakWatcher, RaggedTransformer
+from .._base import RaggedTransformer
 from .._text import counted
-from ..containers import Recordings, Screen, TrialValues, as_trials, read_only
+from .._watchers import GazeWatcher
+from ..containers import Recordings, Screen, TrialValues, read_only
 from ..exceptions import DataWarning
 from ..plugins import PluginUser, describe
 
 _STEPS_PER_CALL = 2**18  # Bounds the memory that a metric's temporaries take.
 
 
-class StepLengths(LeakWatcher, PluginUser, RaggedTransformer):
+class StepLengths(GazeWatcher, PluginUser, RaggedTransformer):
     """Measure the step between each pair of consecutive kept samples.
 
     No step crosses a removed fixation, a lost sample, a gap in time, or the boundary between
@@ -52,7 +53,7 @@ class StepLengths(LeakWatcher, PluginUser, RaggedTransformer):
         self.max_gap_ms = max_gap_ms
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Look up the metric.
+        """Look up the metric, and note the unit and screen that later data must match.
 
         Parameters
         ----------
@@ -83,8 +84,7 @@ class StepLengths(LeakWatcher, PluginUser, RaggedTransformer):
         TrialValues
             Item ``i`` is trial ``i``'s step lengths, as a 1-D array.
         """
-        metric, trials = self._plugin(), as_trials(X)
-        self._warn_of_leak(trials)
+        metric, trials = self._plugin(), self._as_in_training(X)
         recordings = trials.recordings
         starts = _step_starts(recordings, self.max_gap_ms)
         lengths = np.empty(len(starts))

@@ -335,6 +335,7 @@ class Gallery(ClassifierMixin, BaseEstimator):
 
     def _templates(self, X: Any, y: ArrayLike) -> dict[Any, Floats]:
         trials = as_trials(X)
+        y = [y] * len(trials) if isinstance(y, str | int) else y
         names, codes = encode_labels(y, len(trials))
         owners, recordings = labelled_recordings(trials.membership, codes)
         people = Trials(

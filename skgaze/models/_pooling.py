@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_number
 from .._text import counted, listing
+from .._watchers import LeakWatcher
 from ..containers import TrialValues, as_trial_values, ranges
 from ..exceptions import DataWarning
 from ..saccades import as_rows_named, row_names, warn_of_empty
@@ -28,7 +29,9 @@ def _can_embed(pooled: "PooledClassifier") -> bool:
     return hasattr(getattr(pooled, "estimator_", pooled.estimator), "transform")
 
 
-class PooledClassifier(MetaEstimatorMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
+class PooledClassifier(
+    LeakWatcher, MetaEstimatorMixin, ClassifierMixin, TransformerMixin, BaseEstimator
+):
     """Classify each saccade with any classifier, and pool the evidence by trial.
 
     Training uses each pair of a recording and a label once, so trials that overlap multiply
@@ -99,6 +102,7 @@ class PooledClassifier(MetaEstimatorMixin, ClassifierMixin, TransformerMixin, Ba
         counts = np.bincount(labels, minlength=len(classes))
         _check_counts(classes, counts)
         rows = trials.values[ranges(trials.offsets[recordings], sizes)]
+        self._remember_training(trials)
         self.classes_, self.class_counts_, self.row_names_ = classes, counts, row_names(trials)
         self.estimator_ = clone(self.estimator).fit(self._table(rows), labels)
         return self
@@ -198,6 +202,7 @@ class PooledClassifier(MetaEstimatorMixin, ClassifierMixin, TransformerMixin, Ba
     def _totals(self, X: Any, function: Callable[[Any], Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         """Sum a function of the rows over each trial, and count the rows, as one at least."""
         check_is_fitted(self)
+        self._warn_of_leak(X)
         trials = as_rows_named(X, self.row_names_)
         warn_of_empty(trials, "a neutral score")
         totals = _sum_by_trial(trials, lambda rows: function(self._table(rows)))

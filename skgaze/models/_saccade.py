@@ -102,6 +102,11 @@ def _tail_taming_scaler() -> Pipeline:
     """Standardise in any unit, logarithmically far from the median, where artefacts lie."""
     return make_pipeline(
         RobustScaler(quantile_range=(37.5, 62.5)),
-        FunctionTransformer(np.arcsinh),
+        FunctionTransformer(np.arcsinh, feature_names_out=_same_names),
         StandardScaler(),
     )
+
+
+def _same_names(transformer: Any, names: Any) -> Any:
+    """Stand in for "one-to-one", on which scikit-learn's HTML view fails before fitting."""
+    return [] if names is None else names

@@ -5,9 +5,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base import LeakWatcher, RaggedTransformer
+from .._base import RaggedTransformer
 from .._checks import check_number
-from ..containers import TrialValues, as_trials
+from .._watchers import GazeWatcher
+from ..containers import TrialValues
 from ._gaze import Events, Gaze
 
 _EVENTS_PER_CALL = 2048  # Bounds the memory that temporaries take.
@@ -15,7 +16,7 @@ _DECIMALS = 8  # Otherwise a later scaler could blow rounding error up into a fe
 _LONGEST_MS = 1000
 
 
-class EventFeatures(LeakWatcher, RaggedTransformer):
+class EventFeatures(GazeWatcher, RaggedTransformer):
     """Finds events in the marked samples, and describes each by a row of named features."""
 
     _smooth: ClassVar[bool]
@@ -29,7 +30,7 @@ class EventFeatures(LeakWatcher, RaggedTransformer):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Note which trials were seen, to warn of a leak later. Nothing is learned.
+        """Note the unit, the screen and the trials, to check later data against them.
 
         Parameters
         ----------
@@ -59,8 +60,7 @@ class EventFeatures(LeakWatcher, RaggedTransformer):
         TrialValues
             Item ``i`` is trial ``i``'s rows, of shape ``(n_events, n_features)``. It may be empty.
         """
-        names, trials = self.get_feature_names_out(), as_trials(X)
-        self._warn_of_leak(trials)
+        names, trials = self.get_feature_names_out(), self._as_in_training(X)
         gaze = Gaze.of(trials.recordings, type(self).__name__, smooth=self._smooth)
         events = self._find(gaze)
         rows = np.empty((len(events), len(names)))

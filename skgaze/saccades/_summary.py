@@ -57,6 +57,7 @@ class SaccadeSummary(TrialSummarizer):
         """
         self._levels()
         self.row_names_ = row_names(as_trial_values(X, ndim=2))
+        self._remember_training(X)
         return self
 
     def transform(self, X: Any) -> NDArray[np.float64]:
@@ -72,6 +73,7 @@ class SaccadeSummary(TrialSummarizer):
         ndarray of shape (n_trials, n_features * n_quantiles)
             The quantiles, feature by feature. A trial with no row gets NaN, with a warning.
         """
+        self._warn_of_leak(X)
         check_is_fitted(self)
         trials, levels = as_rows_named(X, self.row_names_), self._levels()
         table = np.full((len(trials), len(self.row_names_) * len(levels)), np.nan)

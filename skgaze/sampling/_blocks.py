@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._text import listing
+from ..containers import in_row_order
 
 _FIXES = {
     "session": "Name its column with session= when reading the data.",
@@ -33,10 +34,10 @@ def block_keys(metadata: pd.DataFrame, disjoint: str) -> NDArray[np.intp]:
     """Encode the recordings so that equal codes must share a block."""
     codes = key_codes(metadata, disjoint)
     if disjoint == "session":
-        # Sessions named by date differ between observers; then all first sessions go together.
-        turn = pd.Series(codes).groupby(key_codes(metadata, "observer")).rank(method="dense")
-        if (turn.groupby(codes).nunique() == 1).all():
-            return turn.to_numpy(np.intp) - 1
+        observers = pd.Series(key_codes(metadata, "observer"))
+        if observers.groupby(codes).nunique().mean() <= observers.nunique() / 2:
+            # Names that few people share are dates or ids, so all first sessions go together.
+            return pd.Series(codes).groupby(observers).rank(method="dense").to_numpy(np.intp) - 1
     return codes
 
 
@@ -59,15 +60,20 @@ def given_blocks(metadata: pd.DataFrame, blocks: Any, disjoint: str) -> NDArray[
     if isinstance(blocks, str):
         labels = pd.Series(key_codes(metadata, blocks))
     elif isinstance(blocks, Mapping) or (
-        isinstance(blocks, pd.Series) and not blocks.index.equals(metadata.index)
+        isinstance(blocks, pd.Series) and len(blocks) != len(metadata)
     ):
         labels = metadata[disjoint].map(dict(blocks))
+    elif np.iterable(blocks) and all(map(pd.api.types.is_list_like, blocks)):
+        pairs = pd.Series([list(names) for names in blocks]).explode()
+        if pairs.duplicated().any():
+            raise ValueError(f"blocks lists {listing(pairs[pairs.duplicated()])} twice.")
+        labels = metadata[disjoint].map(dict(zip(pairs, pairs.index, strict=True)))
     elif np.shape(blocks) == (len(metadata),):
-        labels = pd.Series(np.asarray(blocks))
+        labels = pd.Series(in_row_order(blocks))
     else:
         raise ValueError(
-            f"blocks must map each {disjoint} to a block, name a metadata column, or give one "
-            f"block for each of the {len(metadata)} recordings."
+            f"blocks must map each {disjoint} to a block, list them by block, name a metadata "
+            f"column, or give one block for each of the {len(metadata)} recordings."
         )
     if labels.isna().any():
         missing = metadata.loc[labels.isna(), disjoint].unique()

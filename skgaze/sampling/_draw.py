@@ -46,7 +46,8 @@ def make_trials(
         Stimuli per trial, at most a block's. None pools all that an observer has in the block.
         After `make_windows` it counts windows.
     n_trials : int, optional
-        Trials per observer, spread evenly over the blocks. None uses each stimulus once.
+        Trials per observer, spread evenly over the blocks. None uses each stimulus once, so a
+        block's last trial can be shorter than `n_stimuli`.
     disjoint : {"stimulus", "session", "window"} or None, default="stimulus"
         The metadata column that no two blocks share. None is the paper's draw, from all
         stimuli: its training and test trials share recordings.
@@ -54,8 +55,8 @@ def make_trials(
         The number of blocks; by default 5, or fewer if the data or `n_trials` allow no more.
         In sorted order, stimulus ``i`` goes to block ``i % n_blocks``. Windows go in runs.
     blocks : mapping, str or array-like of shape (n_recordings,), optional
-        Your own assignment in place of `n_blocks`: the block of each stimulus (or session), a
-        metadata column, or the block of each recording.
+        Your own assignment in place of `n_blocks`: a mapping from stimulus (or session) to block,
+        a list of stimuli for each block, a metadata column, or the block of each recording.
     random_state : int, RandomState or Generator, optional
         Seeds the sets of stimuli.
 
@@ -106,12 +107,13 @@ def make_trials(
             sizes.append(lengths[lengths > 0])
             cells.append(block * len(names) + pool.observers[lengths > 0])
 
-    cell, indices = np.concatenate(cells), np.concatenate(members)
-    draw = None
+    cell = np.concatenate(cells)
+    membership = Membership(offsets_from(np.concatenate(sizes)), np.concatenate(members))
     if disjoint is not None:
-        token = joblib.hash((indices, recordings.offsets))
-        draw = Draw(token, disjoint, cell // len(names), cell, np.arange(len(cell)))
-    membership = Membership(offsets_from(np.concatenate(sizes)), indices, draw)
+        glimpse = recordings.positions[:: len(recordings.time) // 1000 + 1].tobytes()
+        token = joblib.hash((glimpse, recordings.offsets, block_of, observers))
+        ids = membership.total(pd.util.hash_array(np.arange(len(recordings))))
+        membership.draw = Draw(token, disjoint, cell // len(names), cell, ids)
     return Trials(recordings, membership), names[cell % len(names)]
 
 

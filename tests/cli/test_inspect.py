@@ -61,7 +61,8 @@ def test_without_a_path_the_data_is_called_simulated():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--where", "observer == 1"], "No recording satisfies"),
+        (["--where", "observer == 'z'"], "No recording satisfies"),
+        (["--where", "observer == 1"], "write '1' with quotes"),
         (["--screen", "large"], "as in 1280x720"),
         (["--detector", "best"], "Unknown detector"),
         (["--time", "clock"], "no column 'clock'"),

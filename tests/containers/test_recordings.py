@@ -152,3 +152,48 @@ def test_use_changes_neither_the_hash_nor_the_write_protection(simulated):
     sg.StepLengths().fit_transform(X[:4]), X.to_frame(), X.metadata, repr(X)
     assert joblib.hash(X) == before
     assert not pickle.loads(pickle.dumps(X)).recordings.positions.flags.writeable
+
+
+def test_without_time_no_step_joins_two_viewings():
+    frame = table([0] * 6, stimulus=list("AABBAA"), x=[1, 2, 50, 51, 501, 502])
+    recordings = sg.Recordings.from_frame(frame.drop(columns="time"), sampling_rate=250)
+    assert sg.StepLengths().transform(recordings)[0].tolist() == [1, 1]
+
+
+def test_a_row_for_each_eye_is_noticed():
+    frame = table(np.arange(10).repeat(2) * 4, eye=["left", "right"] * 10)
+    with pytest.warns(DataWarning, match="a row for each eye"):
+        sg.Recordings.from_frame(frame)
+    assert sg.Recordings.from_frame(frame, metadata="eye").sampling_rates.tolist() == [250, 250]
+
+
+def test_observers_are_all_numbers_or_all_text():
+    numbered = table([0, 0], observer=np.array([1, 2], dtype=object))
+    assert sg.Recordings.from_frame(numbered).metadata["observer"].dtype == np.int64
+    with pytest.raises(ValueError, match="mixes text and numbers"):
+        sg.Recordings.from_frame(table([0, 0], observer=[1, "b"]))
+
+
+def test_a_mask_from_sorted_metadata_is_aligned(simulated):
+    mask = simulated.metadata.sort_values("stimulus")["observer"] == "sim2"
+    assert set(simulated[mask].metadata["observer"]) == {"sim2"}
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ("observer != 4", "write '4' with quotes"),
+        ("observer not in [4, 5]", "write '4' with quotes"),
+        ("observer[500]", "Cannot evaluate"),
+        ("observer", "not a condition"),
+    ],
+)
+def test_a_query_that_cannot_be_meant_is_refused(simulated, query, message):
+    with pytest.raises(ValueError, match=message):
+        simulated.query(query)
+
+
+def test_a_list_of_trials_is_a_valid_x(simulated):
+    X, _ = sg.make_trials(simulated, n_blocks=3)
+    steps = sg.StepLengths().transform
+    np.testing.assert_array_equal(steps([X[0], X[5]])[1], steps(X)[5])

@@ -159,6 +159,8 @@ def test_an_empty_subset_shows_the_values_there_are(write):
     recordings = sg.read(write("a.csv", ["session,x,y", "1,2,3", "2,2,3"]))
     assert len(subset(recordings, "session == '1'")) == 1
     with pytest.raises(ValueError, match="values of session are '1', '2'"):
+        subset(recordings, "session == '3'")
+    with pytest.raises(ValueError, match=r"session are text \('1', '2'\), so write '1' with"):
         subset(recordings, "session == 1")
 
 

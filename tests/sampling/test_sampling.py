@@ -75,12 +75,18 @@ def test_duplicate_trials_are_announced():
         sg.make_trials(grid(), n_stimuli=3, n_trials=8, n_blocks=4)
 
 
-@pytest.mark.parametrize("form", ["mapping", "array", "column"])
+@pytest.mark.parametrize("form", ["mapping", "lists", "series", "sorted series", "column"])
 def test_blocks_can_be_given(form):
     recordings = grid()
     half = recordings.metadata["stimulus"] // 6
     recordings = recordings.replace(metadata=recordings.metadata.assign(half=half))
-    blocks = {"mapping": {s: s // 6 for s in range(12)}, "array": half, "column": "half"}[form]
+    blocks = {
+        "mapping": {s: s // 6 for s in range(12)},
+        "lists": [range(6), range(6, 12)],
+        "series": half.set_axis(half.index + 3),
+        "sorted series": half.sort_values(),
+        "column": "half",
+    }[form]
     X, _ = sg.make_trials(recordings, blocks=blocks)
     assert values(X[X.blocks == 1]) == set(range(6, 12))
 
@@ -164,3 +170,9 @@ def test_windows_keep_training_and_test_apart_in_time():
     X, _ = sg.make_trials(windows, disjoint="window", n_blocks=3)
     held_out = [values(X[test], "window") for _, test in sg.DisjointKFold(3).split(X)]
     assert held_out == [{0, 1}, {2, 3}, {4, 5}]
+
+
+def test_dates_that_overlap_between_people_still_separate_their_sessions():
+    cases = ((o, "s", o + later) for o in range(8) for later in (0, 2))
+    X, y = sg.make_trials(stubs(cases, ("observer", "stimulus", "session")), disjoint="session")
+    assert y[X.blocks == 0].tolist() == y[X.blocks == 1].tolist() == list(range(8))
