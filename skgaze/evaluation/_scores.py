@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.model_selection import cross_validate
+from sklearn.model_selection import check_cv, cross_validate
 
 from ..sampling import DisjointKFold
 from ._measures import equal_error_rate, false_reject_rate
@@ -81,7 +81,7 @@ def cross_val_score_matrix(
     tested = np.concatenate([test for _, test in folds])
     if not np.array_equal(np.sort(tested), np.arange(len(X))):
         raise ValueError("cv must test each trial exactly once, as DisjointKFold does.")
-    rows = X.iloc if isinstance(X, pd.DataFrame) else X
+    rows = X.iloc if isinstance(X, pd.DataFrame | pd.Series) else X
     parts = [
         score_matrix(model, [X[i] for i in test] if isinstance(X, list) else rows[test])
         for model, test in folds
@@ -94,12 +94,12 @@ def fit_folds(
     estimator: Any, X: Any, y: ArrayLike, cv: Any, groups: ArrayLike | None, n_jobs: int | None
 ) -> list[tuple[Any, Any]]:
     """Fit a clone on each fold, and pair it with the indices that it held out."""
+    splitter = check_cv(DisjointKFold() if cv is None else cv, y, classifier=True)
     results = cross_validate(
         estimator,
         X,
         y,
-        groups=groups,
-        cv=DisjointKFold() if cv is None else cv,
+        cv=list(splitter.split(X, y, groups)),
         scoring=_no_score,
         n_jobs=n_jobs,
         return_estimator=True,

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from .._random import Seed, generator
 from .._text import listing
 from ..containers import Recordings
+from ..inspection import exact_copies
 from ._probes import Probes, observer_rates, rates_differ_by_observer
 
 
@@ -45,4 +46,4 @@ def cautions(recordings: Recordings, disjoint: str) -> list[str]:
             f"Hz (least usual: {listing(names)}). Resampling does not remove all traces of the "
             "equipment, so it may name them."
         )
-    return found
+    return [*found, *exact_copies(recordings)]

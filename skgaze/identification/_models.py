@@ -1,5 +1,6 @@
 """Cross-validate the identifiers and the controls on one set of probes."""
 
+import math
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -19,6 +20,10 @@ from ..models import make_gpd_pipeline, make_noise_pipeline, make_saccade_pipeli
 from ..sampling import DisjointKFold
 from ._audit import shuffled_within_folds
 from ._probes import Probes
+
+# With few probes, one shuffle can by luck keep nearly all labels.
+_SHUFFLED_PROBES = 96
+_MOST_SHUFFLES = 12
 
 Outcome = tuple[NDArray[Any], pd.DataFrame]
 
@@ -66,13 +71,21 @@ def model_runs(
         return held_out(chain[3:], fits, y, ~np.isnan(fits[:, 0]))
 
     main = gpd if detector == "none" else partial(pooled, make_saccade_pipeline())
-    jobs = {} if detector == "none" else {"saccades": partial(main, probes.y)}
+
+    def shuffled() -> Outcome:
+        n_shuffles = min(_MOST_SHUFFLES, math.ceil(_SHUFFLED_PROBES / len(probes.y)))
+        runs = [main(shuffled_within_folds(probes, rng)) for _ in range(n_shuffles)]
+        return np.concatenate([y for y, _ in runs]), pd.concat(scores for _, scores in runs)
+
+    jobs: dict[str, Callable[[], Outcome]] = (
+        {} if detector == "none" else {"saccades": partial(main, probes.y)}
+    )
     jobs["gpd"] = partial(gpd, probes.y)
     if audit and detector != "none":
         jobs["noise"] = partial(pooled, make_noise_pipeline(), probes.y)
     if audit:
-        jobs["shuffled"] = partial(main, shuffled_within_folds(probes, rng))
-    return dict(jobs)
+        jobs["shuffled"] = shuffled
+    return jobs
 
 
 def _note_misses(missed: NDArray[np.bool_], why: str) -> None:

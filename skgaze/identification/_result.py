@@ -29,7 +29,7 @@ class Identification:
     figures : DataFrame
         One row per model (``saccades``, ``gpd``, ``noise``, ``shuffled``), the main one first:
         ``rank1`` and ``eer``, the ends ``_low`` and ``_high`` of their 95% intervals over
-        observers, and ``d_prime``.
+        observers (NaN for ``shuffled``), and ``d_prime``.
     y_true : ndarray of shape (n_probes,)
         The observer of each probe.
     scores : DataFrame of shape (n_probes, n_observers)
@@ -97,9 +97,9 @@ class Identification:
             [
                 _TITLES[str(name)],
                 f"{row.rank1:.1%}",
-                f"{row.rank1_low:.1%} to {row.rank1_high:.1%}",
+                _interval(row.rank1_low, row.rank1_high),
                 f"{row.eer:.1%}",
-                f"{row.eer_low:.1%} to {row.eer_high:.1%}",
+                _interval(row.eer_low, row.eer_high),
             ]
             for name, row in self.figures.iterrows()
         ]
@@ -162,3 +162,7 @@ class Identification:
                 lines += ["", title]
                 lines += [textwrap.fill(f"- {item}", 96, subsequent_indent="  ") for item in items]
         return "\n".join(lines)
+
+
+def _interval(low: float, high: float) -> str:
+    return "" if math.isnan(low) else f"{low:.1%} to {high:.1%}"

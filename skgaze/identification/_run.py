@@ -105,9 +105,14 @@ def identify(
                     raise
                 left_out.append(f"The model '{name}': {error}")
     main = next(iter(outcomes))
+    # Resampling observers would miss the variation between shuffles.
+    figures = {
+        name: _figures(y, scores, None if name == "shuffled" else rng)
+        for name, (y, scores) in outcomes.items()
+    }
     metadata = probes.X.metadata
     return Identification(
-        figures=pd.DataFrame({name: _figures(y, s, rng) for name, (y, s) in outcomes.items()}).T,
+        figures=pd.DataFrame(figures).T,
         y_true=probes.y,
         scores=outcomes[main][1],
         n_recordings=len(metadata),
@@ -138,11 +143,16 @@ def _check(recordings: Recordings, detector: Any) -> None:
         )
 
 
-def _figures(y: NDArray[Any], scores: pd.DataFrame, rng: np.random.Generator) -> dict[str, float]:
+def _figures(
+    y: NDArray[Any], scores: pd.DataFrame, rng: np.random.Generator | None
+) -> dict[str, float]:
     figures = {}
     for name, measure in (("rank1", rank_k_accuracy), ("eer", equal_error_rate)):
         figures[name] = measure(y, scores)
-        figures[f"{name}_low"], figures[f"{name}_high"] = confidence_interval(
-            measure, y, scores, n_resamples=_RESAMPLES, random_state=rng
-        )
+        interval = (np.nan, np.nan)
+        if rng:
+            interval = confidence_interval(
+                measure, y, scores, n_resamples=_RESAMPLES, random_state=rng
+            )
+        figures[f"{name}_low"], figures[f"{name}_high"] = interval
     return figures | {"d_prime": d_prime(y, scores)}

@@ -26,7 +26,7 @@ def findings(recordings: Recordings, observers: pd.DataFrame) -> Iterator[str]:
     yield from _timing(recordings)
     yield from _quality(observers)
     yield from _names(recordings.metadata, observers)
-    yield from _copies(recordings)
+    yield from exact_copies(recordings)
 
 
 def _positions(recordings: Recordings) -> Iterator[str]:
@@ -116,7 +116,8 @@ def _names(metadata: pd.DataFrame, observers: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _copies(recordings: Recordings) -> Iterator[str]:
+def exact_copies(recordings: Recordings) -> Iterator[str]:
+    """Name the recordings that occur more than once."""
     names = defaultdict(list)
     for recording, row in zip(recordings, recordings.metadata.itertuples(), strict=True):
         if np.isfinite(recording.x).sum() >= _SHORTEST_COPY:

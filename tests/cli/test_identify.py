@@ -69,7 +69,7 @@ def test_the_report_holds_the_audit_and_keeps_names_as_text(frame, tmp_path):
         (lambda f: f[f["observer"] == "sim0"], [], "at least two observers"),
         (lambda f: f, ["--metric", "taxi"], "Unknown metric 'taxi'"),
         (lambda f: f, ["--detector", "fast"], "Unknown detector 'fast'"),
-        (lambda f: f, ["--metric", "hyperbolic"], "needs a screen"),
+        (lambda f: f, ["--metric", "hyperbolic"], "On the command line, see --screen"),
         (lambda f: f, ["--where", "tracker == 1"], "tracker"),
         (lambda f: f, ["--folds", "7"], "only 6 values of stimulus"),
         (lambda f: f[f["time"] < 20], [], "Too few steps"),

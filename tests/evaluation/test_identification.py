@@ -74,3 +74,16 @@ def test_the_plots_draw_the_measures():
     assert plot_det(y, scores, ax=det).lines[1].get_label() == "Model, EER 25.0%"
     shares = plot_confusion(y, scores, ax=confusion).images[0].get_array()
     assert shares.tolist() == [[0.5, 0.5], [0, 1]]
+
+
+def test_exact_copies_are_a_caution(small):
+    copies = small.replace(metadata=small.metadata.assign(stimulus=lambda t: t["stimulus"] + "b"))
+    result = sg.identify(sg.Recordings.concat([small, copies]), detector="none", audit=False)
+    assert "exact copies" in result.cautions[-1]
+
+
+def test_shuffled_labels_are_near_chance_with_two_observers(simulated):
+    two = simulated.query("observer < 'sim2'")
+    for seed in range(2):
+        figures = sg.identify(two, detector="none", random_state=seed).figures
+        assert figures.loc["shuffled", "rank1"] == pytest.approx(0.5, abs=0.25)

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm
+from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import top_k_accuracy_score
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
@@ -91,3 +92,13 @@ def test_longer_probes_identify_better(simulated):
     assert table["n_probes"].tolist() == [384, 48, 12]
     assert table["rank1"].is_monotonic_increasing
     assert table["rank1"].iloc[0] < table["rank1"].iloc[-1]
+
+
+def test_scores_ignore_a_series_index_and_metadata_routing(simulated):
+    arrays, y = [r.positions for r in simulated], simulated.metadata["observer"]
+    model = sg.make_gpd_pipeline(detector="none")
+    expected = ev.cross_val_score_matrix(model, arrays, y, cv=2)
+    series, groups = pd.Series(arrays, index=np.arange(48)[::-1]), np.arange(48) % 12 // 6
+    with config_context(enable_metadata_routing=True):
+        scores = ev.cross_val_score_matrix(model, series, y, cv=sg.DisjointKFold(2), groups=groups)
+    pd.testing.assert_frame_equal(scores, expected)
