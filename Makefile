@@ -28,7 +28,9 @@ docs: $(VENV)/.docs $(VENV)/.test $(VENV)/.plugins
 bench: $(VENV)/.test $(VENV)/.plugins
 	$(BIN)/pytest -q tests/benchmarks/test_*.py --benchmark-columns=median,iqr,rounds
 
-# Turns each lower bound in pyproject.toml into a pin.
+# Turns each lower bound in pyproject.toml into a pin. The kernels get a cache of their own, since
+# parallel processes can load what another numba version left.
+test-lowest: export NUMBA_CACHE_DIR = $(CURDIR)/.venv-lowest/kernels
 test-lowest:
 	mkdir -p build
 	grep -oE '"[A-Za-z0-9_-]+(\[[a-z]+\])?>=[0-9.]+"' pyproject.toml | grep -v hatchling \
