@@ -93,6 +93,7 @@ def identify(
         warnings.simplefilter("always", DataWarning)
         usable, left_out = without_empty(recordings)
         probes = draw_probes(at_common_rate(usable), disjoint, n_folds, n_stimuli, rng)
+        interval_seed = int(rng.integers(2**32))  # Drawn first, so the audit does not move it.
         jobs = model_runs(probes, detector, metric, audit, n_jobs, rng)
         bar = tqdm(jobs.items(), unit="model", leave=False, disable=None if progress else True)
         outcomes = {}
@@ -107,7 +108,7 @@ def identify(
     main = next(iter(outcomes))
     # Resampling observers would miss the variation between shuffles.
     figures = {
-        name: _figures(y, scores, None if name == "shuffled" else rng)
+        name: _figures(y, scores, None if name == "shuffled" else interval_seed)
         for name, (y, scores) in outcomes.items()
     }
     metadata = probes.X.metadata
@@ -143,16 +144,14 @@ def _check(recordings: Recordings, detector: Any) -> None:
         )
 
 
-def _figures(
-    y: NDArray[Any], scores: pd.DataFrame, rng: np.random.Generator | None
-) -> dict[str, float]:
+def _figures(y: NDArray[Any], scores: pd.DataFrame, seed: int | None) -> dict[str, float]:
     figures = {}
     for name, measure in (("rank1", rank_k_accuracy), ("eer", equal_error_rate)):
         figures[name] = measure(y, scores)
         interval = (np.nan, np.nan)
-        if rng:
+        if seed is not None:
             interval = confidence_interval(
-                measure, y, scores, n_resamples=_RESAMPLES, random_state=rng
+                measure, y, scores, n_resamples=_RESAMPLES, random_state=seed
             )
         figures[f"{name}_low"], figures[f"{name}_high"] = interval
     return figures | {"d_prime": d_prime(y, scores)}

@@ -87,3 +87,8 @@ def test_shuffled_labels_are_near_chance_with_two_observers(simulated):
     for seed in range(2):
         figures = sg.identify(two, detector="none", random_state=seed).figures
         assert figures.loc["shuffled", "rank1"] == pytest.approx(0.5, abs=0.25)
+
+
+def test_the_audit_changes_no_other_figure(simulated):
+    audited, plain = (sg.identify(simulated, detector="none", audit=flag) for flag in (True, False))
+    assert audited.figures.loc["gpd"].equals(plain.figures.loc["gpd"])
