@@ -73,7 +73,8 @@ def test_growth(benchmark, tmp_path, megabytes):
     path = tmp_path / "simulated.asc"
     n_samples = write_asc(path, megabytes, ["LEFT", "RIGHT"])
     benchmark.group = "read ASC, by size"
-    assert benchmark.pedantic(lambda: len(sg.read(path).time), rounds=1) == n_samples
+    read = benchmark.pedantic(lambda: len(sg.read(path).time), rounds=3, warmup_rounds=1)
+    assert read == n_samples
     tracemalloc.start()
     sg.read(path)
     benchmark.extra_info["peak_mb"] = round(tracemalloc.get_traced_memory()[1] / 1e6)
