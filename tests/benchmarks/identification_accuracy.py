@@ -144,6 +144,9 @@ def main():
     closed_set("GazeCom", saccades, gazecom, 6, 3, cuts | windows)
     closed_set("GazeCom, noise alone", noise, gazecom, 6, 3, cuts)
     closed_set("GazeCom, shuffled labels", saccades, gazecom, 6, None, cuts, shuffle=True)
+    for rate in (125, 60, 30):
+        slower = sg.Resampler(sampling_rate=rate).fit_transform(gazecom)
+        closed_set(f"GazeCom at {rate} Hz", saccades, slower, 6, 3, cuts)
     papers_chain(gazecom)
     unseen_observers(gazecom)
 
