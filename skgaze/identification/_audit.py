@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import binom
 
 from .._random import Seed, generator
 from .._text import listing
@@ -19,6 +20,15 @@ def shuffled_within_folds(probes: Probes, random_state: Seed) -> NDArray[Any]:
         inside = probes.X.blocks == fold
         y[inside] = rng.permutation(y[inside])
     return y
+
+
+def luck_limit(y: NDArray[Any]) -> float:
+    """Give the rank-1 accuracy that shuffled labels pass about once in a thousand runs."""
+    commonest = np.unique(y, return_counts=True)[1].max() / len(y)
+    # Hits come together: two folds that agree by luck each score from the other, and in a
+    # permutation of few labels one hit makes the next likelier.
+    n_independent = max(1, int(len(y) * (1 - commonest) / 2))
+    return float(binom.ppf(0.999, n_independent, commonest) / n_independent)
 
 
 def cautions(recordings: Recordings, disjoint: str) -> list[str]:

@@ -42,6 +42,8 @@ class Identification:
         The median duration of a probe; NaN without a sampling rate.
     simulated : bool
         Whether the data is simulated.
+    shuffled_limit : float
+        The rank-1 accuracy up to which luck explains ``shuffled``; NaN without the audit.
     cautions : list of str
         What besides the person may explain the result.
     left_out : list of str
@@ -58,6 +60,7 @@ class Identification:
     disjoint: str
     probe_seconds: float
     simulated: bool
+    shuffled_limit: float
     cautions: list[str]
     left_out: list[str]
     notes: list[str]
@@ -109,16 +112,26 @@ class Identification:
     @property
     def audit(self) -> list[str]:
         """What the controls and the cautions say about the result."""
-        if "noise" not in self.figures.index:
-            return self.cautions
-        noise = self.figures.loc["noise"]
-        verdict = (
-            "That is above chance. Noise mostly reflects the set-up, so some of the main result "
-            "may too."
-            if noise["rank1_low"] > self.chance
-            else "That is not clearly above chance."
-        )
-        return [f"Fixation noise alone names {noise['rank1']:.1%}. {verdict}", *self.cautions]
+        findings = []
+        if "noise" in self.figures.index:
+            noise = self.figures.loc["noise"]
+            verdict = (
+                "That is above chance. Noise mostly reflects the set-up, so some of the main "
+                "result may too."
+                if noise["rank1_low"] > self.chance
+                else "That is not clearly above chance."
+            )
+            findings.append(f"Fixation noise alone names {noise['rank1']:.1%}. {verdict}")
+        if "shuffled" in self.figures.index:
+            rank1 = self.figures["rank1"]["shuffled"]
+            verdict = (
+                "something leaks" if rank1 > self.shuffled_limit else "this is no sign of a leak"
+            )
+            findings.append(
+                f"Shuffled labels name {rank1:.1%}. With these probes luck can give up to "
+                f"{self.shuffled_limit:.1%}, so {verdict}."
+            )
+        return [*findings, *self.cautions]
 
     def to_json(self) -> str:
         """Write the result as JSON.
@@ -139,6 +152,7 @@ class Identification:
             "n_probes": len(self.scores),
             "probe_seconds": None if math.isnan(self.probe_seconds) else self.probe_seconds,
             "models": models,
+            "shuffled_limit": None if math.isnan(self.shuffled_limit) else self.shuffled_limit,
         }
         for name in ("n_recordings", "n_folds", "disjoint", "simulated"):
             fields[name] = getattr(self, name)

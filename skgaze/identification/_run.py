@@ -18,7 +18,7 @@ from ..evaluation import (
     rank_k_accuracy,
 )
 from ..exceptions import DataWarning
-from ._audit import cautions
+from ._audit import cautions, luck_limit
 from ._models import NotEnoughDataError, model_runs
 from ._probes import at_common_rate, draw_probes, without_empty
 from ._result import Identification
@@ -121,6 +121,7 @@ def identify(
         disjoint=probes.disjoint,
         probe_seconds=float(np.median(probes.X.durations_ms)) / 1000,
         simulated="dataset" in metadata and bool((metadata["dataset"] == "simulated").any()),
+        shuffled_limit=luck_limit(outcomes["shuffled"][0]) if "shuffled" in outcomes else np.nan,
         cautions=cautions(usable, probes.disjoint),
         left_out=left_out + probes.left_out,
         notes=list(dict.fromkeys(str(warning.message) for warning in caught)),

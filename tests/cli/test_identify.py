@@ -98,5 +98,6 @@ def test_gazecom_needs_no_option(shared):
     assert result["rank1"] > 0.97
     assert 0.08 < models["gpd"]["rank1"] < 0.3
     assert models["shuffled"]["rank1"] < 0.05
+    assert models["shuffled"]["rank1"] < result["shuffled_limit"] < 0.1
     assert "SJS" in result["left_out"][0]
     assert "SSK" in result["cautions"][1]

@@ -1,8 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from sklearn.model_selection import cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
 
 import skgaze as sg
 from skgaze.datasets import simulate_observers
+from skgaze.identification._audit import luck_limit
 from skgaze.plots import new_figure, plot_cmc, plot_confusion, plot_det
 
 
@@ -87,6 +92,24 @@ def test_shuffled_labels_are_near_chance_with_two_observers(simulated):
     for seed in range(2):
         figures = sg.identify(two, detector="none", random_state=seed).figures
         assert figures.loc["shuffled", "rank1"] == pytest.approx(0.5, abs=0.25)
+
+
+def test_the_limit_of_luck_covers_shuffles_and_is_not_far_above_them():
+    rng = np.random.default_rng(0)
+    people, folds = np.tile(np.arange(8), 6), sg.DisjointKFold(6)
+    X, groups = people[:, None] + rng.normal(0, 0.01, (48, 1)), np.arange(48) // 8
+    model, accuracies = KNeighborsClassifier(5), []
+    for _ in range(60):
+        y = np.concatenate([rng.permutation(8) for _ in range(6)])
+        accuracies.append(cross_val_score(model, X, y, cv=folds, groups=groups).mean())
+    assert max(accuracies) <= luck_limit(people) < 2 * max(accuracies)
+
+
+def test_the_audit_tells_a_leak_from_luck(simulated):
+    result = sg.identify(simulated, detector="none")
+    assert result.audit[0].endswith("so this is no sign of a leak.")
+    leaky = replace(result, figures=result.figures.assign(rank1=0.9))
+    assert leaky.audit[0].endswith("so something leaks.")
 
 
 def test_the_audit_changes_no_other_figure(simulated):
