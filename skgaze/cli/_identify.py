@@ -37,9 +37,11 @@ def identify(
     It cross-validates the saccade model and the paper's chain on stimuli that they were not
     trained on. With no PATH it runs on simulated observers.
     """
-    from .. import identification, reports
+    from .. import identification
 
     if report:
+        from .. import reports  # It loads matplotlib, which nothing else here needs.
+
         reports.check_writable([report], overwrite=overwrite)
     names = ("detector", "metric", "disjoint", "n_folds", "n_stimuli", "audit", "n_jobs")
     settings = {name: options.pop(name) for name in names}

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ _SHUFFLED_PROBES = 96
 _MOST_SHUFFLES = 12
 
 Outcome = tuple[NDArray[Any], pd.DataFrame]
+_FromLabels = Callable[[NDArray[Any]], Outcome]
 
 
 class NotEnoughDataError(ValueError):
@@ -40,13 +41,13 @@ def model_runs(
     n_jobs: int | None,
     rng: np.random.Generator,
 ) -> dict[str, Callable[[], Outcome]]:
-    """List the models, the main one first. Steps that learn nothing run once, not per fold."""
+    """List the models, the main one first. All folds and shuffles share the features."""
     chain = make_gpd_pipeline(metric=metric)
     chain["lengths"].fit(probes.X)  # An unknown name fails before the long work.
     marked = FixationRemover(detector).fit_transform(probes.X)
     blocks = np.asarray(probes.X.blocks)
 
-    def held_out(model: Any, X: Any, y: NDArray[Any], usable: NDArray[np.bool_]) -> Outcome:
+    def held_out(model: Any, X: Any, usable: NDArray[np.bool_], y: NDArray[Any]) -> Outcome:
         trained = [set(y[usable & (blocks != fold)]) for fold in range(probes.n_folds)]
         if min(map(len, trained)) < 2:
             raise NotEnoughDataError(
@@ -60,29 +61,33 @@ def model_runs(
         scores = scores.set_axis(pd.Index(np.flatnonzero(usable), name="probe"))
         return y, scores.reindex(index=range(len(y)), columns=np.unique(y))
 
-    def pooled(pipeline: Pipeline, y: NDArray[Any]) -> Outcome:
+    def pooled(pipeline: Pipeline) -> _FromLabels:
         events = pipeline[1:-1].fit_transform(marked)
         _note_misses(events.sizes == 0, f"have no {pipeline.steps[1][0]} to describe")
-        return held_out(pipeline[-1], events, y, events.sizes > 0)
+        return partial(held_out, pipeline[-1], events, events.sizes > 0)
 
-    def gpd(y: NDArray[Any]) -> Outcome:
+    @cache
+    def saccades() -> _FromLabels:
+        return pooled(make_saccade_pipeline())
+
+    @cache
+    def gpd() -> _FromLabels:
         fits = fit_table(chain["lengths"].transform(marked))[list(PARAMETERS)].to_numpy()
         _note_misses(np.isnan(fits[:, 0]), "have no GPD fit")
-        return held_out(chain[3:], fits, y, ~np.isnan(fits[:, 0]))
-
-    main = gpd if detector == "none" else partial(pooled, make_saccade_pipeline())
+        return partial(held_out, chain[3:], fits, ~np.isnan(fits[:, 0]))
 
     def shuffled() -> Outcome:
+        main = gpd() if detector == "none" else saccades()
         n_shuffles = min(_MOST_SHUFFLES, math.ceil(_SHUFFLED_PROBES / len(probes.y)))
         runs = [main(shuffled_within_folds(probes, rng)) for _ in range(n_shuffles)]
         return np.concatenate([y for y, _ in runs]), pd.concat(scores for _, scores in runs)
 
     jobs: dict[str, Callable[[], Outcome]] = (
-        {} if detector == "none" else {"saccades": partial(main, probes.y)}
+        {} if detector == "none" else {"saccades": lambda: saccades()(probes.y)}
     )
-    jobs["gpd"] = partial(gpd, probes.y)
+    jobs["gpd"] = lambda: gpd()(probes.y)
     if audit and detector != "none":
-        jobs["noise"] = partial(pooled, make_noise_pipeline(), probes.y)
+        jobs["noise"] = lambda: pooled(make_noise_pipeline())(probes.y)
     if audit:
         jobs["shuffled"] = shuffled
     return jobs
