@@ -2,10 +2,11 @@
 
 from ._coerce import as_recordings_or_trials, as_trial_values, as_trials, unwrap_handles
 from ._membership import Draw, Membership
-from ._ragged import Ragged, in_row_order, offsets_from, ranges, read_only
+from ._ragged import Ragged, in_row_order, offsets_from, ranges, read_only, smallest_codes
 from ._recording import Recording
 from ._recordings import Recordings
-from ._screen import UNITS, Screen
+from ._screen import UNITS, Screen, equal_axes
+from ._steps import connected_samples
 from ._timing import TIME_UNITS, estimate_rate
 from ._trials import Trials, TrialValues
 
@@ -23,10 +24,13 @@ __all__ = [
     "as_recordings_or_trials",
     "as_trial_values",
     "as_trials",
+    "connected_samples",
+    "equal_axes",
     "estimate_rate",
     "in_row_order",
     "offsets_from",
     "ranges",
     "read_only",
+    "smallest_codes",
     "unwrap_handles",
 ]

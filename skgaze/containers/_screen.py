@@ -111,3 +111,8 @@ def degrees_per_unit(unit: str, screen: Screen | None) -> NDArray[np.float64] | 
         return None
     per_pixel = np.degrees(1 / screen.distance_px)
     return per_pixel if unit == "px" else per_pixel * screen.size_px
+
+
+def equal_axes(unit: str, screen: Screen | None) -> NDArray[np.float64]:
+    """Give factors that put both axes on one scale, for data whose geometry is unknown."""
+    return screen.size_px if unit == "normalized" and screen is not None else np.ones(2)

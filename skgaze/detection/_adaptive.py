@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from ..containers import Recording
+from ..containers import Recording, equal_axes
 from ._base import SpeedDetector
 from ._events import near_blinks, saccade_mask
 from ._thresholds import flicker_size, local_noise, median_speed, slowest_peak_without_geometry
@@ -100,7 +100,7 @@ class AdaptiveDetector(SpeedDetector):
             return np.zeros(len(recording), bool)
         rate, degrees = self._rate(recording), recording.degrees_per_unit
         steps_in = partial(n_steps, rate=rate)
-        scale = _equal_axes(recording) if degrees is None else degrees * rate
+        scale = equal_axes(recording.unit, recording.screen) if degrees is None else degrees * rate
         connected = recording.connected(self.max_gap_ms)
         velocities = partial(step_velocities, recording.positions, connected, scale)
 
@@ -131,9 +131,3 @@ class AdaptiveDetector(SpeedDetector):
             wobble=steps_in(self.wobble_ms),
             settling=steps_in(_SETTLING_MS),
         )
-
-
-def _equal_axes(recording: Recording) -> NDArray[np.float64]:
-    if recording.unit == "normalized" and recording.screen is not None:
-        return recording.screen.size_px
-    return np.ones(2)

@@ -14,7 +14,7 @@ from .._text import counted, listing
 from ..containers import Recordings, Trials
 from ..exceptions import DataWarning
 from ..resampling import Resampler
-from ..sampling import make_trials, make_windows
+from ..sampling import make_trials, make_windows, stimulus_codes
 
 _MOST_FOLDS = 6
 _PROBE_MS = 60_000
@@ -147,6 +147,5 @@ def _stimuli_per_probe(recordings: Recordings, blocks: NDArray[Any], whole: Tria
     n_parts = np.round(np.median(whole.durations_ms) / _PROBE_MS)
     if not n_parts > 1:
         return None
-    stimuli = recordings.metadata.filter(["stimulus", "window"]).assign(block=blocks)
-    sizes = stimuli.drop_duplicates()["block"].value_counts()
+    sizes = pd.Series(stimulus_codes(recordings.metadata)).groupby(blocks).nunique()
     return min(math.ceil(sizes.max() / n_parts), int(sizes.min()))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._base import RaggedTransformer
 from .._text import counted
 from .._watchers import GazeWatcher
-from ..containers import Recordings, Screen, TrialValues, read_only
+from ..containers import Recordings, Screen, TrialValues, connected_samples, read_only
 from ..exceptions import DataWarning
 from ..plugins import PluginUser, describe
 
@@ -124,12 +124,9 @@ class StepLengths(GazeWatcher, PluginUser, RaggedTransformer):
 
 def _step_starts(recordings: Recordings, max_gap_ms: float | None) -> NDArray[np.intp]:
     """Find the samples that a step starts from."""
-    steps = np.zeros(len(recordings.time), bool)
-    for first, recording in zip(recordings.offsets, recordings, strict=False):
-        connected = recording.connected(max_gap_ms)
-        steps[first : first + len(connected)] = connected
+    steps = connected_samples(recordings, max_gap_ms)
     if recordings.kept is not None:
-        steps[:-1] &= recordings.kept[:-1] & recordings.kept[1:]
+        steps &= recordings.kept[:-1] & recordings.kept[1:]
     return np.flatnonzero(steps)
 
 

@@ -5,10 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from ..containers import smallest_codes
+
 
 def carried_forward(changes: Mapping[int, str | None], n_samples: int) -> pd.Categorical:
     """Give each sample the value of the last change at or before it, and none before the first."""
     starts = sorted({0, *changes})
     codes, names = pd.factorize(np.array([changes.get(start) for start in starts], dtype=object))
-    codes = codes.astype(np.min_scalar_type(-len(names) - 1))
+    codes = smallest_codes(codes, len(names))
     return pd.Categorical.from_codes(codes.repeat(np.diff([*starts, n_samples])), names)

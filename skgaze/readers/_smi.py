@@ -10,10 +10,10 @@ from ..containers import Screen
 from ._cells import lowered
 from ._eyes import SIDES
 from ._runs import carried_forward
-from ._samples import ORDER_NOTE, Samples
+from ._samples import Samples
 from ._source import Source
 from ._table import Table, only_rows
-from ._table_reader import TIME_UNIT, TableReader, has_gaze
+from ._table_reader import TIME_UNIT, TableReader, has_gaze, trials_as_stimuli
 
 _MESSAGE = "# Message:"
 _NOT_SAMPLES = ("user event", "separator", "left click", "right click", "key pressed", "annotation")
@@ -46,9 +46,7 @@ class IdfReader(TableReader):
         source, header = table.source, table.preamble
         if source.options.stimulus_message:
             frame["stimulus"] = _stimuli(frame.index, source)
-        elif "stimulus" not in frame and "trial" in frame:
-            frame = frame.rename(columns={"trial": "stimulus"})
-            source.notes.append(ORDER_NOTE)
+        frame = trials_as_stimuli(frame, source)
         frame = only_rows(frame, has_gaze(frame) | (lowered(frame.pop("type")) == "smp"))
         _read_validity(frame)
         _merge_equal_eyes(frame, source.options.eye)
@@ -86,9 +84,7 @@ class BeGazeReader(TableReader):
             frame = only_rows(frame, lowered(frame.pop("group")) == "eye")
         for name in frame.filter(like="label"):
             frame = only_rows(frame, ~lowered(frame[name]).isin(_NOT_SAMPLES))
-        if "stimulus" not in frame and "trial" in frame:
-            frame = frame.rename(columns={"trial": "stimulus"})
-            table.source.notes.append(ORDER_NOTE)
+        frame = trials_as_stimuli(frame, table.source)
         _read_labels(frame)
         return Samples(frame, "px", units["time"])
 

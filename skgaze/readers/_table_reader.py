@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._text import listing
-from ._samples import Samples
+from ..containers import TIME_UNITS, UNITS
+from ._samples import ORDER_NOTE, Samples
 from ._source import Source
 from ._table import Table, candidate_tables, plain_name
 
-TIME_UNIT = r"( (?P<unit>s|secs?|seconds|ms|msecs?|milliseconds|us|microseconds|ns))?"
 _UNITS = {
     "s": "s|secs?|seconds",
     "ms": "ms|msecs?|milliseconds",
@@ -23,6 +23,10 @@ _UNITS = {
     "deg": "deg|degrees?|dva",
     "normalized": "norm|normali[sz]ed",
 }
+# Patterns for the unit that may end a column's name.
+TIME_UNIT, POSITION_UNIT = (
+    f"( (?P<unit>{'|'.join(_UNITS[unit] for unit in units)}))?" for units in (TIME_UNITS, UNITS)
+)
 
 
 def unit_named(word: str | None) -> str | None:
@@ -69,6 +73,14 @@ def columns_named(table: Table, name: str) -> list[Column]:
 def has_gaze(frame: pd.DataFrame) -> pd.Series:
     """Mark the rows with a position, which are samples whatever else they say."""
     return frame.filter(regex="^(left_|right_)?x$").notna().any(axis=1)
+
+
+def trials_as_stimuli(frame: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """Let trial numbers stand in where no stimulus is named, and note that they may leak."""
+    if "stimulus" in frame or "trial" not in frame:
+        return frame
+    source.notes.append(ORDER_NOTE)
+    return frame.rename(columns={"trial": "stimulus"})
 
 
 def event_labels(fixating: ArrayLike, blinking: ArrayLike) -> pd.Categorical:

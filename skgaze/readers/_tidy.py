@@ -8,11 +8,17 @@ import pandas as pd
 from .._text import listing
 from ..containers import TIME_UNITS, UNITS
 from ._cells import as_flags, lowered
-from ._samples import ORDER_NOTE, SAMPLE_COLUMNS, Samples
+from ._samples import SAMPLE_COLUMNS, Samples
 from ._table import Table
-from ._table_reader import TIME_UNIT, Column, TableReader, columns_named
+from ._table_reader import (
+    POSITION_UNIT,
+    TIME_UNIT,
+    Column,
+    TableReader,
+    columns_named,
+    trials_as_stimuli,
+)
 
-_UNIT = "( (?P<unit>px|pix|pixels?|deg|degrees?|dva|norm|normali[sz]ed))?"
 _GAZE = "(gaze|gaze point|gaze pos|gaze position|pos|position|eye)"
 _NAME = "( (id|name|number|nr|no))?"
 _EYES = {"l": "left", "r": "right", "b": "both", "binocular": "both", "combined": "both"}
@@ -24,12 +30,12 @@ _SHORTEST_FIXATION_MS = 50
 
 
 def _position(axis: str) -> tuple[str, ...]:
-    return axis, f"({_GAZE} )?{axis}( (pos|position|coord|coordinate|gaze))?{_UNIT}"
+    return axis, f"({_GAZE} )?{axis}( (pos|position|coord|coordinate|gaze))?{POSITION_UNIT}"
 
 
 def _one_eye(side: str, axis: str) -> str:
     eye = f"({side}|{side[0]})"
-    return f"({eye} ({_GAZE} )?{axis}|({_GAZE} )?({axis} {eye}|{side} {axis})){_UNIT}"
+    return f"({eye} ({_GAZE} )?{axis}|({_GAZE} )?({axis} {eye}|{side} {axis})){POSITION_UNIT}"
 
 
 class TidyReader(TableReader):
@@ -89,9 +95,7 @@ class TidyReader(TableReader):
             )
         elif "time" not in frame and (unused := [name for name in table.names if "time" in name]):
             notes.append(f"No column is taken as time; set time if {listing(unused)} is one.")
-        if "trial" in frame and "stimulus" not in frame:
-            frame = frame.rename(columns={"trial": "stimulus"})
-            notes.append(ORDER_NOTE)
+        frame = trials_as_stimuli(frame, table.source)
         if "eye" in frame:
             frame["eye"] = lowered(frame["eye"], _EYES)
             if strange := sorted({*frame["eye"].cat.categories} - {*_EYES.values()}):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._text import counted
-from ..containers import Recordings
+from ..containers import Recordings, connected_samples, equal_axes
 from ..exceptions import DataWarning
 from ..resampling import band_limited, interpolate, runs_of
 
@@ -43,14 +43,13 @@ class Gaze:
                 stacklevel=3,
             )
         positions = recordings.positions.copy()
-        connected = np.zeros(len(positions), bool)
-        for recording, start in zip(recordings, recordings.offsets, strict=False):
-            connected[start : start + max(len(recording) - 1, 0)] = recording.connected()
-            if smooth and recording.sampling_rate > RATE * _RATE_TOLERANCE:
-                positions[start : start + len(recording)] = band_limited(recording, RATE)
+        if smooth:
+            for row in np.flatnonzero(rates > RATE * _RATE_TOLERANCE):
+                start, stop = recordings.offsets[row : row + 2]
+                positions[start:stop] = band_limited(recordings[row], RATE)
         positions *= _scale(recordings)
-        rates = np.nan_to_num(rates, nan=RATE)
-        return cls(positions, connected[:-1], recordings.kept, recordings.offsets, rates)
+        connected, rates = connected_samples(recordings), np.nan_to_num(rates, nan=RATE)
+        return cls(positions, connected, recordings.kept, recordings.offsets, rates)
 
     def events(self, mask: NDArray[np.bool_]) -> "Events":
         """Find the unbroken runs of at least two marked samples."""
@@ -62,14 +61,10 @@ class Gaze:
         return Events(self.positions, start, end, first[run], last[run], rates / 1000)
 
 
-def _scale(recordings: Recordings) -> Any:
+def _scale(recordings: Recordings) -> NDArray[np.float64]:
     # One factor for the whole screen: exact visual angles would depend on the gaze position.
     degrees = recordings[0].degrees_per_unit
-    if degrees is not None:
-        return degrees
-    if recordings.unit == "normalized" and recordings.screen is not None:
-        return recordings.screen.size_px
-    return 1.0
+    return equal_axes(recordings.unit, recordings.screen) if degrees is None else degrees
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from ..containers import Recordings, Trials, TrialValues
 from ..distributions import fit_table
 from ..exceptions import DataWarning
 from ..lengths import StepLengths
-from ..sampling import make_trials
+from ..sampling import make_trials, stimulus_codes
 from ._parallel import progress_bar, run_tasks
 from ._plan import METRIC_SIZE, RECOGNITION_SIZES, TABLE_SIZES, Plan, scaled
 
@@ -76,7 +76,7 @@ def measure_steps(recordings: Recordings, metrics: Mapping[str, Any]) -> dict[st
 
 def count_stimuli(recordings: Recordings) -> int:
     """Count what trials are drawn from: the stimuli, or their windows."""
-    n_available = len(recordings.metadata.filter(["stimulus", "window"]).drop_duplicates())
+    n_available = len(np.unique(stimulus_codes(recordings.metadata)))
     if n_available < 2:
         raise ValueError(
             "The study draws random sets of stimuli, and the data has only one. Check the stimulus "
