@@ -1,6 +1,13 @@
 """scikit-learn estimators that tell people apart by how their eyes move."""
 
+import sys
+
 import lazy_loader
+
+from ._moved import MovedModules
+
+# First in line, or a moved package's files would be loaded a second time under their old names.
+sys.meta_path.insert(0, MovedModules())
 
 # The names are listed in __init__.pyi and load on first use, so `skgaze --help` is instant.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

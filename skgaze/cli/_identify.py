@@ -37,7 +37,7 @@ def identify(
     It cross-validates the saccade model and the paper's chain on stimuli that they were not
     trained on. With no PATH it runs on simulated observers.
     """
-    from .. import identification
+    from .. import diagnostics
 
     if report:
         from .. import reports  # It loads matplotlib, which nothing else here needs.
@@ -45,7 +45,7 @@ def identify(
         reports.check_writable([report], overwrite=overwrite)
     names = ("detector", "metric", "disjoint", "n_folds", "n_stimuli", "audit", "n_jobs")
     settings = {name: options.pop(name) for name in names}
-    result = identification.identify(load(options), random_state=seed, progress=True, **settings)
+    result = diagnostics.identify(load(options), random_state=seed, progress=True, **settings)
     click.echo(result.to_json() if as_json else result)
     if report:
         reports.write_identification(result, report, overwrite=overwrite)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .._text import counted
 from ..containers import Membership, Recordings, Trials, offsets_from
 from ..exceptions import DataWarning
-from ..sampling import make_windows
+from ..model_selection import make_windows
 from ._measures import equal_error_rate, rank_k_accuracy
 from ._scores import fit_folds, score_matrix
 

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.model_selection import check_cv, cross_validate
 
-from ..sampling import DisjointKFold
+from ..model_selection import DisjointKFold
 from ._measures import equal_error_rate, false_reject_rate
 
 Measure = Callable[..., float]

@@ -7,9 +7,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from ..detection import FixationRemover
-from ..distributions import GPDFitter
-from ..features import HellingerSampler, VarianceSelector
+from ..distributions import GPDFitter, HellingerSampler
+from ..events import FixationRemover
+from ..features import VarianceSelector
 from ..lengths import StepLengths
 
 

@@ -19,7 +19,7 @@ from .._text import counted, listing
 from .._watchers import LeakWatcher
 from ..containers import TrialValues, as_trial_values, ranges
 from ..exceptions import DataWarning
-from ..saccades import as_rows_named, row_names, warn_of_empty
+from ..features import as_rows_named, row_names, warn_of_empty
 from ._scores import encode_labels, labelled_recordings, log_odds, two_class_form
 
 _ROWS_PER_BATCH = 8192

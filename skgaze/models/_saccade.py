@@ -7,8 +7,8 @@ from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, RobustScaler, StandardScaler
 
-from ..detection import FixationRemover
-from ..saccades import FixationNoise, SaccadeFeatures
+from ..events import FixationRemover
+from ..features import FixationNoise, SaccadeFeatures
 from ._discriminant import KernelDiscriminant
 from ._pooling import PooledClassifier
 

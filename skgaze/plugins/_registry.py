@@ -16,7 +16,7 @@ Kind = Literal["metric", "detector", "reader"]
 KINDS: tuple[Kind, ...] = ("metric", "detector", "reader")
 
 # Built-ins are ordinary plugins. They are listed here so that a plain checkout finds them.
-_BUILT_IN = ("skgaze.lengths._plugin", "skgaze.detection._plugin", "skgaze.readers._plugin")
+_BUILT_IN = ("skgaze.lengths._plugin", "skgaze.events._plugin", "skgaze.readers._plugin")
 
 run_time: dict[Kind, dict[str, Any]] = {kind: {} for kind in KINDS}
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..identification import Identification
+from ..diagnostics import Identification
 from ..plots import new_figure, plot_cmc, plot_confusion, plot_det
 from ._files import write_files
 from ._page import Page

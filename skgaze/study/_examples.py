@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .._random import Seed
 from ..containers import Recording, Recordings, TrialValues
 from ..distributions import fit_table
-from ..sampling import make_trials
+from ..model_selection import make_trials
 from ._fits import count_stimuli, pooled, quietly
 from ._plan import EXAMPLE_SIZE, scaled
 

@@ -17,7 +17,7 @@ from ..containers import Recordings, Trials, TrialValues
 from ..distributions import fit_table
 from ..exceptions import DataWarning
 from ..lengths import StepLengths
-from ..sampling import make_trials, stimulus_codes
+from ..model_selection import make_trials, stimulus_codes
 from ._parallel import progress_bar, run_tasks
 from ._plan import METRIC_SIZE, RECOGNITION_SIZES, TABLE_SIZES, Plan, scaled
 

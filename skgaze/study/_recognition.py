@@ -11,8 +11,7 @@ from sklearn.utils import check_scalar, gen_batches
 
 from .._random import Seed, generator
 from .._text import counted, listing
-from ..distributions import check_parameters
-from ..features import HellingerSampler
+from ..distributions import HellingerSampler, check_parameters
 
 Floats = NDArray[np.float64]
 

@@ -10,7 +10,7 @@ import pandas as pd
 from .._random import Seed, generator
 from ..containers import Recordings
 from ..datasets import simulate_observers
-from ..detection import FixationRemover
+from ..events import FixationRemover
 from ..exceptions import DataWarning
 from ..lengths import HyperbolicMetric
 from ._examples import Examples, choose_examples

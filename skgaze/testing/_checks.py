@@ -9,7 +9,7 @@ import numpy as np
 
 from ..containers import Recordings, Screen
 from ..datasets import simulate_observers
-from ..detection import FixationRemover
+from ..events import FixationRemover
 from ..lengths import measure
 from ..plugins import describe, resolve
 

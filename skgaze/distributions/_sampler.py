@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import check_scalar, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..distributions import check_parameters, gpd_density, gpd_quantile
+from ._density import check_parameters, gpd_density, gpd_quantile
 
 Floats = NDArray[np.float64]
 

@@ -16,9 +16,14 @@ from .._checks import check_number
 from .._text import listing
 from ..containers import Membership, Trials, as_trials, offsets_from
 from ..exceptions import LeakageWarning
+from ..models import (
+    check_labels,
+    encode_labels,
+    labelled_recordings,
+    make_saccade_pipeline,
+    two_class_form,
+)
 from ._matching import Floats, match_scores, threshold_for
-from ._saccade import make_saccade_pipeline
-from ._scores import check_labels, encode_labels, labelled_recordings, two_class_form
 
 
 class Gallery(ClassifierMixin, BaseEstimator):

@@ -13,7 +13,7 @@ import pandas as pd
 
 from .._text import counted
 from ..containers import Recording, Recordings, Screen
-from ..detection import FixationRemover
+from ..events import FixationRemover
 from ..exceptions import DataWarning
 from ._findings import findings
 

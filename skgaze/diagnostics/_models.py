@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
 from .._text import counted
-from ..detection import FixationRemover
 from ..distributions import PARAMETERS, fit_table
 from ..evaluation import cross_val_score_matrix
+from ..events import FixationRemover
 from ..exceptions import DataWarning
+from ..model_selection import DisjointKFold
 from ..models import make_gpd_pipeline, make_noise_pipeline, make_saccade_pipeline
-from ..sampling import DisjointKFold
 from ._audit import shuffled_within_folds
 from ._probes import Probes
 

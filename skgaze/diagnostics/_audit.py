@@ -9,7 +9,7 @@ from scipy.stats import binom
 from .._random import Seed, generator
 from .._text import listing
 from ..containers import Recordings
-from ..inspection import exact_copies
+from ._findings import exact_copies
 from ._probes import Probes, observer_rates, rates_differ_by_observer
 
 

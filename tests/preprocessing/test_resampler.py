@@ -9,7 +9,7 @@ from scipy.interpolate import CubicHermiteSpline
 
 import skgaze as sg
 from skgaze.exceptions import DataWarning
-from skgaze.resampling import interpolate
+from skgaze.preprocessing import interpolate
 
 RATES = [30, 60, 120, 250, 300, 500, 1000, 2000]
 

@@ -13,8 +13,8 @@ from .._random import Seed
 from .._text import counted, listing
 from ..containers import Recordings, Trials
 from ..exceptions import DataWarning
-from ..resampling import Resampler
-from ..sampling import make_trials, make_windows, stimulus_codes
+from ..model_selection import make_trials, make_windows, stimulus_codes
+from ..preprocessing import Resampler
 
 _MOST_FOLDS = 6
 _PROBE_MS = 60_000

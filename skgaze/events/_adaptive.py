@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..containers import Recording, equal_axes
 from ._base import SpeedDetector
-from ._events import near_blinks, saccade_mask
+from ._masks import near_blinks, saccade_mask
 from ._thresholds import flicker_size, local_noise, median_speed, slowest_peak_without_geometry
 from ._velocity import n_steps, step_velocities
 

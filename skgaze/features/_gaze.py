@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._text import counted
 from ..containers import Recordings, connected_samples, equal_axes
 from ..exceptions import DataWarning
-from ..resampling import band_limited, interpolate, runs_of
+from ..preprocessing import band_limited, interpolate, runs_of
 
 RATE = 250.0  # Hz; assumed where unknown, and the finest detail that saccade features use.
 _RATE_TOLERANCE = 1.05

@@ -7,7 +7,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import skgaze as sg
 from skgaze.datasets import simulate_observers
-from skgaze.identification._audit import luck_limit
+from skgaze.diagnostics._audit import luck_limit
 from skgaze.plots import new_figure, plot_cmc, plot_confusion, plot_det
 
 

@@ -1,4 +1,4 @@
-"""Bring recordings to a common sampling rate."""
+"""Recordings in, recordings out: resampling and degrading."""
 
 from ._resampler import Resampler
 from ._signal import band_limited, interpolate, runs_of

@@ -11,8 +11,8 @@ from sklearn.frozen import FrozenEstimator
 import skgaze as sg
 from skgaze.containers import as_trials
 from skgaze.datasets import simulate_observers
+from skgaze.enrolment._matching import threshold_for
 from skgaze.exceptions import DataWarning, LeakageWarning
-from skgaze.models._matching import threshold_for
 
 
 def labelled(recordings):

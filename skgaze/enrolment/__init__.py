@@ -1,0 +1,5 @@
+"""Enrol people whom no model was trained on, then verify and identify them."""
+
+from ._gallery import Gallery
+
+__all__ = ["Gallery"]
