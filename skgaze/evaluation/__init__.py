@@ -1,8 +1,8 @@
 """The measures of biometrics, on a matrix of scores with a row per probe."""
 
+from ._claims import as_score_table as as_score_table
 from ._durations import accuracy_by_duration
-from ._intervals import confidence_interval
-from ._measures import as_score_table as as_score_table
+from ._intervals import Comparison, compare_models, confidence_interval
 from ._measures import (
     cmc_curve,
     d_prime,
@@ -15,8 +15,10 @@ from ._scores import cross_val_score_matrix, measure_scorer, score_matrix
 
 # The other imports above serve skgaze's own packages, and are not public.
 __all__ = [
+    "Comparison",
     "accuracy_by_duration",
     "cmc_curve",
+    "compare_models",
     "confidence_interval",
     "cross_val_score_matrix",
     "d_prime",

@@ -7,38 +7,12 @@ from numbers import Integral
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.metrics import roc_curve
-from sklearn.utils import check_consistent_length, check_scalar
+from sklearn.utils import check_scalar
 
 from .._checks import check_number
-
-Floats = NDArray[np.float64]
-
-
-def as_score_table(y_true: ArrayLike, scores: ArrayLike) -> pd.DataFrame:
-    """Give the scores as a table whose columns are the observers."""
-    check_consistent_length(y_true, scores)
-    if isinstance(scores, pd.DataFrame):
-        return scores
-    values, observers = np.asarray(scores, dtype=float), np.unique(y_true)
-    if values.ndim == 1:  # scikit-learn's form for two classes.
-        values = np.column_stack([-values, values])
-    if values.shape[1] != len(observers):
-        raise ValueError(
-            f"scores has {values.shape[1]} columns, but y_true has {len(observers)} observers. "
-            "Pass a DataFrame whose columns are the observers, as score_matrix gives."
-        )
-    return pd.DataFrame(values, columns=observers)
-
-
-def _claims(y_true: ArrayLike, scores: ArrayLike) -> tuple[Floats, NDArray[np.bool_]]:
-    """Give the scores, and where each probe meets its own observer."""
-    table = as_score_table(y_true, scores)
-    own = table.columns.get_indexer(np.asarray(y_true))
-    if (own < 0).all():
-        raise ValueError("No observer in y_true is among the columns of the scores.")
-    return table.to_numpy(float), own[:, None] == np.arange(table.shape[1])
+from ._claims import Claims, rejects_within, where_equal, within_rank
 
 
 def cmc_curve(y_true: ArrayLike, scores: ArrayLike) -> pd.Series:
@@ -59,13 +33,10 @@ def cmc_curve(y_true: ArrayLike, scores: ArrayLike) -> pd.Series:
     Series
         The share of probes whose observer is among the best k, indexed by k from 1.
     """
-    values, genuine = _claims(y_true, scores)
-    own = np.full((len(values), 1), np.nan)
-    own[genuine.any(axis=1), 0] = values[genuine]
-    better, tied = (values > own).sum(axis=1), (values == own).sum(axis=1)
-    ranks = pd.RangeIndex(1, values.shape[1] + 1, name="rank")
-    reached = (ranks.to_numpy()[:, None] - better).clip(0, tied) / np.maximum(tied, 1)
-    return pd.Series(reached.mean(axis=1), index=ranks, name="accuracy")
+    claims = Claims.of(y_true, scores)
+    better, tied = claims.ranks()
+    ranks = pd.RangeIndex(1, claims.scores.shape[1] + 1, name="rank")
+    return pd.Series([within_rank(better, tied, k).mean() for k in ranks], ranks, name="accuracy")
 
 
 def rank_k_accuracy(y_true: ArrayLike, scores: ArrayLike, *, k: int = 1) -> float:
@@ -92,7 +63,7 @@ def rank_k_accuracy(y_true: ArrayLike, scores: ArrayLike, *, k: int = 1) -> floa
     0.5
     """
     check_scalar(k, "k", Integral, min_val=1)
-    return float(cmc_curve(y_true, scores).iloc[:k].iloc[-1])
+    return float(within_rank(*Claims.of(y_true, scores).ranks(), k).mean())
 
 
 def error_rates(y_true: ArrayLike, scores: ArrayLike) -> pd.DataFrame:
@@ -113,11 +84,14 @@ def error_rates(y_true: ArrayLike, scores: ArrayLike) -> pd.DataFrame:
     DataFrame
         ``threshold`` (falling), ``false_accept_rate`` and ``false_reject_rate``.
     """
-    values, genuine, scored_share = _scored_claims(y_true, scores)
+    claims = Claims.of(y_true, scores)
+    true, false = claims.scored()
     largest = np.finfo(float).max / 2
+    values = np.concatenate([true, false]).clip(-largest, largest)
     accepted, recognised, thresholds = roc_curve(
-        genuine, values.clip(-largest, largest), drop_intermediate=False
+        np.arange(len(values)) < len(true), values, drop_intermediate=False
     )
+    scored_share = len(true) / claims.true.sum()
     return pd.DataFrame(
         {
             "threshold": thresholds,
@@ -125,15 +99,6 @@ def error_rates(y_true: ArrayLike, scores: ArrayLike) -> pd.DataFrame:
             "false_reject_rate": 1 - recognised * scored_share,
         }
     )
-
-
-def _scored_claims(y_true: ArrayLike, scores: ArrayLike) -> tuple[Floats, NDArray[np.bool_], float]:
-    """Pool the claims that have a score; also give the share of true claims that have one."""
-    values, genuine = _claims(y_true, scores)
-    scored = ~np.isnan(values)
-    if genuine[scored].all() or not genuine[scored].any():
-        raise ValueError("Verification needs scores for both true and false claims.")
-    return values[scored], genuine[scored], float(scored[genuine].mean())
 
 
 def equal_error_rate(y_true: ArrayLike, scores: ArrayLike) -> float:
@@ -151,9 +116,8 @@ def equal_error_rate(y_true: ArrayLike, scores: ArrayLike) -> float:
     float
         Interpolated on `error_rates`. Chance is 0.5.
     """
-    rates = error_rates(y_true, scores)
-    accepts = rates["false_accept_rate"]
-    return float(np.interp(0, accepts - rates["false_reject_rate"], accepts))
+    _, accepts, rejects = Claims.of(y_true, scores).trade_off()
+    return where_equal(accepts, rejects)
 
 
 def false_reject_rate(
@@ -176,9 +140,8 @@ def false_reject_rate(
         The share of true claims that are rejected.
     """
     check_number(false_accept_rate, "false_accept_rate", 0, 1, closed="both")
-    rates = error_rates(y_true, scores)
-    allowed = rates["false_accept_rate"] <= false_accept_rate
-    return float(rates.loc[allowed, "false_reject_rate"].min())
+    _, accepts, rejects = Claims.of(y_true, scores).trade_off()
+    return rejects_within(accepts, rejects, false_accept_rate)
 
 
 def d_prime(y_true: ArrayLike, scores: ArrayLike) -> float:
@@ -196,6 +159,5 @@ def d_prime(y_true: ArrayLike, scores: ArrayLike) -> float:
     float
         The difference of the means, over the root of the mean of the two variances.
     """
-    values, genuine, _ = _scored_claims(y_true, scores)
-    true, false = values[genuine], values[~genuine]
+    true, false = Claims.of(y_true, scores).scored()
     return float((true.mean() - false.mean()) / np.sqrt((true.var() + false.var()) / 2))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.model_selection import check_cv, cross_validate
+from sklearn.pipeline import Pipeline
 
 from ..model_selection import DisjointKFold
 from ._measures import equal_error_rate, false_reject_rate
@@ -21,7 +22,7 @@ def score_matrix(estimator: Any, X: Any) -> pd.DataFrame:
     Parameters
     ----------
     estimator : classifier
-        Fitted, with ``decision_function`` or ``predict_proba``.
+        Fitted, with ``score_all`` (as `Gallery` has), ``decision_function`` or ``predict_proba``.
     X : Trials, Recordings or array-like
         The probes.
 
@@ -30,12 +31,25 @@ def score_matrix(estimator: Any, X: Any) -> pd.DataFrame:
     DataFrame of shape (n_probes, n_observers)
         A higher score means a better match.
     """
-    method = "decision_function" if hasattr(estimator, "decision_function") else "predict_proba"
-    scores = np.asarray(getattr(estimator, method)(X), dtype=float)
+    scores = np.asarray(_scores_of(estimator, X), dtype=float)
     if scores.ndim == 1:
         scores = np.column_stack([-scores, scores])
     columns = pd.Index(estimator.classes_, name="observer")
     return pd.DataFrame(scores, columns=columns).rename_axis("probe")
+
+
+def _scores_of(estimator: Any, X: Any) -> Any:
+    """Prefer ``score_all``: with two classes, ``decision_function`` keeps only their difference."""
+    inner = getattr(estimator, "best_estimator_", estimator)
+    if isinstance(inner, Pipeline) and hasattr(inner[-1], "score_all"):
+        return inner[-1].score_all(inner[:-1].transform(X) if len(inner) > 1 else X)
+    for method in ("score_all", "decision_function", "predict_proba"):
+        if hasattr(inner, method):
+            return getattr(inner, method)(X)
+    raise TypeError(
+        f"{type(inner).__name__} gives no scores. Use a classifier with decision_function or "
+        "predict_proba."
+    )
 
 
 def cross_val_score_matrix(

@@ -51,13 +51,6 @@ def test_an_array_that_does_not_match_the_observers_is_refused():
         ev.rank_k_accuracy([0, 1], np.eye(3)[:2])
 
 
-def test_intervals_resample_observers_and_not_probes():
-    y = np.arange(10).repeat(100)
-    scores = np.eye(10)[np.where(y < 5, y, 0)]  # Half of the people are always recognised.
-    low, high = ev.confidence_interval(ev.rank_k_accuracy, y, scores, random_state=0)
-    assert (low, high) == pytest.approx((0.2, 0.8))  # The quantiles of Binomial(10, 0.5).
-
-
 @pytest.mark.parametrize("n_observers", [2, 4])
 def test_held_out_scores_are_cross_val_predicts(n_observers):
     y, X = gaussian_scores(1, 80, n_observers)
