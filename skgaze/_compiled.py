@@ -1,12 +1,16 @@
 """How the kernels are compiled and spread over threads."""
 
-from collections.abc import Callable
+import contextlib
+import hashlib
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numba
 import numpy as np
 from joblib import cpu_count, effective_n_jobs
+from numba.core.caching import FunctionCache
 from numpy.typing import NDArray
 
 # A chunk takes some tens of milliseconds, so Ctrl-C is seen promptly.
@@ -18,10 +22,73 @@ def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile a function on first use, without the GIL, and cache it between processes."""
     # Left unset, fastmath would be inherited from whichever caller happens to compile it first.
     options = {"nogil": True, "error_model": "numpy", "fastmath": False, **options}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
-        return numba.njit(**options)(function)
+    compiled = numba.njit(**options)(function)
+    # It is raised if neither the install nor the user's cache folder is writable.
+    with contextlib.suppress(RuntimeError):
+        compiled._cache = _Cache(function, options)
+    return compiled
+
+
+class _Cache(FunctionCache):
+    """numba watches only a kernel's own file, yet compiles callees and constants into it."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        super().__init__(function)
+        self._kernel = function, options
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        package = self._kernel[0].__module__.partition(".")[0]
+        digest = hashlib.sha256("\0".join(_contents(self._kernel, package, set())).encode())
+        return super()._index_key(sig, codegen), digest.hexdigest()
+
+
+def _contents(value: Any, package: str, seen: set[Any]) -> Iterator[str]:
+    """Spell out a value, and all the code and constants of the package that it reaches."""
+    parts: Any = ()
+    if isinstance(value, np.ndarray):
+        yield f"{value.dtype} {value.shape} {value.tobytes().hex()}"
+    elif isinstance(value, tuple | list):
+        yield f"{len(value)} {getattr(value, '_fields', '')}"
+        parts = value
+    elif isinstance(value, dict):
+        parts = sorted(value.items())
+    elif isinstance(value, set | frozenset):
+        parts = sorted(value, key=repr)
+    elif isinstance(value, CodeType):
+        parts = value.co_code, value.co_names, value.co_varnames, value.co_consts
+    elif isinstance(value, ModuleType):
+        yield value.__name__
+    elif hasattr(value, "__wrapped__"):  # Another kernel, or an intrinsic.
+        parts = value.__wrapped__, getattr(value, "targetoptions", None)
+    elif isinstance(value, FunctionType) and value.__module__.partition(".")[0] == package:
+        yield value.__qualname__
+        if value not in seen:
+            seen.add(value)
+            cells = [cell.cell_contents for cell in value.__closure__ or ()]
+            used = _looked_up(_names(value.__code__), value.__globals__, package)
+            parts = value.__code__, value.__defaults__, cells, used
+    elif hasattr(value, "__qualname__"):  # Its repr would hold an address.
+        yield f"{value.__qualname__} {getattr(value, '_fields', '')}"
+    else:
+        yield repr(value)
+    for part in parts:
+        yield from _contents(part, package, seen)
+
+
+def _names(code: CodeType) -> set[str]:
+    inner = (_names(constant) for constant in code.co_consts if isinstance(constant, CodeType))
+    return set(code.co_names).union(*inner)
+
+
+def _looked_up(names: set[str], namespace: dict[str, Any], package: str) -> dict[str, Any]:
+    """Find what the names stand for, also as attributes of the package's modules."""
+    found = {name: namespace[name] for name in names & namespace.keys()}
+    for name, value in found.items():
+        if isinstance(value, ModuleType) and value.__name__.partition(".")[0] == package:
+            found[name] = _looked_up(names - {name}, vars(value), package) | {
+                name: vars(value).get(name)
+            }
+    return found
 
 
 def vector_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
