@@ -7,6 +7,7 @@ from ._recording import Recording
 from ._recordings import Recordings
 from ._screen import UNITS, Screen, equal_axes
 from ._steps import connected_samples
+from ._tally import tally
 from ._timing import TIME_UNITS, estimate_rate
 from ._trials import Trials, TrialValues
 
@@ -32,5 +33,6 @@ __all__ = [
     "ranges",
     "read_only",
     "smallest_codes",
+    "tally",
     "unwrap_handles",
 ]

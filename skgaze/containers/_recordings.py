@@ -1,6 +1,6 @@
 """Many recordings in flat arrays."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._text import counted
 from . import _frame
+from ._chunks import chunk_slices, join_runs, run_chunks
 from ._join import join
 from ._query import matching_rows
 from ._ragged import Ragged, offsets_from, ranges, read_only, smallest_codes, take_runs
@@ -350,6 +351,146 @@ class Recordings(Ragged):
             frame["kept"] = self.kept
         return frame
 
+    def load(self) -> "Recordings":
+        """Bring the samples into memory, if they are on disk.
+
+        Returns
+        -------
+        Recordings
+            The same recordings, in memory.
+        """
+        return self
+
+    def map_chunks(self, function: Callable[..., Any], *per_recording: NDArray[Any]) -> list[Any]:
+        """Call a function on consecutive chunks of whole recordings, about a million samples each.
+
+        Recordings on disk go through joblib, so under `joblib.parallel_config` each worker reads
+        its own chunks. A warning that several chunks give is given once.
+
+        Parameters
+        ----------
+        function : callable
+            It takes a chunk, as `Recordings` in memory, and returns something small.
+        *per_recording : ndarray of shape (n_recordings, ...)
+            Further arguments, of which the function gets the chunk's rows.
+
+        Returns
+        -------
+        list
+            One result for each chunk, in order. There is at least one.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from skgaze import Recordings
+        >>> recordings = Recordings.from_arrays([[[0, 0], [np.nan, 1]], [[2, 2]]])
+        >>> int(sum(recordings.map_chunks(lambda chunk: np.isnan(chunk.positions[:, 0]).sum())))
+        1
+        """
+        if len(self) == 1 or len(chunk_slices(self.offsets)) == 1:
+            return [function(self, *per_recording)]
+        return run_chunks(self, function, per_recording)
+
+    def collect(
+        self, function: Callable[..., Any], *per_recording: NDArray[Any]
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Compute any number of values for each recording, as `map_chunks` does, and join them.
+
+        Parameters
+        ----------
+        function : callable
+            It takes a chunk, and returns that chunk's values and offsets.
+        *per_recording : ndarray of shape (n_recordings, ...)
+            Further arguments, of which the function gets the chunk's rows.
+
+        Returns
+        -------
+        values : ndarray of shape (n_values, ...)
+            The values of all recordings, end to end.
+        offsets : ndarray of shape (n_recordings + 1,)
+            Recording ``i`` has the values from ``offsets[i]`` up to ``offsets[i + 1]``.
+        """
+        return join_runs(self.map_chunks(function, *per_recording))
+
+    def apply(
+        self,
+        function: Callable[..., "Recordings"],
+        *per_recording: NDArray[Any],
+        reshapes: bool = False,
+    ) -> "Recordings":
+        """Change the samples: at once in memory, and whenever they are read if they are on disk.
+
+        Parameters
+        ----------
+        function : callable
+            It maps `Recordings` in memory to as many `Recordings`. What it makes of one must
+            depend neither on the others nor on when it is called.
+        *per_recording : ndarray of shape (n_recordings, ...)
+            Further arguments, such as seeds, of which the function gets the matching rows.
+        reshapes : bool, default=False
+            Whether the function changes the numbers of samples, the metadata, the unit or the
+            screen. On disk it is then run once at the start, to learn them.
+
+        Returns
+        -------
+        Recordings
+            The changed recordings, on disk if these are.
+        """
+        return function(self, *per_recording)
+
+    def mark(self, function: Callable[["Recordings"], NDArray[np.bool_]]) -> "Recordings":
+        """Compute ``kept`` now, in chunks. Recordings on disk hold it as one bit for each sample.
+
+        Parameters
+        ----------
+        function : callable
+            It takes a chunk, and returns one boolean for each of its samples.
+
+        Returns
+        -------
+        Recordings
+            The marked recordings, on disk if these are.
+        """
+        masks = self.map_chunks(function)
+        return self.replace(kept=masks[0] if len(masks) == 1 else np.concatenate(masks))
+
+    def cut(
+        self, rows: NDArray[np.integer], starts: NDArray[np.integer], sizes: NDArray[np.integer]
+    ) -> "Recordings":
+        """Make a recording of each span of samples.
+
+        Parameters
+        ----------
+        rows, starts, sizes : ndarray of shape (n_spans,)
+            Each span's recording, its first sample within that recording, and its length.
+
+        Returns
+        -------
+        Recordings
+            The spans, with the metadata of their recordings; on disk if these are.
+        """
+        self._check_spans(rows, starts, sizes)
+        samples = ranges(self.offsets[rows] + starts, sizes)
+        return self.replace(
+            offsets=offsets_from(sizes),
+            metadata=self._metadata.take(rows),
+            **{name: values[samples] for name, values in self.sample_columns().items()},
+        )
+
+    def _check_spans(self, rows: NDArray[Any], starts: NDArray[Any], sizes: NDArray[Any]) -> None:
+        if ((starts < 0) | (sizes < 0) | (starts + sizes > self.n_samples[rows])).any():
+            raise ValueError("Each span must lie within its recording.")
+
+    def glimpse(self) -> bytes:
+        """Give a few bytes that tell these samples from others, without a pass over them.
+
+        Returns
+        -------
+        bytes
+            Equal for the same recordings.
+        """
+        return self.positions[:: len(self.time) // 1000 + 1].tobytes()
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
@@ -357,7 +498,7 @@ class Recordings(Ragged):
         return (
             f"<Recordings: {counted(len(self), 'recording')} of "
             f"{counted(self._metadata['observer'].nunique(), 'observer')}, "
-            f"{counted(len(self.time), 'sample')} in {self.unit}>"
+            f"{counted(self.offsets[-1], 'sample')} in {self.unit}>"
         )
 
     def sample_columns(self) -> dict[str, Any]:
@@ -378,6 +519,15 @@ class Recordings(Ragged):
             unit=self.unit,
             screen=self.screen,
             label_names=self.label_names,
+            **{name: values[span] for name, values in self.sample_columns().items()},
+        )
+
+    def _slice(self, start: int, stop: int) -> Self:
+        """Select consecutive recordings without a copy of their samples."""
+        span = slice(self.offsets[start], self.offsets[stop])
+        return self.replace(
+            offsets=self.offsets[start : stop + 1] - span.start,
+            metadata=self._metadata.iloc[start:stop],
             **{name: values[span] for name, values in self.sample_columns().items()},
         )
 

@@ -1,7 +1,7 @@
 """The step that marks the samples outside fixations."""
 
-import warnings
 from collections import Counter
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from .._base import RaggedTransformer
 from .._text import counted, listing
-from ..containers import Recording, Recordings, Trials, as_recordings_or_trials
-from ..exceptions import DataWarning
+from ..containers import Recording, Recordings, Trials, as_recordings_or_trials, tally
 from ..plugins import PluginUser, describe
 
 
@@ -79,13 +78,15 @@ class FixationRemover(PluginUser, RaggedTransformer):
             Trials for trials, and recordings otherwise, with the detector's marks as ``kept``.
         """
         X = as_recordings_or_trials(X)
+        detector = self._plugin()
+        detect = partial(_detect_all, detector, describe(detector))
         if isinstance(X, Recordings):
-            return _mark(X, self._plugin())
+            return X.mark(detect)
         X = X.compact()
-        return Trials(_mark(X.recordings, self._plugin()), X.membership)
+        return Trials(X.recordings.mark(detect), X.membership)
 
 
-def _mark(recordings: Recordings, detector: Any) -> Recordings:
+def _detect_all(detector: Any, name: str, recordings: Recordings) -> NDArray[np.bool_]:
     kept = np.empty(len(recordings.time), bool)
     caveats_of = getattr(detector, "caveats", lambda recording: ())
     caveats: Counter[str] = Counter()
@@ -96,17 +97,23 @@ def _mark(recordings: Recordings, detector: Any) -> Recordings:
         caveats.update(caveats_of(recording))
         if not mask.any():
             empty.append(row)
-    messages = [f"In {counted(n, 'recording')}, {caveat}" for caveat, n in caveats.items()]
-    if empty:
-        observers = recordings.metadata["observer"].take(empty).unique()
-        messages.append(
-            f"The detector {describe(detector)} kept no sample in {len(empty):,} of "
-            f"{counted(len(recordings), 'recording')} (of {listing(observers)}), which will give "
-            "no steps. They may be short or noisy, or need another detector."
-        )
-    for message in messages:
-        warnings.warn(message, DataWarning, stacklevel=3)
-    return recordings.replace(kept=kept)
+    for caveat, count in caveats.items():
+        tally(_caveat, count, caveat)
+    observers = recordings.metadata["observer"].take(empty).tolist() if empty else []
+    tally(_kept_nothing, len(empty), len(recordings), observers, name)
+    return kept
+
+
+def _caveat(count: int, caveat: str) -> str:
+    return f"In {counted(count, 'recording')}, {caveat}"
+
+
+def _kept_nothing(count: int, total: int, observers: list[Any], detector: str) -> str:
+    return (
+        f"The detector {detector} kept no sample in {count:,} of {counted(total, 'recording')} "
+        f"(of {listing(dict.fromkeys(observers))}), which will give no steps. They may be short "
+        "or noisy, or need another detector."
+    )
 
 
 def _detect(detector: Any, recording: Recording) -> NDArray[np.bool_]:

@@ -1,7 +1,7 @@
 """From kept samples to step lengths."""
 
 import inspect
-import warnings
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from .._base import RaggedTransformer
 from .._text import counted
 from .._watchers import GazeWatcher
-from ..containers import Recordings, Screen, TrialValues, connected_samples, read_only
-from ..exceptions import DataWarning
+from ..containers import Recordings, Screen, TrialValues, connected_samples, read_only, tally
 from ..plugins import PluginUser, describe
 
 _STEPS_PER_CALL = 2**18  # Bounds the memory that a metric's temporaries take.
@@ -85,25 +84,8 @@ class StepLengths(GazeWatcher, PluginUser, RaggedTransformer):
             Item ``i`` is trial ``i``'s step lengths, as a 1-D array.
         """
         metric, trials = self._plugin(), self._as_in_training(X)
-        recordings = trials.recordings
-        starts = _step_starts(recordings, self.max_gap_ms)
-        lengths = np.empty(len(starts))
-        for first in range(0, len(starts), _STEPS_PER_CALL):
-            chunk = starts[first : first + _STEPS_PER_CALL]
-            start, end = (recordings.positions.take(rows, axis=0) for rows in (chunk, chunk + 1))
-            lengths[first : first + len(chunk)] = measure(
-                metric, start, end, recordings.screen, recordings.unit, describe(self.metric)
-            )
-        undefined = np.isnan(lengths)
-        if undefined.any():
-            warnings.warn(
-                f"{undefined.sum():,} of {counted(len(lengths), 'step')} are dropped: the metric "
-                f"{describe(self.metric)} gives them no length, as for points outside its range.",
-                DataWarning,
-                stacklevel=2,
-            )
-            starts, lengths = starts[~undefined], lengths[~undefined]
-        offsets = np.searchsorted(starts, recordings.offsets)
+        steps = partial(_measure_all, metric, describe(self.metric), self.max_gap_ms)
+        lengths, offsets = trials.recordings.collect(steps)
         return TrialValues(lengths, offsets, trials.membership, trials.metadata)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
@@ -120,6 +102,31 @@ class StepLengths(GazeWatcher, PluginUser, RaggedTransformer):
             The name of the single ragged column.
         """
         return np.array(["step_length"], dtype=object)
+
+
+def _measure_all(
+    metric: Any, name: str, max_gap_ms: float | None, recordings: Recordings
+) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    starts = _step_starts(recordings, max_gap_ms)
+    lengths = np.empty(len(starts))
+    for first in range(0, len(starts), _STEPS_PER_CALL):
+        batch = starts[first : first + _STEPS_PER_CALL]
+        start, end = (recordings.positions.take(rows, axis=0) for rows in (batch, batch + 1))
+        lengths[first : first + len(batch)] = measure(
+            metric, start, end, recordings.screen, recordings.unit, name
+        )
+    undefined = np.isnan(lengths)
+    tally(_dropped, int(undefined.sum()), len(lengths), name)
+    if undefined.any():
+        starts, lengths = starts[~undefined], lengths[~undefined]
+    return lengths, np.searchsorted(starts, recordings.offsets)
+
+
+def _dropped(count: int, total: int, metric: str) -> str:
+    return (
+        f"{count:,} of {counted(total, 'step')} are dropped: the metric {metric} gives them no "
+        "length, as for points outside its range."
+    )
 
 
 def _step_starts(recordings: Recordings, max_gap_ms: float | None) -> NDArray[np.intp]:

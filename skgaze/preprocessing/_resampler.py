@@ -2,9 +2,11 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._base import RaggedTransformer
 from .._checks import check_number
@@ -83,6 +85,15 @@ def _resample_all(recordings: Recordings, rate: float, tolerance: float) -> Reco
     off_rate = np.abs(rates / rate - 1) > tolerance
     if not off_rate.any():
         return recordings
+    return recordings.apply(partial(_resample_chosen, rate), off_rate, reshapes=True)
+
+
+def _resample_chosen(
+    rate: float, recordings: Recordings, off_rate: NDArray[np.bool_]
+) -> Recordings:
+    if not off_rate.any():
+        return recordings
+    rates = recordings.sampling_rates
     if recordings.breaks is None:
         recordings = recordings.replace(breaks=np.zeros(len(recordings.time), bool))
     parts = [

@@ -1,0 +1,66 @@
+"""Work through recordings a bounded number of samples at a time."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise, starmap
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._ragged import offsets_from
+from ._tally import Remarks, holding_remarks, release
+
+if TYPE_CHECKING:
+    from ._recordings import Recordings
+
+SAMPLES_PER_CHUNK = 2**20  # 25 MB, and a few times that in a step's temporaries.
+
+
+def chunk_slices(offsets: NDArray[np.int64]) -> list[slice]:
+    """Divide recordings into consecutive chunks. One that is too long is a chunk by itself."""
+    bounds, n_recordings = [0], len(offsets) - 1
+    while bounds[-1] < n_recordings:
+        limit = offsets[bounds[-1]] + SAMPLES_PER_CHUNK
+        bounds.append(max(bounds[-1] + 1, int(np.searchsorted(offsets, limit, side="right")) - 1))
+    return list(starmap(slice, pairwise(bounds))) or [slice(0, 0)]
+
+
+def run_chunks(
+    recordings: "Recordings",
+    function: Callable[..., Any],
+    per_recording: Sequence[NDArray[Any]],
+    run: Callable[..., Iterable[Any]] = starmap,
+) -> list[Any]:
+    """Call a function on each chunk. `run` takes the place of `itertools.starmap`."""
+    tasks = (
+        (
+            function,
+            recordings._slice(rows.start, rows.stop),
+            *(values[rows] for values in per_recording),
+        )
+        for rows in chunk_slices(recordings.offsets)
+    )
+    results, remarks = zip(*run(_work, tasks), strict=True)
+    release(remarks)
+    return list(results)
+
+
+def _work(function: Callable[..., Any], chunk: "Recordings", *more: Any) -> tuple[Any, Remarks]:
+    with holding_remarks() as remarks:
+        result = function(chunk.load(), *more)
+    return result, remarks
+
+
+def join_runs(parts: list[tuple[NDArray[Any], NDArray[Any]]]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Put pairs of values and offsets end to end, emptying the list to free them on the way."""
+    if len(parts) == 1:
+        return parts.pop()
+    offsets = offsets_from(np.concatenate([np.diff(own) for _, own in parts]))
+    dtype = np.result_type(*{values.dtype for values, _ in parts})
+    stop = offsets[-1]
+    joined = np.empty((stop, *parts[0][0].shape[1:]), dtype)
+    while parts:
+        values = parts.pop()[0]
+        joined[stop - len(values) : stop] = values
+        stop -= len(values)
+    return joined, offsets
