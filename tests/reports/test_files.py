@@ -1,4 +1,8 @@
 import csv
+import os
+import stat
+import subprocess
+import sys
 from functools import partial
 
 import numpy as np
@@ -11,6 +15,14 @@ from numpy.testing import assert_array_equal
 from skgaze.reports import check_writable, read_csv, write_csv, write_files
 
 
+@pytest.fixture(params=["nameless", "named"])
+def drafts(request, monkeypatch):
+    """Both kinds of draft: that of Linux, and that of other systems."""
+    if request.param == "named":
+        monkeypatch.delattr(os, "O_TMPFILE", raising=False)
+
+
+@pytest.mark.usefixtures("drafts")
 def test_writes_text_bytes_and_callables(tmp_path):
     folder = tmp_path / "new" / "folder"
     write_files({folder / "a": "é", folder / "b": b"\0", folder / "c": lambda f: f.write(b"c")})
@@ -18,6 +30,7 @@ def test_writes_text_bytes_and_callables(tmp_path):
     assert written == {"a": b"\xc3\xa9", "b": b"\0", "c": b"c"}
 
 
+@pytest.mark.usefixtures("drafts")
 def test_an_earlier_file_is_replaced_only_when_asked(tmp_path):
     old, new = tmp_path / "old", tmp_path / "new"
     old.write_text("earlier")
@@ -28,6 +41,7 @@ def test_an_earlier_file_is_replaced_only_when_asked(tmp_path):
     assert old.read_text() == "later"
 
 
+@pytest.mark.usefixtures("drafts")
 def test_an_interruption_changes_nothing(tmp_path):
     def interrupted(file):
         file.write(b"half")
@@ -37,6 +51,42 @@ def test_an_interruption_changes_nothing(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         write_files({tmp_path / "a": "later", tmp_path / "b": interrupted}, overwrite=True)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a": "earlier"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has files without a name")
+def test_a_killed_run_leaves_nothing_behind(tmp_path):
+    script = (
+        "import os, pathlib; from skgaze._files import write_files; "
+        "a, b = map(pathlib.Path, 'ab'); "
+        "write_files({a: 'whole', b: lambda file: os.kill(os.getpid(), 9)})"
+    )
+    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == -9
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_an_abandoned_draft_is_removed_and_one_in_use_is_not(tmp_path, monkeypatch):
+    monkeypatch.delattr(os, "O_TMPFILE", raising=False)
+    abandoned, in_use, download = (tmp_path / f".{n}.part" for n in ("a" * 32, "b" * 32, "video"))
+    for path in (abandoned, in_use, download):
+        path.touch()
+    for path in (abandoned, download):
+        os.utime(path, (0, 0))
+    write_files({tmp_path / "new": "text"})
+    assert set(tmp_path.iterdir()) == {in_use, download, tmp_path / "new"}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="modes are a POSIX matter")
+@pytest.mark.usefixtures("drafts")
+def test_a_private_file_is_never_readable_by_others(tmp_path):
+    path, modes = tmp_path / "gallery", []
+    path.write_text("earlier")
+    path.chmod(0o644)
+    write_files(
+        {path: lambda file: modes.append(os.fstat(file.fileno()).st_mode)},
+        overwrite=True,
+        private=True,
+    )
+    assert [stat.S_IMODE(mode) for mode in (*modes, path.stat().st_mode)] == [0o600, 0o600]
 
 
 def test_a_folder_or_a_file_in_the_way_is_named(tmp_path):
