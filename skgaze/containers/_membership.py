@@ -4,7 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from ._ragged import Frozen, offsets_from, read_only, take_runs
 
@@ -18,6 +21,7 @@ class Draw(Frozen):
     blocks: NDArray[np.int64]
     cells: NDArray[np.int64]  # Equal for trials that were drawn from the same recordings.
     ids: NDArray[Any]  # Equal for trials of the very same recordings.
+    target: str | None = None  # The metadata column that y holds, if not the observer.
 
     def take(self, rows: NDArray[np.intp]) -> Self:
         """Select trials."""
@@ -69,3 +73,20 @@ class Membership(Frozen):
     def total(self, per_recording: NDArray[np.number]) -> NDArray[np.number]:
         """Sum one value, or one row of values, per recording over each trial."""
         return np.add.reduceat(per_recording[self.indices], self.indptr[:-1], axis=0)
+
+    def pools(self, n_recordings: int) -> NDArray[np.int32]:
+        """Label the recordings so that those which trials link together share a label."""
+        firsts = self.indices[self.indptr[:-1].repeat(self.sizes)]
+        links = (np.ones(len(firsts), bool), (firsts, self.indices))
+        return connected_components(coo_array(links, shape=(n_recordings, n_recordings)))[1]
+
+    def shared(self, metadata: pd.DataFrame) -> pd.DataFrame:
+        """Give each trial's row of metadata, with a missing value where its recordings differ."""
+        starts = self.indptr[:-1]
+        table = metadata.take(self.indices[starts]).reset_index(drop=True)
+        for name, column in metadata.items():
+            codes = pd.factorize(column)[0][self.indices]
+            table[name] = table[name].where(
+                np.minimum.reduceat(codes, starts) == np.maximum.reduceat(codes, starts)
+            )
+        return table

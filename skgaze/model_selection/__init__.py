@@ -5,7 +5,20 @@ from ._blocks import deal as deal
 from ._blocks import stimulus_codes
 from ._draw import make_trials
 from ._limit import StimulusLimiter
+from ._parts import drawn_target as drawn_target
+from ._parts import inseparable_parts as inseparable_parts
+from ._parts import trial_column as trial_column
+from ._split import UNSEEN_PEOPLE as UNSEEN_PEOPLE
 from ._split import DisjointKFold
+from ._velocity import velocity_windows
 from ._windows import make_windows
 
-__all__ = ["DisjointKFold", "StimulusLimiter", "make_trials", "make_windows", "stimulus_codes"]
+# The other imports above serve skgaze's own packages, and are not public.
+__all__ = [
+    "DisjointKFold",
+    "StimulusLimiter",
+    "make_trials",
+    "make_windows",
+    "stimulus_codes",
+    "velocity_windows",
+]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._text import listing
+from .._text import counted, listing
 from ..containers import in_row_order
 
 _FIXES = {
@@ -28,6 +28,29 @@ def stimulus_codes(metadata: pd.DataFrame) -> NDArray[np.intp]:
     """Encode what a trial draws: the stimuli, or their windows."""
     columns = [name for name in ("stimulus", "window") if name in metadata]
     return metadata.groupby(columns, dropna=False, observed=True).ngroup().to_numpy()
+
+
+def target_codes(metadata: pd.DataFrame, target: str) -> NDArray[np.intp]:
+    """Check the column that is to be y, and encode it."""
+    if not isinstance(target, str):
+        raise TypeError(f"target must name a metadata column; got {type(target).__name__}.")
+    if target not in metadata:
+        raise ValueError(
+            f"target={target!r}, but the metadata has only {listing(metadata, 20)}. Keep the "
+            f"column with metadata={target!r} when reading the data."
+        )
+    labels, values = pd.factorize(metadata[target], sort=True)
+    if (labels < 0).any():
+        raise ValueError(
+            f"{target} is missing in {counted((labels < 0).sum(), 'recording')} (of "
+            f"{listing(metadata['observer'][labels < 0].unique())}). Fill it in, or leave them "
+            f"out with recordings[recordings.metadata[{target!r}].notna()]."
+        )
+    if len(values) < 2:
+        raise ValueError(
+            f"{target} has the single value {values[0]}, so there is nothing to learn."
+        )
+    return labels
 
 
 def block_keys(metadata: pd.DataFrame, disjoint: str) -> NDArray[np.intp]:

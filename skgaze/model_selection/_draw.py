@@ -16,7 +16,7 @@ from .._random import Seed, generator
 from .._text import counted, listing
 from ..containers import Draw, Membership, Recordings, Trials, offsets_from, ranges
 from ..exceptions import DataWarning
-from ._blocks import block_keys, deal, given_blocks, stimulus_codes
+from ._blocks import block_keys, deal, given_blocks, stimulus_codes, target_codes
 
 _DEFAULT_BLOCKS = 5  # As scikit-learn's cv=5, which then follows the blocks on complete data.
 
@@ -29,6 +29,7 @@ def make_trials(
     disjoint: str | None = "stimulus",
     n_blocks: int | None = None,
     blocks: Any = None,
+    target: str | None = None,
     random_state: Seed = None,
 ) -> tuple[Trials, NDArray[Any]]:
     """Draw trials, each one observer's recordings of a set of stimuli.
@@ -57,15 +58,24 @@ def make_trials(
     blocks : mapping, str or array-like of shape (n_recordings,), optional
         Your own assignment in place of `n_blocks`: a mapping from stimulus (or session) to block,
         a list of stimuli for each block, a metadata column, or the block of each recording.
+    target : str, optional
+        The metadata column to give as y in place of the observer, such as a diagnosis or a task.
+        No trial mixes its values. `DisjointKFold` then keeps people apart, and ``X.blocks``
+        numbers the people.
     random_state : int, RandomState or Generator, optional
         Seeds the sets of stimuli.
 
     Returns
     -------
     X : Trials
-        Ordered by block, then by set of stimuli, then by observer.
+        Ordered by block, then by set of stimuli, then by observer. ``X.trial_metadata`` has one
+        row for each trial.
     y : ndarray of shape (n_trials_in_all,)
-        Each trial's observer.
+        Each trial's observer, or its value of `target`.
+
+    See Also
+    --------
+    DisjointKFold : Splits the trials.
 
     Examples
     --------
@@ -85,36 +95,50 @@ def make_trials(
             check_scalar(value, name, Integral, min_val=1)
     metadata = recordings.metadata
     observers, names = pd.factorize(metadata["observer"].to_numpy(), sort=True)
-    if len(names) < 2:
+    target = None if target == "observer" else target
+    if len(names) < 2 and target is None:
         raise ValueError(
             f"Telling people apart needs at least two observers; the data has "
             f"{counted(len(names), 'observer')} ({listing(names)}). Check the observer column."
         )
+    # A source is what a trial may pool: one observer's recordings with one value of the target.
+    labels = 0 if target is None else target_codes(metadata, target)
+    sources = np.unique(observers * len(metadata) + labels, return_inverse=True)[1]
+    n_sources = int(sources.max()) + 1
     block_of = _assign_blocks(metadata, disjoint, n_blocks, blocks, n_trials)
     n_blocks = int(block_of.max()) + 1
     stimuli = stimulus_codes(metadata)
     _check_sizes(pd.Series(stimuli).groupby(block_of).nunique(), n_stimuli, n_trials)
-    _warn_of_untestable(names, observers, block_of)
+    if target is None:
+        _warn_of_untestable(names, observers, block_of)
 
     rng = generator(random_state)
     members, sizes, cells = [], [], []
     for block in range(n_blocks):
-        pool = _Pool(np.flatnonzero(block_of == block), observers, stimuli)
+        pool = _Pool(np.flatnonzero(block_of == block), sources, stimuli)
         share = None if n_trials is None else len(range(block, n_trials, n_blocks))
         for chosen in _stimulus_sets(pool.n_stimuli, n_stimuli, share, rng):
             indices, lengths = pool.gather(chosen, rng if n_trials else None)
             members.append(indices)
             sizes.append(lengths[lengths > 0])
-            cells.append(block * len(names) + pool.observers[lengths > 0])
+            cells.append(block * n_sources + pool.observers[lengths > 0])
 
     cell = np.concatenate(cells)
     membership = Membership(offsets_from(np.concatenate(sizes)), np.concatenate(members))
+    firsts = membership.indices[membership.indptr[:-1]]
+    block, person = cell // n_sources, observers[firsts]
+    if target is not None and n_sources == len(names):
+        cell = (
+            person  # The label belongs to the person, so any other trial of theirs gives it away.
+        )
+    if target is not None and disjoint != "observer":
+        disjoint, block = "observer", person
     if disjoint is not None:
-        glimpse = recordings.positions[:: len(recordings.time) // 1000 + 1].tobytes()
-        token = joblib.hash((glimpse, recordings.offsets, block_of, observers))
+        token = joblib.hash((recordings.glimpse(), recordings.offsets, block_of, sources, target))
         ids = membership.total(pd.util.hash_array(np.arange(len(recordings))))
-        membership.draw = Draw(token, disjoint, cell // len(names), cell, ids)
-    return Trials(recordings, membership), names[cell % len(names)]
+        membership.draw = Draw(token, disjoint, block, cell, ids, target)
+    y = names[person] if target is None else metadata[target].to_numpy()[firsts]
+    return Trials(recordings, membership), y
 
 
 def _assign_blocks(

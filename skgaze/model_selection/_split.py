@@ -1,5 +1,6 @@
 """Cross-validation that reads the overlap between trials from X."""
 
+import warnings
 from collections.abc import Iterator
 from numbers import Integral
 from typing import Any
@@ -7,23 +8,32 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length, check_scalar
 
 from .._text import counted
-from ..containers import Membership, Recordings, Trials, TrialValues, unwrap_handles
-from ._blocks import block_keys, deal
+from ..containers import unwrap_handles
+from ..exceptions import DataWarning, LeakageWarning
+from ._blocks import deal
+from ._parts import drawn_target, inseparable_parts, sorted_codes, trial_column
+
+UNSEEN_PEOPLE = (
+    "To test on people whom training did not see, make protocol = "
+    "skgaze.evaluation.UnseenPeople(), and pass a Gallery with cv=protocol and "
+    "scoring=protocol.scorer()."
+)
 
 
 class DisjointKFold(BaseCrossValidator):
-    """K-fold splits with no recording, and no stimulus or session, on both sides.
+    """K-fold splits with no recording, and no stimulus, session or person, on both sides.
 
     The overlap is read from ``X``, so no ``groups`` are needed, in nested cross-validation
     either. Block ``i`` of `make_trials` is tested in fold ``i % n_splits``; for plain
     `Recordings`, so is stimulus ``i`` in sorted order. For a table of precomputed features,
     pass ``groups=X.blocks``.
+
+    Trials drawn with ``target=`` are split by person. Folds of people are stratified: each gets
+    its share of every class, or of the low and the high values of a number.
 
     Parameters
     ----------
@@ -32,6 +42,10 @@ class DisjointKFold(BaseCrossValidator):
     disjoint : {"stimulus", "session", "observer", "window"}, optional
         The metadata column to keep apart. By default the one that the trials were drawn by,
         and otherwise the stimulus.
+
+    See Also
+    --------
+    skgaze.evaluation.UnseenPeople : Enrols and probes people whom training did not see.
 
     Examples
     --------
@@ -75,7 +89,8 @@ class DisjointKFold(BaseCrossValidator):
         X : Trials, Recordings, TrialValues or array-like
             The trials.
         y : array-like, optional
-            Ignored.
+            The labels, by which folds of people are stratified. Labels that belong to the
+            person get a `LeakageWarning` if people are not kept apart.
         groups : array-like of shape (n_trials,), optional
             Trials of one group stay together. Needed if `X` is a plain table.
 
@@ -85,45 +100,66 @@ class DisjointKFold(BaseCrossValidator):
             The indices of one fold.
         """
         check_consistent_length(X, y, groups)
-        parts, disjoint = self._parts(unwrap_handles(X), groups)
+        X = unwrap_handles(X)
+        parts, disjoint = inseparable_parts(X, self.disjoint, groups)
         n_parts = parts.max() + 1
+        if n_parts < self.n_splits and disjoint == "observer":
+            raise ValueError(
+                f"These trials fall into {counted(n_parts, 'group')} without a shared observer, "
+                f"too few for {self.n_splits} folds. Lower n_splits. To test a label that varies "
+                "within a person on the same people, pass disjoint='stimulus' or 'session'."
+            )
         if n_parts < self.n_splits:
             raise ValueError(
                 f"These trials fall into {counted(n_parts, 'group')} without a shared "
                 f"{disjoint}, too few for {self.n_splits} folds. Lower n_splits, or draw them in "
                 f"blocks: make_trials(..., disjoint={disjoint!r}, n_blocks={self.n_splits})."
             )
+        y = drawn_target(X) if y is None else y
+        labelled = y is not None and np.size(y) == len(parts)  # Not several columns.
+        if labelled and disjoint != "window" and (disjoint == "observer" or _follows(y, parts)):
+            parts = _in_order_of(y, parts)
         folds = deal(parts, self.n_splits, disjoint)
+        if labelled:
+            _warn_of_mismatch(X, y, folds)
         for fold in range(self.n_splits):
             yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
 
-    def _parts(self, X: Any, groups: Any) -> tuple[NDArray[Any], str]:
-        """Label the sets of trials that cannot be separated."""
-        disjoint, links = self.disjoint or "stimulus", []
-        if isinstance(X, Recordings | Trials | TrialValues) and X.metadata is not None:
-            trials = Membership.one_each(len(X)) if isinstance(X, Recordings) else X.membership
-            if trials.draw and self.disjoint in (None, trials.draw.disjoint):
-                disjoint = trials.draw.disjoint
-                links.append((np.arange(len(X)), trials.draw.blocks))
-            else:
-                keys = block_keys(X.metadata, disjoint)[trials.indices]
-                links.append((np.arange(len(X)).repeat(trials.sizes), keys))
-        if groups is not None:
-            codes = pd.factorize(np.asarray(groups), sort=True, use_na_sentinel=False)[0]
-            links.append((np.arange(len(codes)), codes))
-        if not links:
-            raise ValueError(
-                f"DisjointKFold cannot see what the rows of a {type(X).__name__} share. Pass the "
-                "Trials from make_trials as X, or groups=trials.blocks with precomputed features."
-            )
-        return _connected(links), disjoint
+
+def _follows(values: Any, keys: NDArray[Any]) -> bool:
+    """Tell whether there are several values, and all trials with one key have the same."""
+    codes = pd.Series(sorted_codes(values))
+    return bool(codes.any() and codes.groupby(keys).nunique().max() == 1)
 
 
-def _connected(links: list[tuple[NDArray[Any], NDArray[Any]]]) -> NDArray[Any]:
-    """Join trials that share a key in any (trial, key) list; number the sets by lowest key."""
-    first_nodes = np.cumsum([0, *(keys.max() + 1 for _, keys in links)])
-    n_keys = first_nodes[-1]
-    trials = np.concatenate([trial for trial, _ in links]) + n_keys
-    keys = np.concatenate([keys + first_nodes[i] for i, (_, keys) in enumerate(links)])
-    graph = coo_array((np.ones(len(keys), bool), (keys, trials)), shape=(trials.max() + 1,) * 2)
-    return np.unique(connected_components(graph)[1][n_keys:], return_inverse=True)[1]
+def _in_order_of(y: Any, parts: NDArray[Any]) -> NDArray[np.intp]:
+    """Renumber the parts by their labels, so that dealing them in turn stratifies the folds."""
+    typical = np.bincount(parts, sorted_codes(y)) / np.bincount(parts)
+    return typical.argsort(kind="stable").argsort()[parts]
+
+
+def _warn_of_mismatch(X: Any, y: Any, folds: NDArray[Any]) -> None:
+    """Warn where labels that belong to the person meet the wrong kind of folds."""
+    observers = trial_column(X, "observer")
+    if observers is None or not _follows(y, people := sorted_codes(observers)):
+        return
+    labels = sorted_codes(y)
+    measured = np.asarray(y).dtype.kind == "f" and not np.array_equal(np.ravel(y), observers)
+    identifies = labels.max() == people.max() and not measured and drawn_target(X) is None
+    people_apart = _follows(folds, people)
+    if not identifies and not people_apart:
+        warnings.warn(
+            "Each person has a single value of y, and these folds put people on both sides, so a "
+            "model can score well by recognising the person. Draw the trials with make_trials(..., "
+            "target='column'), or split with DisjointKFold(disjoint='observer').",
+            LeakageWarning,
+            stacklevel=3,
+        )
+    # No error, since a loop of the user's own may go on to enrol the people who are held out.
+    if identifies and people_apart and np.array_equal(labels, people):
+        warnings.warn(
+            "y names the people and these folds keep people apart, so a fitted model can name "
+            f"nobody in a test fold. {UNSEEN_PEOPLE}",
+            DataWarning,
+            stacklevel=3,
+        )

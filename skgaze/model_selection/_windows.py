@@ -6,7 +6,7 @@ import numpy as np
 
 from .._checks import check_number
 from .._text import counted
-from ..containers import Recordings, offsets_from, ranges
+from ..containers import Recordings, ranges
 from ..exceptions import DataWarning
 
 
@@ -56,7 +56,7 @@ def make_windows(recordings: Recordings, duration_ms: float, *, gap_ms: float = 
     left_over = np.maximum(0, recordings.n_samples - counts * (length + skip)).sum()
     if left_over:
         warnings.warn(
-            f"{counted(left_over, 'sample')} ({left_over / len(recordings.time):.1%}) after the "
+            f"{counted(left_over, 'sample')} ({left_over / recordings.offsets[-1]:.1%}) after the "
             f"last whole window of {duration_ms:g} ms are left out, including "
             f"{counted((counts == 0).sum(), 'whole recording')}.",
             DataWarning,
@@ -64,12 +64,8 @@ def make_windows(recordings: Recordings, duration_ms: float, *, gap_ms: float = 
         )
     source = np.arange(len(recordings)).repeat(counts)
     window = ranges(np.zeros_like(counts), counts)
-    samples = ranges(recordings.offsets[source] + window * (length + skip)[source], length[source])
-    metadata = recordings.metadata.take(source)
+    windows = recordings.cut(source, window * (length + skip)[source], length[source])
+    metadata = windows.metadata
     if "window" in metadata:
         window = window + metadata["window"].to_numpy() * counts.max()
-    return recordings.replace(
-        offsets=offsets_from(length[source]),
-        metadata=metadata.assign(window=window),
-        **{name: values[samples] for name, values in recordings.sample_columns().items()},
-    )
+    return windows.replace(metadata=metadata.assign(window=window))
