@@ -1,7 +1,10 @@
 """The measures of biometrics, on a matrix of scores with a row per probe."""
 
+from ._claims import Claims as Claims
 from ._claims import as_score_table as as_score_table
+from ._claims import where_equal as where_equal
 from ._durations import accuracy_by_duration
+from ._importance import feature_importance
 from ._intervals import Comparison, compare_models, confidence_interval
 from ._measures import (
     cmc_curve,
@@ -11,11 +14,14 @@ from ._measures import (
     false_reject_rate,
     rank_k_accuracy,
 )
+from ._reliability import feature_reliability
 from ._scores import cross_val_score_matrix, measure_scorer, score_matrix
+from ._unseen import UnseenPeople
 
 # The other imports above serve skgaze's own packages, and are not public.
 __all__ = [
     "Comparison",
+    "UnseenPeople",
     "accuracy_by_duration",
     "cmc_curve",
     "compare_models",
@@ -25,6 +31,8 @@ __all__ = [
     "equal_error_rate",
     "error_rates",
     "false_reject_rate",
+    "feature_importance",
+    "feature_reliability",
     "measure_scorer",
     "rank_k_accuracy",
     "score_matrix",

@@ -8,6 +8,8 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_consistent_length
 
+from ..model_selection import UNSEEN_PEOPLE
+
 Floats = NDArray[np.float64]
 
 
@@ -40,7 +42,9 @@ class Claims:
         table = as_score_table(y_true, scores)
         own = table.columns.get_indexer(np.asarray(y_true))
         if (own < 0).all():
-            raise ValueError("No observer in y_true is among the columns of the scores.")
+            raise ValueError(
+                f"No observer in y_true is among the columns of the scores. {UNSEEN_PEOPLE}"
+            )
         return cls(table.to_numpy(float), own[:, None] == np.arange(table.shape[1]))
 
     @property

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._text import counted
+from .._checks import check_number
+from .._text import listing
 from ..containers import Membership, Recordings, Trials, offsets_from
 from ..exceptions import DataWarning
 from ..model_selection import make_windows
-from ._measures import equal_error_rate, rank_k_accuracy
+from ._curves import each_warning_once, figures
 from ._scores import fit_folds, score_matrix
 
 _NEARLY = 0.9  # A recording this close to the wanted duration is taken whole.
@@ -49,53 +50,63 @@ def accuracy_by_duration(
     -------
     DataFrame
         One row for each duration: ``duration_ms``, the probes' ``median_duration_ms``,
-        ``n_probes``, ``rank1``, ``eer`` and ``chance``.
+        ``n_probes``, ``rank1``, ``eer``, ``chance``, and the 95% intervals ``rank1_low``,
+        ``rank1_high``, ``eer_low`` and ``eer_high``.
+
+    See Also
+    --------
+    skgaze.plots.plot_durations : Draws the table.
     """
+    durations_ms = [check_number(ms, "durations_ms", 0, np.inf) for ms in durations_ms]
     if np.isnan(recordings.durations_ms).all():
         raise ValueError("Durations need timestamps or a rate; pass time= or sampling_rate=.")
     observers = recordings.metadata["observer"].to_numpy()
     typical = float(np.nanmedian(recordings.durations_ms))
-    folds = fit_folds(estimator, recordings, observers, cv, None, n_jobs)
-    rows = []
-    for duration in durations_ms:
-        truth, scores, lengths = [], [], []
-        for model, test in folds:
-            probes, y = _probes(recordings[test], duration, typical)
-            if len(probes):
-                truth.append(y)
-                scores.append(score_matrix(model, probes))
-                lengths.append(probes.durations_ms)
-        if not truth:
-            raise ValueError(
-                f"No observer has {duration:g} ms in one fold. Use shorter probes or fewer folds."
-            )
-        y, table = np.concatenate(truth), pd.concat(scores)
-        rows.append(
-            {
-                "duration_ms": duration,
-                "median_duration_ms": np.median(np.concatenate(lengths)),
-                "n_probes": len(y),
-                "rank1": rank_k_accuracy(y, table),
-                "eer": equal_error_rate(y, table),
-                "chance": 1 / table.shape[1],
-            }
+    rows, unused = [], {}
+    with each_warning_once():
+        folds = fit_folds(estimator, recordings, observers, cv, None, n_jobs)
+        tested = sum(np.nansum(recordings.durations_ms[test]) for _, test in folds)
+        for duration in durations_ms:
+            y, scores, lengths = _scored_probes(folds, recordings, duration, typical)
+            point = {"duration_ms": duration, "median_duration_ms": np.median(lengths)}
+            rows.append(point | figures(y, scores))
+            unused[duration] = 1 - np.nansum(lengths) / tested
+    if shares := [f"{share:.1%} at {ms:g} ms" for ms, share in unused.items() if share > 1e-9]:
+        warnings.warn(
+            f"Some of the held-out gaze does not fill a probe and is left out: {listing(shares)}.",
+            DataWarning,
+            stacklevel=2,
         )
     return pd.DataFrame(rows)
+
+
+def _scored_probes(
+    folds: list[tuple[Any, Any]], recordings: Recordings, duration: float, typical: float
+) -> tuple[NDArray[Any], pd.DataFrame, NDArray[Any]]:
+    """Give the observer, the scores and the duration of each probe of all folds."""
+    truth, scores, lengths = [], [], []
+    for model, test in folds:
+        probes, y = _probes(recordings[test], duration, typical)
+        if len(probes):
+            truth.append(y)
+            scores.append(score_matrix(model, probes))
+            lengths.append(probes.durations_ms)
+    if not truth:
+        raise ValueError(
+            f"No observer has {duration:g} ms in one fold. Use shorter probes or fewer folds."
+        )
+    return np.concatenate(truth), pd.concat(scores), np.concatenate(lengths)
 
 
 def _probes(held_out: Recordings, duration: float, typical: float) -> tuple[Trials, NDArray[Any]]:
     size = max(1, round(duration / typical))
     if duration < _NEARLY * typical:
-        held_out = make_windows(held_out, duration)
+        with warnings.catch_warnings(
+            action="ignore", category=DataWarning
+        ):  # Counted by the caller.
+            held_out = make_windows(held_out, duration)
     observers = held_out.metadata["observer"]
-    groups = observers.groupby(observers).indices.values()
+    groups = observers.groupby(observers, observed=True).indices.values()
     indices = np.concatenate([rows[: len(rows) // size * size] for rows in groups])
-    if len(indices) < len(held_out):
-        warnings.warn(
-            f"{counted(len(held_out) - len(indices), 'recording')} of one fold do not fill a "
-            f"probe of {duration:g} ms and are left out.",
-            DataWarning,
-            stacklevel=3,
-        )
     membership = Membership(offsets_from(np.full(len(indices) // size, size)), indices)
     return Trials(held_out, membership), observers.to_numpy()[indices[::size]]

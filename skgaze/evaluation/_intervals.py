@@ -100,7 +100,7 @@ def confidence_interval(
     >>> y = np.arange(20).repeat(6)
     >>> low, high = confidence_interval(rank_k_accuracy, y, np.eye(20)[y])  # No error.
     >>> round(low, 2), high
-    (0.93, 1.0)
+    (0.92, 1.0)
     """
     _check(confidence_level, n_resamples)
     measure, keywords = _unwrapped(measure, keywords)

@@ -13,7 +13,7 @@ from ._claims import Floats
 # So the estimate is drawn towards a usual intraclass correlation, as by a few more people. The
 # values keep the coverage in tests/benchmarks/interval_coverage.py above 90%.
 _PRIOR_PEOPLE = 2
-_CORRELATION_OF_PROBES = 0.25
+_CORRELATION_OF_PROBES = 0.3
 _CORRELATION_OF_FALSE_CLAIMS = 0.02
 _PRIOR_FREEDOM = 3
 _CONTINUITY = 0.25  # Of an error. Without it, the bound on the near side of one error is too tight.
@@ -51,13 +51,11 @@ class Rate:
         residuals = (errors - value * counts) * np.sqrt(n_people / max(n_people - 1, 1))
         squares, binomial = residuals @ residuals, size * value * (1 - value)
         # A claim's own noise is in the residuals of both its people, and must count once.
-        seen = max(squares / binomial - (per_case - 1), 0) if binomial else 0
+        seen = max(squares / binomial - (per_case - 1), 1) if binomial else 1
         witnesses = np.count_nonzero(errors if value < 0.5 else counts - errors)
         weight = max(witnesses - 1, 0) / (max(witnesses - 1, 0) + _PRIOR_PEOPLE)
         cluster = counts @ counts / counts.sum()
-        design_effect = np.clip(
-            weight * seen + (1 - weight) * (1 + (cluster - 1) * usual), 1, cluster
-        )
+        design_effect = min(seen**weight * (1 + (cluster - 1) * usual) ** (1 - weight), cluster)
         # One more error's worth of variance keeps a handful of errors from correlating fully.
         scale = np.sqrt(max(squares, binomial * design_effect) + _CONTINUITY)
         return cls(float(value), float(size / design_effect), residuals / scale)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.model_selection import check_cv, cross_validate
 from sklearn.pipeline import Pipeline
 
-from ..model_selection import DisjointKFold
+from ..model_selection import UNSEEN_PEOPLE, DisjointKFold
 from ._measures import equal_error_rate, false_reject_rate
 
 Measure = Callable[..., float]
@@ -91,7 +91,11 @@ def cross_val_score_matrix(
     >>> sg.evaluation.cross_val_score_matrix(sg.make_gpd_pipeline(), X, y).shape
     (15, 3)
     """
-    folds = fit_folds(estimator, X, y, cv, groups, n_jobs)
+    return held_out_scores(fit_folds(estimator, X, y, cv, groups, n_jobs), X)
+
+
+def held_out_scores(folds: list[tuple[Any, Any]], X: Any) -> pd.DataFrame:
+    """Score each trial with the fitted model that is paired with its index."""
     tested = np.concatenate([test for _, test in folds])
     if not np.array_equal(np.sort(tested), np.arange(len(X))):
         raise ValueError("cv must test each trial exactly once, as DisjointKFold does.")
@@ -109,11 +113,21 @@ def fit_folds(
 ) -> list[tuple[Any, Any]]:
     """Fit a clone on each fold, and pair it with the indices that it held out."""
     splitter = check_cv(DisjointKFold() if cv is None else cv, y, classifier=True)
+    splits, labels = list(splitter.split(X, y, groups)), pd.Series(np.ravel(y))
+    if not any(labels.iloc[test].isin(labels.iloc[train]).any() for train, test in splits):
+        raise ValueError(f"No label of a test fold occurs in its training fold. {UNSEEN_PEOPLE}")
+    return fit_splits(estimator, X, y, splits, n_jobs)
+
+
+def fit_splits(
+    estimator: Any, X: Any, y: ArrayLike, splits: list[Any], n_jobs: int | None
+) -> list[tuple[Any, Any]]:
+    """Do the same for a list of training and test indices."""
     results = cross_validate(
         estimator,
         X,
         y,
-        cv=list(splitter.split(X, y, groups)),
+        cv=splits,
         scoring=_no_score,
         n_jobs=n_jobs,
         return_estimator=True,
@@ -156,9 +170,15 @@ def measure_scorer(
     >>> measure_scorer(rank_k_accuracy, k=2)(LogisticRegression().fit(X, y), X, y)
     1.0
     """
+    return partial(_score, partial(measure, **keywords), sign_of(measure, greater_is_better))
+
+
+def sign_of(measure: Measure, greater_is_better: bool | None) -> int:
+    """Give the factor after which a greater value is better."""
     if greater_is_better is None:
-        greater_is_better = measure not in (equal_error_rate, false_reject_rate)
-    return partial(_score, partial(measure, **keywords), 1 if greater_is_better else -1)
+        plain = measure.func if isinstance(measure, partial) else measure
+        greater_is_better = plain not in (equal_error_rate, false_reject_rate)
+    return 1 if greater_is_better else -1
 
 
 def _score(measure: Measure, sign: int, estimator: Any, X: Any, y: ArrayLike) -> float:

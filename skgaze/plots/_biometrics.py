@@ -1,4 +1,4 @@
-"""CMC, DET and confusion plots of a score matrix."""
+"""CMC, DET and confusion plots of a score matrix, and curves of accuracy."""
 
 import numpy as np
 import pandas as pd
@@ -7,8 +7,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
-from ..evaluation import as_score_table, cmc_curve, equal_error_rate, error_rates
-from ._style import BLUE, COLORS, GREY, plain, short, styled
+from ..evaluation import Claims, as_score_table, cmc_curve, where_equal
+from ._style import COLORS, GREY, plain, short, styled
 
 _DET_TICKS = (0.001, 0.01, 0.05, 0.2, 0.5, 0.8)
 _DET_RANGE = (0.0005, 0.9)
@@ -71,11 +71,17 @@ def plot_det(
         The axes drawn on.
     """
     ax = styled(ax)
-    rates = error_rates(y_true, scores).drop(columns="threshold").clip(*_DET_RANGE)
+    _, accepts, rejects = Claims.of(y_true, scores).trade_off()
     if not ax.lines:
         ax.plot(_DET_RANGE, _DET_RANGE, ":", color=GREY, label="Equal errors")
-    name = f"{plain(label)}, EER {equal_error_rate(y_true, scores):.1%}"
-    ax.plot(*rates.to_numpy().T, color=_next_color(ax), label=name, clip_on=False, zorder=3)
+    name = f"{plain(label)}, EER {where_equal(accepts, rejects):.1%}"
+    ax.plot(
+        *np.clip([accepts, rejects], *_DET_RANGE),
+        color=_next_color(ax),
+        label=name,
+        clip_on=False,
+        zorder=3,
+    )
     ax.set(xlim=_DET_RANGE, ylim=_DET_RANGE, xlabel="False accepts", ylabel="False rejects")
     ax.set_xscale("function", functions=(ndtri, ndtr))
     ax.set_yscale("function", functions=(ndtri, ndtr))
@@ -85,7 +91,9 @@ def plot_det(
     return ax
 
 
-def plot_confusion(y_true: ArrayLike, scores: ArrayLike, *, ax: Axes | None = None) -> Axes:
+def plot_confusion(
+    y_true: ArrayLike, scores: ArrayLike, *, label: str | None = None, ax: Axes | None = None
+) -> Axes:
     """Draw whom each observer's probes were taken for.
 
     Parameters
@@ -94,6 +102,8 @@ def plot_confusion(y_true: ArrayLike, scores: ArrayLike, *, ax: Axes | None = No
         The observer of each probe.
     scores : DataFrame or array-like of shape (n_probes, n_observers)
         As from `skgaze.evaluation.score_matrix`. A probe with no score is taken for nobody.
+    label : str, optional
+        The title.
     ax : Axes, optional
         Where to draw.
 
@@ -115,16 +125,20 @@ def plot_confusion(y_true: ArrayLike, scores: ArrayLike, *, ax: Axes | None = No
         size = 10 if len(names) <= 20 else 7
         axis.set_ticks(ticks, [short(names[i]) for i in ticks], rotation=angle, fontsize=size)
     ax.set(xlabel="Taken for", ylabel="Observer")
+    if label is not None:
+        ax.set_title(plain(label))
     return ax
 
 
-def plot_durations(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Draw rank-1 accuracy against the duration of the probe.
+def plot_durations(table: pd.DataFrame, *, label: str = "Model", ax: Axes | None = None) -> Axes:
+    """Draw rank-1 accuracy against the duration of the probe, with its interval, beside chance.
 
     Parameters
     ----------
     table : DataFrame
         As from `skgaze.evaluation.accuracy_by_duration`.
+    label : str, default="Model"
+        The curve's name. Several curves can share one `ax`.
     ax : Axes, optional
         Where to draw.
 
@@ -133,10 +147,68 @@ def plot_durations(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     Axes
         The axes drawn on.
     """
-    ax, seconds = styled(ax), table["median_duration_ms"] / 1000
-    ax.plot(seconds, table["rank1"], marker="o", color=BLUE, label="Model")
-    ax.plot(seconds, table["chance"], ":", color=GREY, label="Chance")
-    ax.set(xlabel="Probe duration (s)", ylabel="Rank-1 accuracy", ylim=(0, 1.03))
+    return _plot_accuracy(
+        table, table["median_duration_ms"] / 1000, "Probe duration (s)", label, ax
+    )
+
+
+def plot_noise(table: pd.DataFrame, *, label: str = "Model", ax: Axes | None = None) -> Axes:
+    """Draw rank-1 accuracy against the noise that was added, with its interval, beside chance.
+
+    Parameters
+    ----------
+    table : DataFrame
+        As from `skgaze.evaluation.accuracy_by_noise`.
+    label : str, default="Model"
+        The curve's name. Several curves can share one `ax`.
+    ax : Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+    """
+    return _plot_accuracy(table, table["noise_deg"], "Added noise (degrees)", label, ax)
+
+
+def plot_rates(table: pd.DataFrame, *, label: str = "Model", ax: Axes | None = None) -> Axes:
+    """Draw rank-1 accuracy against the sampling rate, with its interval, beside chance.
+
+    Parameters
+    ----------
+    table : DataFrame
+        As from `skgaze.evaluation.accuracy_by_rate`.
+    label : str, default="Model"
+        The curve's name. Several curves can share one `ax`.
+    ax : Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+    """
+    ax = _plot_accuracy(table, table["sampling_rate"], "Sampling rate (Hz)", label, ax)
+    rates = np.unique(np.concatenate([line.get_xdata() for line in ax.lines]))
+    ax.set_xscale("log")
+    ax.set_xticks(rates, [f"{rate:.4g}" for rate in rates])
+    ax.set_xticks([], minor=True)
+    return ax
+
+
+def _plot_accuracy(
+    table: pd.DataFrame, levels: pd.Series, name: str, label: str, ax: Axes | None
+) -> Axes:
+    ax, order = styled(ax), np.argsort(levels.to_numpy())
+    table, x, first = table.iloc[order], levels.to_numpy()[order], not ax.lines
+    color = COLORS[0] if first else _next_color(ax)
+    ax.plot(x, table["rank1"], marker="o", color=color, label=plain(label))
+    if "rank1_low" in table:
+        ax.fill_between(x, table["rank1_low"], table["rank1_high"], color=color, alpha=0.15, lw=0)
+    if first:
+        ax.plot(x, table["chance"], ":", color=GREY, label="Chance")
+    ax.set(xlabel=name, ylabel="Rank-1 accuracy", ylim=(0, 1.03))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.legend(frameon=False)
     return ax
