@@ -1,14 +1,14 @@
 """From trackers' exports and tidy tables to recordings."""
 
-from ._mit1003 import Mit1003Reader as Mit1003Reader
 from ._options import ReadOptions
-from ._pymovements import from_pymovements as from_pymovements
 from ._read import read as read
 from ._read import read_with_formats as read_with_formats
 from ._samples import UNNAMED as UNNAMED
 from ._samples import Samples
 from ._source import Source, UnknownFormatError
 from ._subset import subset as subset
+from .formats.mit1003 import Mit1003Reader as Mit1003Reader
+from .formats.pymovements import from_pymovements as from_pymovements
 
 # The other imports above serve skgaze's own packages, and are not public.
 __all__ = [

@@ -3,15 +3,15 @@
 from typing import Any
 
 from ..plugins import hookimpl
-from ._arff import ArffReader
-from ._bids import BidsReader
-from ._eyelink import EyeLinkReader
-from ._gazepoint import GazepointReader
-from ._mit1003 import Mit1003Reader
-from ._pupil import PupilCloudReader, PupilCoreReader
-from ._smi import BeGazeReader, IdfReader
-from ._tidy import TidyReader
-from ._tobii import TobiiReader
+from .formats.arff import ArffReader
+from .formats.bids import BidsReader
+from .formats.eyelink import EyeLinkReader
+from .formats.gazepoint import GazepointReader
+from .formats.mit1003 import Mit1003Reader
+from .formats.pupil import PupilCloudReader, PupilCoreReader
+from .formats.smi import BeGazeReader, IdfReader
+from .formats.tidy import TidyReader
+from .formats.tobii import TobiiReader
 
 
 @hookimpl

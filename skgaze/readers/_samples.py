@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..containers import Recordings, Screen
-from ._cells import LARGEST_EXACT, as_text
+from ._columns import LARGEST_EXACT, as_text
 from ._eyes import SIDES, choose_gaze
 from ._loss import placeholders
 from ._options import ReadOptions

@@ -5,7 +5,7 @@ import re
 from .._text import listing
 from ._files import WORKBOOKS
 from ._source import Source
-from ._table import candidate_tables
+from .tables import candidate_tables
 
 _SIGNATURES = {
     b"SR_RESEARCH": "It is a binary EyeLink EDF file. Convert it with SR Research's edf2asc.",

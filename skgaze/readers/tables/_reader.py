@@ -8,12 +8,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .._text import listing
-from ..containers import TIME_UNITS, UNITS
-from ._samples import ORDER_NOTE, Samples
-from ._source import Source
-from ._table import Table, candidate_tables, plain_name
+from ..._text import listing
+from ...containers import TIME_UNITS, UNITS
+from .._columns import as_flags, lowered
+from .._samples import ORDER_NOTE, Samples
+from .._source import Source
+from ._table import Table, candidate_tables, only_rows, plain_name
 
+_FLAGS = {"valid", "left_valid", "right_valid"}
+_POSITIONS = ("x", "y", "left_x", "left_y", "right_x", "right_y")
 _UNITS = {
     "s": "s|secs?|seconds",
     "ms": "ms|msecs?|milliseconds",
@@ -93,12 +96,26 @@ class TableReader:
     """A format that is one table. A subclass names the columns and says what they mean.
 
     `numbers` and `text` map each role to a regular expression for its column's plain name, or to
-    several in order of preference. A space in one stands for any separator or none.
+    several in order of preference. A space in one stands for any separator or none. A role is a
+    column of `Samples`, or any name that `interpret` uses up. The other attributes are enough for
+    most formats, and the rest extend `interpret`.
     """
 
     numbers: ClassVar[dict[str, str | tuple[str, ...]]]
     text: ClassVar[dict[str, str | tuple[str, ...]]] = {}
+    # The roles that a header must have; "a|b" asks for either.
     required: ClassVar[tuple[str, ...]] = ("time", "x|left_x|right_x")
+    # What holds where the columns' names state no unit.
+    unit: ClassVar[str | None] = None
+    time_unit: ClassVar[str | None] = None
+    sampling_rate: ClassVar[float | None] = None
+    # The codes of the text roles valid, left_valid and right_valid, in lower case.
+    valid_codes: ClassVar[tuple[str, ...]] = ("1", "true", "valid", "yes")
+    lost_codes: ClassVar[tuple[str, ...]] = ("0", "false", "invalid", "no")
+    # A text role that tells the kind of a row, and its values (in lower case) in samples.
+    sample_rows: ClassVar[dict[str, tuple[str, ...]]] = {}
+    # An expression for the file's name, whose named groups become metadata.
+    file_name: ClassVar[str | None] = None
 
     def recognizes(self, source: Source) -> bool:
         """Tell whether some line near the top is this format's header."""
@@ -114,7 +131,21 @@ class TableReader:
 
     def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
         """Turn the loaded columns into samples. `units` holds what the columns' names state."""
-        raise NotImplementedError
+        for role in self.sample_rows.keys() & set(frame):
+            frame = only_rows(frame, lowered(frame.pop(role)).isin(self.sample_rows[role]))
+        for role in _FLAGS.intersection(self.text, frame):
+            frame[role] = as_flags(frame[role], self.valid_codes, self.lost_codes)
+        if self.file_name and (match := re.match(self.file_name, table.source.path.name, re.I)):
+            named = match.groupdict().items()
+            frame = frame.assign(**{role: name for role, name in named if role not in frame})
+        stated = {units.get(role) for role in _POSITIONS}.intersection(UNITS)
+        if len(stated) > 1:
+            raise ValueError(
+                f"Its positions mix {listing(sorted(stated))}. Set x and y to one pair."
+            )
+        time_unit = units.get("time") if units.get("time") in TIME_UNITS else self.time_unit
+        frame = trials_as_stimuli(frame, table.source)
+        return Samples(frame, next(iter(stated), self.unit), time_unit, None, self.sampling_rate)
 
     def locate(self, table: Table) -> dict[str, Column]:
         """Find each role's column; the user's choice comes first."""

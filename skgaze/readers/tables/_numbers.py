@@ -1,16 +1,13 @@
-"""From a table's cells to numbers and text."""
+"""Numbers that pandas does not read as they are."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
-from unicodedata import normalize
 
-import numpy as np
 import pandas as pd
+
+from .._columns import LARGEST_EXACT
 
 MISSING = ("", ".", "-", "--", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "<na>")
 MISSING_SPELLINGS = sorted({*MISSING, *map(str.upper, MISSING), "NaN"})
-LARGEST_EXACT = 2**53  # Larger integers, such as nanoseconds, lose digits in a float.
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:{group}\d{{3}})+(?:{decimal}\d*)?"
 
 
@@ -70,39 +67,3 @@ def as_numbers(cells: pd.Series, decimal: str) -> pd.Series:
             f"{unreadable.index[0]} has {unreadable.iloc[0]!r}."
         )
     return values
-
-
-def relabel(column: pd.Series, names: Any) -> pd.Series:
-    """Give each category of a column a new name, or None. Several may get the same."""
-    codes, distinct = pd.factorize(np.array(names, dtype=object))
-    codes = np.append(codes, -1).astype(column.cat.codes.dtype)[column.cat.codes]
-    return pd.Series(pd.Categorical.from_codes(codes, distinct), column.index, name=column.name)
-
-
-def as_text(column: pd.Series) -> pd.Series:
-    """Make a categorical column of stripped text, in which only an empty cell is missing."""
-    if column.dtype != "category":
-        column = pd.Series(pd.Categorical.from_codes(*pd.factorize(column)), column.index)
-    names = (
-        str(int(name) if isinstance(name, float) and name.is_integer() else name)
-        for name in column.cat.categories
-    )
-    return relabel(column, [normalize("NFC", name.strip()) or None for name in names])
-
-
-def as_flags(column: pd.Series, valid: Sequence[str], invalid: Sequence[str]) -> pd.Series:
-    """Turn a text column of validity codes into booleans. An empty cell objects to nothing."""
-    codes = relabel(column, [name.lower().removesuffix(".0") for name in column.cat.categories])
-    unknown = codes.notna() & ~codes.isin([*valid, *invalid])
-    if unknown.any():
-        raise ValueError(
-            f"Line {unknown.idxmax()} has the validity {column[unknown].iloc[0]!r}. Valid samples "
-            f"have one of {', '.join(valid)}, and lost ones one of {', '.join(invalid)}."
-        )
-    return ~codes.isin(invalid)
-
-
-def lowered(column: pd.Series, renamed: Mapping[str, str | None] | None = None) -> pd.Series:
-    """Put a text column in lower case, and translate some of its values."""
-    names = [name.lower() for name in column.cat.categories]
-    return relabel(column, [(renamed or {}).get(name, name) for name in names])

@@ -13,16 +13,9 @@ from typing import IO
 
 import pandas as pd
 
-from ._cells import (
-    LARGEST_EXACT,
-    MISSING,
-    MISSING_SPELLINGS,
-    as_numbers,
-    as_text,
-    decimal_mark,
-    proven_decimal,
-)
-from ._source import Source, check_size
+from .._columns import LARGEST_EXACT, as_text
+from .._source import Source, check_size
+from ._numbers import MISSING, MISSING_SPELLINGS, as_numbers, decimal_mark, proven_decimal
 
 _SEPARATORS = "\t;,|"
 _NO_SAMPLES = "It has a header but no gaze samples."

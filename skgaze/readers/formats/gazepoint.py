@@ -6,11 +6,10 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from ._eyes import SIDES
-from ._samples import Samples
-from ._source import UnknownFormatError
-from ._table import Table
-from ._table_reader import TableReader, event_labels
+from .._eyes import SIDES
+from .._samples import Samples
+from .._source import UnknownFormatError
+from ..tables import Table, TableReader, event_labels
 
 _SHORTEST_FIXATION_S = 0.05
 _USER = re.compile(r"(.+)_all_gaze\.", re.IGNORECASE)

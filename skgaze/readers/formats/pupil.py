@@ -6,11 +6,10 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from ._eyes import SIDES
-from ._samples import Samples
-from ._source import Source
-from ._table import Table
-from ._table_reader import TIME_UNIT, TableReader, event_labels
+from .._eyes import SIDES
+from .._samples import Samples
+from .._source import Source
+from ..tables import TIME_UNIT, Table, TableReader, event_labels
 
 _MAPPED = "(on surface|in reference image)"
 

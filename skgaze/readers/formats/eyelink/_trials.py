@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from .._text import counted, listing
-from ._runs import carried_forward
-from ._samples import ORDER_NOTE, UNNAMED
-from ._source import Source
+from ...._text import counted, listing
+from ..._runs import carried_forward
+from ..._samples import ORDER_NOTE, UNNAMED
+from ..._source import Source
 
 # Experiment Builder puts a time offset before the text.
 _MESSAGE = re.compile(r"MSG\s+\S+\s+(?:-?\d+\s+(?=\S))?(.*)")

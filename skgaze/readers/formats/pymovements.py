@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._text import listing
-from ..containers import Recordings, Screen
-from ..exceptions import DataWarning
-from ._options import ReadOptions
-from ._remarks import remarks
-from ._samples import Samples, assemble
+from ..._text import listing
+from ...containers import Recordings, Screen
+from ...exceptions import DataWarning
+from .._options import ReadOptions
+from .._remarks import remarks
+from .._samples import Samples, assemble
 
 _USUAL_NAMES = {
     "observer": ("observer", "subject_id", "participant_id"),

@@ -6,14 +6,13 @@ from typing import ClassVar
 
 import pandas as pd
 
-from ..containers import Screen
-from ._cells import lowered
-from ._eyes import SIDES
-from ._runs import carried_forward
-from ._samples import Samples
-from ._source import Source
-from ._table import Table, only_rows
-from ._table_reader import TIME_UNIT, TableReader, has_gaze, trials_as_stimuli
+from ...containers import Screen
+from .._columns import lowered
+from .._eyes import SIDES
+from .._runs import carried_forward
+from .._samples import Samples
+from .._source import Source
+from ..tables import TIME_UNIT, Table, TableReader, has_gaze, only_rows, trials_as_stimuli
 
 _MESSAGE = "# Message:"
 _NOT_SAMPLES = ("user event", "separator", "left click", "right click", "key pressed", "annotation")

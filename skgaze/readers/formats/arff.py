@@ -3,12 +3,12 @@
 import re
 from pathlib import PurePath
 
-from .._text import listing
-from ..containers import Screen
-from ._cells import lowered
-from ._samples import Samples
-from ._source import Source, UnknownFormatError
-from ._table import Table
+from ..._text import listing
+from ...containers import Screen
+from .._columns import lowered
+from .._samples import Samples
+from .._source import Source, UnknownFormatError
+from ..tables import Table
 
 _ATTRIBUTE = re.compile(r"@attribute\s+'?(\w+)", re.IGNORECASE)
 _METADATA = re.compile(r"%\s*@METADATA\s+(\w+)\s+([\d.]+)")

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..containers import Recordings, Screen
-from ._files import naming, sources_in
-from ._options import ReadOptions
-from ._source import Source, UnknownFormatError
+from ...containers import Recordings, Screen
+from .._files import naming, sources_in
+from .._options import ReadOptions
+from .._source import Source, UnknownFormatError
 
 _SCREEN = Screen(1280, 1024)
 _RATE = 240.0

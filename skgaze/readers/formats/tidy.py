@@ -5,15 +5,15 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from .._text import listing
-from ..containers import TIME_UNITS, UNITS
-from ._cells import as_flags, lowered
-from ._samples import SAMPLE_COLUMNS, Samples
-from ._table import Table
-from ._table_reader import (
+from ..._text import listing
+from ...containers import TIME_UNITS, UNITS
+from .._columns import as_flags, lowered
+from .._samples import SAMPLE_COLUMNS, Samples
+from ..tables import (
     POSITION_UNIT,
     TIME_UNIT,
     Column,
+    Table,
     TableReader,
     columns_named,
     trials_as_stimuli,

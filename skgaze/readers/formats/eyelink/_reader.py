@@ -1,4 +1,4 @@
-"""SR Research EyeLink files, converted to text by edf2asc."""
+"""The samples of an ASC file, with their eye, block, event and screen."""
 
 import re
 
@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..containers import Screen
-from ._asc_lines import SAMPLE_LINE, scan
-from ._asc_trials import trial_columns
-from ._eyes import SIDES
-from ._runs import carried_forward
-from ._samples import Samples
-from ._source import Source, UnknownFormatError
+from ....containers import Screen
+from ..._eyes import SIDES
+from ..._runs import carried_forward
+from ..._samples import Samples
+from ..._source import Source, UnknownFormatError
+from ._lines import SAMPLE_LINE, scan
+from ._trials import trial_columns
 
 _KEYWORD_LINE = re.compile(r"\*\* (CONVERTED FROM|TYPE: EDF|VERSION: EYELINK)|(MSG|START)\s+\d+")
 _FLAGGED_SAMPLE = re.compile(

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._text import listing
-from ..containers import TIME_UNITS, Screen
-from ._runs import carried_forward
-from ._samples import Samples
-from ._source import Location, Source, UnknownFormatError
-from ._table import Table
-from ._table_reader import unit_named
+from ..._text import listing
+from ...containers import TIME_UNITS, Screen
+from .._runs import carried_forward
+from .._samples import Samples
+from .._source import Location, Source, UnknownFormatError
+from ..tables import Table, unit_named
 
 _COLUMNS = {"x": "x_coordinate", "y": "y_coordinate", "time": "timestamp"}
 _LEVELS = 4  # From the folder of the modality, through session and subject, to the root.

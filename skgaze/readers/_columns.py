@@ -1,0 +1,46 @@
+"""Columns of names, labels and flags, which are kept as categories."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+import pandas as pd
+
+LARGEST_EXACT = 2**53  # Larger integers, such as nanoseconds, lose digits in a float.
+
+
+def relabel(column: pd.Series, names: Any) -> pd.Series:
+    """Give each category of a column a new name, or None. Several may get the same."""
+    codes, distinct = pd.factorize(np.array(names, dtype=object))
+    codes = np.append(codes, -1).astype(column.cat.codes.dtype)[column.cat.codes]
+    return pd.Series(pd.Categorical.from_codes(codes, distinct), column.index, name=column.name)
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Make a categorical column of stripped text, in which only an empty cell is missing."""
+    if column.dtype != "category":
+        column = pd.Series(pd.Categorical.from_codes(*pd.factorize(column)), column.index)
+    names = (
+        str(int(name) if isinstance(name, float) and name.is_integer() else name)
+        for name in column.cat.categories
+    )
+    return relabel(column, [normalize("NFC", name.strip()) or None for name in names])
+
+
+def as_flags(column: pd.Series, valid: Sequence[str], invalid: Sequence[str]) -> pd.Series:
+    """Turn a text column of validity codes into booleans. An empty cell objects to nothing."""
+    codes = relabel(column, [name.lower().removesuffix(".0") for name in column.cat.categories])
+    unknown = codes.notna() & ~codes.isin([*valid, *invalid])
+    if unknown.any():
+        raise ValueError(
+            f"Line {unknown.idxmax()} has the validity {column[unknown].iloc[0]!r}. Valid samples "
+            f"have one of {', '.join(valid)}, and lost ones one of {', '.join(invalid)}."
+        )
+    return ~codes.isin(invalid)
+
+
+def lowered(column: pd.Series, renamed: Mapping[str, str | None] | None = None) -> pd.Series:
+    """Put a text column in lower case, and translate some of its values."""
+    names = [name.lower() for name in column.cat.categories]
+    return relabel(column, [(renamed or {}).get(name, name) for name in names])

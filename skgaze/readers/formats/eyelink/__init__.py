@@ -1,0 +1,5 @@
+"""SR Research EyeLink files, converted to text by edf2asc."""
+
+from ._reader import EyeLinkReader
+
+__all__ = ["EyeLinkReader"]

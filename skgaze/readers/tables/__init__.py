@@ -1,0 +1,34 @@
+"""What all table formats share: finding the header, loading columns, and `TableReader`."""
+
+from ._numbers import MISSING
+from ._reader import (
+    POSITION_UNIT,
+    TIME_UNIT,
+    Column,
+    TableReader,
+    columns_named,
+    event_labels,
+    has_gaze,
+    trials_as_stimuli,
+    unit_named,
+)
+from ._table import Table, candidate_tables, only_rows, plain_name, refuse_cut_line, split
+
+__all__ = [
+    "MISSING",
+    "POSITION_UNIT",
+    "TIME_UNIT",
+    "Column",
+    "Table",
+    "TableReader",
+    "candidate_tables",
+    "columns_named",
+    "event_labels",
+    "has_gaze",
+    "only_rows",
+    "plain_name",
+    "refuse_cut_line",
+    "split",
+    "trials_as_stimuli",
+    "unit_named",
+]

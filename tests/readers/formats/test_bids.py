@@ -1,0 +1,64 @@
+import gzip
+import json
+import shutil
+
+import pytest
+
+import skgaze as sg
+from skgaze.readers import read_with_formats
+
+SIDECAR = {
+    "SamplingFrequency": 250,
+    "StartTime": -0.004,
+    "Columns": ["timestamp", "x_coordinate", "y_coordinate", "pupil_size"],
+    "x_coordinate": {"Units": "pixel"},
+}
+RUN = "set/sub-007/ses-1/beh/sub-007_ses-1_task-view"
+
+
+@pytest.fixture
+def bids(write, tmp_path):
+    write("set/dataset_description.json", ["{}"])
+    write("set/task-view_physio.json", [json.dumps(SIDECAR)])
+    display = {"ScreenResolution": [800, 600], "ScreenSize": [0.4, 0.3], "ScreenDistance": 0.6}
+    write("set/task-view_events.json", [json.dumps({"StimulusPresentation": display})])
+    write(f"{RUN}_events.tsv", ["onset\tduration\tstim_file", "0\t0.008\ta.png", "0.008\t1\tb.png"])
+    for number, eye, xs in ((1, "left", [1, "n/a", 3, 4, "n/a"]), (2, "Right", [5, 6, 7, 8, 9])):
+        write(f"{RUN}_recording-eye{number}_physio.json", [json.dumps({"RecordedEye": eye})])
+        text = "\ufeff" + "".join(f"{t * 0.004}\t{x}\t50\t900\n" for t, x in enumerate(xs))
+        path = tmp_path / f"{RUN}_recording-eye{number}_physio.tsv.gz"
+        path.write_bytes(gzip.compress(text.encode()))
+    return tmp_path / "set"
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_bids_inherits_sidecars_and_takes_one_eye(bids, xs, names, zipped):
+    path = shutil.make_archive(bids, "zip", bids) if zipped else bids
+    recordings, formats = read_with_formats(path)
+    assert set(formats.values()) == {"bids"}
+    assert names(recordings, "observer", "session", "stimulus", "eye") == [
+        ("007", "1", "(none)", "left"),
+        ("007", "1", "a.png", "right"),
+        ("007", "1", "b.png", "right"),
+    ]
+    assert recordings.time == pytest.approx([0, 4, 8, 12, 16])
+    assert recordings.screen == sg.Screen(800, 600, 400, 300, 600)
+    assert xs(sg.read(path, eye="left")) == [1, None, 3, 4, None]
+
+
+def test_a_sidecar_that_contradicts_its_data_is_refused(bids, write):
+    columns = ["x_coordinate", "y_coordinate", "pupil_size", "timestamp"]
+    write("set/task-view_physio.json", [json.dumps(SIDECAR | {"Columns": columns})])
+    with pytest.raises(ValueError, match=r"column order .* contradicts the data"):
+        sg.read(bids)
+
+
+def test_a_missing_sidecar_is_named(bids):
+    (bids / "task-view_physio.json").unlink()
+    with pytest.raises(ValueError, match=r"eye1_physio.tsv.gz: No sidecar"):
+        sg.read(bids)
+
+
+def test_a_sidecar_given_for_its_data_file_is_named(bids):
+    with pytest.raises(ValueError, match="If it is a sidecar, name its data file"):
+        sg.read(bids / "task-view_physio.json")

@@ -1,0 +1,20 @@
+import pytest
+
+import skgaze as sg
+from skgaze.exceptions import DataWarning
+
+GAZEPOINT = (
+    "MEDIA_ID,MEDIA_NAME,TIME(2023/02/22 14:26:24.897),FPOGID,FPOGV,BPOGX,BPOGY,BPOGV,LPV,RPV"
+)
+
+
+def test_gazepoint_is_normalized_and_its_fixation_table_is_skipped(write, xs, steps, names):
+    rows = ["0,a,0,1,1,0.5,0.4,1,1,1", "0,a,0.007,1,0,0.6,0.4,1,1,1", "0,a,0.014,1,0,0.9,0.4,1,0,1"]
+    rows += ["0,a,0.021,1,0,0.9,0.4,0,0,0", "1,b,0,1,1,0.2,0.4,1,1,1"]
+    write("User 0_all_gaze.csv", [GAZEPOINT, *rows])
+    fixations = [GAZEPOINT, "0,a,0.3,1,1,0.5,0.4,1,1,1", "0,a,0.6,2,1,0.6,0.4,1,1,1"]
+    with pytest.warns(DataWarning, match="Skipped .*_fixations.csv: It is a report of fixations"):
+        recordings = sg.read(write("User 0_fixations.csv", fixations).parent)
+    assert (xs(recordings), steps(recordings)) == ([0.5, 0.6, 0.9, None, 0.2], [0.1])
+    assert names(recordings, "observer", "stimulus") == [("User 0", "a"), ("User 0", "b")]
+    assert (recordings.unit, recordings.time[1]) == ("normalized", 7)
