@@ -1,6 +1,6 @@
 """Figures, each drawn on a matplotlib ``ax``."""
 
-from ._biometrics import plot_cmc, plot_confusion, plot_det, plot_durations
+from ._biometrics import plot_cmc, plot_confusion, plot_det, plot_durations, plot_noise, plot_rates
 from ._cone import plot_viewing_cone
 from ._fit import plot_histogram, plot_qq
 from ._observers import plot_parameters, plot_r2_ecdf
@@ -15,9 +15,11 @@ __all__ = [
     "plot_det",
     "plot_durations",
     "plot_histogram",
+    "plot_noise",
     "plot_parameters",
     "plot_qq",
     "plot_r2_ecdf",
+    "plot_rates",
     "plot_recognition",
     "plot_scanpath",
     "plot_viewing_cone",

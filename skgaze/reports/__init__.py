@@ -1,9 +1,9 @@
 """Results as files: self-contained HTML pages, CSV tables, and writing that loses nothing."""
 
+from .._files import check_writable as check_writable
+from .._files import write_files as write_files
 from ._csv import read_csv as read_csv
 from ._csv import write_csv as write_csv
-from ._files import check_writable as check_writable
-from ._files import write_files as write_files
 from ._identification import write_identification
 from ._page import Page as Page
 from ._page import png_bytes as png_bytes
