@@ -16,10 +16,10 @@ from ..containers import (
     Recordings,
     Trials,
     as_recordings_or_trials,
-    offsets_from,
     ranges,
 )
 from ..exceptions import DataWarning
+from ._rebuild import change_each
 from ._signal import band_limited, interpolate, runs_of
 
 
@@ -93,25 +93,12 @@ def _resample_chosen(
 ) -> Recordings:
     if not off_rate.any():
         return recordings
-    rates = recordings.sampling_rates
-    if recordings.breaks is None:
-        recordings = recordings.replace(breaks=np.zeros(len(recordings.time), bool))
-    parts = [
-        resample(recording, rate) if change and len(recording) else recording
-        for recording, change in zip(recordings, off_rate, strict=True)
-    ]
-    columns = {
-        name: np.concatenate([getattr(part, name) for part in parts])
-        for name in recordings.sample_columns()
-    }
-    return recordings.replace(
-        offsets=offsets_from([len(part) for part in parts]),
-        metadata=recordings.metadata.assign(sampling_rate=np.where(off_rate, rate, rates)),
-        **columns | {"breaks": columns["breaks"] if columns["breaks"].any() else None},
+    return change_each(
+        recordings, lambda row, one: resample(one, rate) if off_rate[row] and len(one) else one
     )
 
 
-def resample(recording: Recording, rate: float) -> Recording:
+def resample(recording: Recording, rate: float, *, low_pass: bool = True) -> Recording:
     """Resample one recording, which has samples and a known rate."""
     # Lost samples take up time, so only a gap in the timestamps starts a new grid.
     clock = replace(recording, positions=np.zeros_like(recording.positions), breaks=None)
@@ -125,7 +112,8 @@ def resample(recording: Recording, rate: float) -> Recording:
 
     first, last = runs_of(recording.connected())
     run = np.searchsorted(first, at, side="right") - 1
-    positions = interpolate(band_limited(recording, rate), at, first[run], last[run])
+    source = band_limited(recording, rate) if low_pass else recording.positions
+    positions = interpolate(source, at, first[run], last[run])
     positions[at > last[run]] = np.nan
     valid = ~np.isnan(positions[:, 0])
     # A loss or a gap too short to show at the new rate becomes a break.

@@ -22,13 +22,14 @@ def runs_of(connected: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.
 
 
 def band_limited(recording: Recording, rate: float) -> NDArray[np.float64]:
-    """Remove from the positions what a lower sampling rate cannot hold, with no delay.
-
-    Each run is filtered alone, with the gaze held still beyond its ends.
-    """
+    """Remove from the positions what a lower sampling rate cannot hold, with no delay."""
     if not (recording.sampling_rate > rate and len(recording)):
         return recording.positions
-    taps = _low_pass_taps(round(recording.sampling_rate / rate, 2))
+    return filtered(recording, _low_pass_taps(round(recording.sampling_rate / rate, 2)))
+
+
+def filtered(recording: Recording, taps: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Apply a centred filter to each run alone, with the gaze held still beyond its ends."""
     margin = len(taps) // 2
     first, last = runs_of(recording.connected())
     valid = ~np.isnan(recording.x[first])
