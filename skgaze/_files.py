@@ -79,11 +79,6 @@ def write_files(
             publish()
 
 
-def is_draft(path: Path) -> bool:
-    """Tell whether a file is the unfinished work of `write_files`."""
-    return path.match(_DRAFTS)
-
-
 @contextmanager
 def _draft(path: Path, mode: int) -> Iterator[tuple[int, Callable[[], None]]]:
     """Give an open file beside the path, and a function that puts it in the path's place."""

@@ -7,6 +7,8 @@ from ._recording import Recording
 from ._recordings import Recordings
 from ._screen import UNITS, Screen, equal_axes
 from ._steps import connected_samples
+from ._store import Store, is_store
+from ._stored import StoredRecordings
 from ._tally import tally
 from ._timing import TIME_UNITS, estimate_rate
 from ._trials import Trials, TrialValues
@@ -20,6 +22,8 @@ __all__ = [
     "Recording",
     "Recordings",
     "Screen",
+    "Store",
+    "StoredRecordings",
     "TrialValues",
     "Trials",
     "as_recordings_or_trials",
@@ -29,6 +33,7 @@ __all__ = [
     "equal_axes",
     "estimate_rate",
     "in_row_order",
+    "is_store",
     "offsets_from",
     "ranges",
     "read_only",

@@ -57,6 +57,8 @@ class Recordings(Ragged):
     1        b    beach          500.0
     """
 
+    _on_disk = False
+
     def __init__(
         self,
         positions: ArrayLike,
@@ -71,21 +73,26 @@ class Recordings(Ragged):
         label_codes: ArrayLike | None = None,
         label_names: tuple[str, ...] = (),
     ) -> None:
-        check_unit(unit)
-        if screen is not None and not isinstance(screen, Screen):
-            raise TypeError(f"screen must be a skgaze.Screen or None; got {screen!r}.")
+        self._describe(metadata, unit, screen, label_names)
         self.positions = read_only(positions, np.float64)
         self.offsets = read_only(offsets, np.int64)
-        self.sampling_rates = read_only(metadata["sampling_rate"].to_numpy(float, copy=True))
         if time is None:
             sizes = self.n_samples
             time = ranges(np.zeros_like(sizes), sizes) * (1000 / self.sampling_rates).repeat(sizes)
         self.time = read_only(time, np.float64)
-        self.unit = unit
-        self.screen = screen
         self.kept = None if kept is None else read_only(kept, np.bool_)
         self.breaks = None if breaks is None else read_only(breaks, np.bool_)
         self.label_codes = None if label_codes is None else read_only(label_codes)
+
+    def _describe(
+        self, metadata: pd.DataFrame, unit: str, screen: Screen | None, label_names: tuple[str, ...]
+    ) -> None:
+        check_unit(unit)
+        if screen is not None and not isinstance(screen, Screen):
+            raise TypeError(f"screen must be a skgaze.Screen or None; got {screen!r}.")
+        self.sampling_rates = read_only(metadata["sampling_rate"].to_numpy(float, copy=True))
+        self.unit = unit
+        self.screen = screen
         self.label_names = label_names
         self._metadata = metadata.reset_index(drop=True)
 
@@ -260,6 +267,12 @@ class Recordings(Ragged):
         Recordings
             All recordings, in the order given.
         """
+        parts = list(parts)
+        kind = next((type(part) for part in parts if part._on_disk), Recordings)
+        return kind._concat(parts)
+
+    @classmethod
+    def _concat(cls, parts: Sequence["Recordings"]) -> "Recordings":
         return join(list(parts))
 
     @property
@@ -496,7 +509,7 @@ class Recordings(Ragged):
 
     def __repr__(self) -> str:
         return (
-            f"<Recordings: {counted(len(self), 'recording')} of "
+            f"<{type(self).__name__}: {counted(len(self), 'recording')} of "
             f"{counted(self._metadata['observer'].nunique(), 'observer')}, "
             f"{counted(self.offsets[-1], 'sample')} in {self.unit}>"
         )
