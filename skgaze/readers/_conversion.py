@@ -73,14 +73,14 @@ class Conversion:
         if not isinstance(folder, str | os.PathLike):
             raise TypeError(f"store must be the path of a folder; got {folder!r}.")
         self._store = Store(Path(folder))
-        self._paths = [str(path.absolute()) for path in paths]
+        self._paths = list(map(str, paths))
         self._options = {
             option.name: getattr(options, option.name)
             for option in fields(options)
             if option.name not in _WITHOUT_EFFECT
         }
         self._code = {name: _code_of(reader) for name, reader in readers.items()}
-        self._key = _digest(self._paths, self._options)
+        self._key = _digest([path.absolute() for path in paths], self._options)
         # Taken first, so that a file that changes during the conversion is noticed next time.
         self._state = _digest(self._code, paths, [list(_tree(p)) for p in paths])
         self._earlier = self._store.catalogue(self._key)
