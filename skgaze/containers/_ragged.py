@@ -1,13 +1,18 @@
 """What scikit-learn needs from an X whose rows differ in length."""
 
 import sys
+import traceback
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from ..exceptions import DataWarning
 
 
 def read_only(values: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]:
@@ -112,6 +117,16 @@ class Ragged(Frozen, ABC):
             raise TypeError(
                 f"{type(self).__name__} is not a table of numbers. Put a step that gives "
                 "features, such as GPDFitter or StepQuantiles, before this estimator."
+            )
+        # Only the caller tells this misuse of the handles from a proper use.
+        callers = (frame.f_code.co_name for frame, _ in traceback.walk_stack(sys._getframe()))
+        if "permutation_importance" in islice(callers, 4):
+            warnings.warn(
+                f"{type(self).__name__} has no columns, so permutation_importance shuffles whole "
+                "trials and its one number says nothing about features. Use "
+                "skgaze.evaluation.feature_importance.",
+                DataWarning,
+                stacklevel=2,
             )
         handles = np.empty(self.shape, dtype=object)
         handles[:, 0] = [Handle(self, row) for row in range(len(self))]

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._text import counted, listing
 from ._membership import Membership
-from ._ragged import Ragged, offsets_from, read_only, take_runs
+from ._ragged import Ragged, offsets_from, ranges, read_only, take_runs
 from ._recordings import Recordings
 
 
@@ -18,6 +18,14 @@ class _Pooled(Ragged):
     """Rows that each pool some recordings of a shared store."""
 
     membership: Membership
+
+    @property
+    def trial_metadata(self) -> pd.DataFrame:
+        """One row per trial: what its recordings agree on, and missing values where they differ."""
+        metadata = getattr(self, "metadata", None)
+        if metadata is None:
+            raise ValueError("These trials were made from plain arrays, and have no metadata.")
+        return self.membership.shared(metadata)
 
     @property
     def blocks(self) -> NDArray[np.int64] | None:
@@ -147,6 +155,43 @@ class TrialValues(_Pooled):
             None if self.metadata is None else self.metadata.take(used).reset_index(drop=True),
             self.names,
         )
+
+    def to_frame(self) -> pd.DataFrame:
+        """Make a tidy table with one row for each value of each trial.
+
+        A recording that is in several trials gives its rows to each.
+
+        Returns
+        -------
+        DataFrame
+            ``trial``, the metadata of the value's recording, and then the columns in `names`, or
+            ``value`` for one-dimensional values. A column of metadata whose name is taken gets
+            the prefix ``recording_``.
+
+        Examples
+        --------
+        >>> from skgaze import StepLengths
+        >>> steps = StepLengths().transform([[[0, 0], [3, 4], [3, 6]], [[0, 0], [1, 0]]])
+        >>> steps.to_frame()[["trial", "stimulus", "value"]]
+           trial  stimulus  value
+        0      0         0    5.0
+        1      0         0    2.0
+        2      1         1    1.0
+        """
+        recordings = self.membership.indices
+        sizes = np.diff(self.offsets)[recordings]
+        unnamed = (
+            ["value"] if self.values.ndim == 1 else [f"x{i}" for i in range(self.values.shape[1])]
+        )
+        rows = self.values[ranges(self.offsets[recordings], sizes)]
+        values = pd.DataFrame(rows, columns=list(self.names) or unnamed)
+        trial = np.arange(len(self)).repeat(self.membership.sizes).repeat(sizes)
+        parts = [pd.DataFrame({"trial": trial}), values]
+        if self.metadata is not None:
+            taken = {name: f"recording_{name}" for name in ("trial", *values)}
+            metadata = self.metadata.take(recordings.repeat(sizes)).rename(columns=taken)
+            parts.insert(1, metadata.reset_index(drop=True))
+        return pd.concat(parts, axis=1)
 
     def describe(self, trial: int) -> str:
         """Name a trial for a message.
