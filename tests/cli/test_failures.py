@@ -1,0 +1,58 @@
+import errno
+import os
+import signal
+
+import click
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from skgaze.cli._failures import Commands
+
+
+def run(callback):
+    return CliRunner().invoke(Commands(commands=[click.Command("job", callback=callback)]), ["job"])
+
+
+def allocate():
+    np.empty(2**58, np.uint8)
+
+
+def allocate_while_reading():
+    try:
+        allocate()
+    except MemoryError as error:
+        raise ValueError("a.csv: It cannot be read.") from error
+
+
+def map_a_file():
+    raise OSError(errno.ENOMEM, os.strerror(errno.ENOMEM))
+
+
+@pytest.mark.parametrize("job", [allocate, allocate_while_reading, map_a_file])
+def test_running_out_of_memory_is_one_line_that_names_the_store(job):
+    result = run(job)
+    assert result.exit_code == 1
+    assert len(result.output.splitlines()) == 1
+    assert "not enough memory. Pass --store DIR" in result.output
+
+
+def test_a_fault_of_the_program_is_not_hidden():
+    assert isinstance(run(lambda: 1 / 0).exception, ZeroDivisionError)
+
+
+def test_a_commands_own_exit_status_passes_through():
+    assert run(lambda: click.get_current_context().exit(3)).exit_code == 3
+
+
+def test_a_terminated_command_tidies_up():
+    done, before = [], signal.getsignal(signal.SIGTERM)
+
+    def job():
+        try:
+            signal.getsignal(signal.SIGTERM)(signal.SIGTERM, None)
+        finally:
+            done.append("tidied")
+
+    assert (run(job).exit_code, done) == (143, ["tidied"])
+    assert signal.getsignal(signal.SIGTERM) is before
