@@ -1,55 +1,71 @@
 # Each target installs what it needs into $(VENV).
 PYTHON ?= python3
 VENV ?= .venv
+WORKERS ?= auto
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check $(PINS)
 PLUGINS := $(wildcard plugins/skgaze-*)
+LOWEST := VENV=.venv-lowest PINS="--constraint build/lowest.txt"
 
-.PHONY: demo test lint docs bench test-lowest test-install
+.PHONY: demo test lint docs html test-pages bench test-lowest test-install setup setup-lowest
 
 demo: $(VENV)/.base
 	$(BIN)/skgaze identify
 
 # One BLAS thread for each test process, so that they do not fight over the cores.
-test: $(VENV)/.test $(VENV)/.plugins
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
+test: $(VENV)/.plugins
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses $(WORKERS) --maxprocesses 4 --dist loadfile
 
-lint: $(VENV)/.lint
+lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-docs: $(VENV)/.docs $(VENV)/.test $(VENV)/.plugins
+docs: html test-pages
+
+html: setup
 	rm -rf docs/gallery docs/generated docs/_build
 	$(BIN)/sphinx-build -q --fail-on-warning --keep-going docs docs/_build
-	MPLBACKEND=agg $(BIN)/pytest -q docs/test_pages.py
 
-bench: $(VENV)/.test $(VENV)/.plugins
+test-pages: $(VENV)/.plugins
+	$(BIN)/pytest -q docs/test_pages.py
+
+bench: $(VENV)/.plugins
 	$(BIN)/pytest -q tests/benchmarks/test_*.py --benchmark-columns=median,iqr,rounds
 
-# Turns each lower bound in pyproject.toml into a pin. The kernels get a cache of their own, since
-# parallel processes can load what another numba version left.
-test-lowest: export NUMBA_CACHE_DIR = $(CURDIR)/.venv-lowest/kernels
-test-lowest:
-	mkdir -p build
-	grep -oE '"[A-Za-z0-9_-]+(\[[a-z]+\])?>=[0-9.]+"' pyproject.toml | grep -v hatchling \
-		| sed -E 's/"//g; s/\[[a-z]+\]//; s/>=/==/' > build/lowest.txt
-	$(MAKE) test VENV=.venv-lowest PINS="--constraint build/lowest.txt"
+# The kernels get a cache of their own, since parallel processes can load what another numba
+# version left. The real data is left to `make test`.
+test-lowest: setup-lowest
+	$(MAKE) test $(LOWEST) NUMBA_CACHE_DIR="$(CURDIR)/.venv-lowest/kernels" SKGAZE_DATA=
 
 test-install:
 	PYTHON=$(PYTHON) bash .ci/install-check
 
+setup: $(VENV)/.tools
+
+# Turns each lower bound in pyproject.toml into a pin.
+setup-lowest:
+	mkdir -p build
+	grep -oE '"[A-Za-z0-9_-]+(\[[a-z]+\])?>=[0-9.]+"' pyproject.toml | grep -v hatchling \
+		| sed -E 's/"//g; s/\[[a-z]+\]//; s/>=/==/' > build/lowest.txt
+	$(MAKE) .venv-lowest/.plugins $(LOWEST)
+
+# Each install waits for the one before it, so that `make -j` never runs two in one environment.
 $(VENV)/.base: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(INSTALL) $(PINS) --editable .
+	$(INSTALL) --editable .
 	touch $@
 
-$(VENV)/.test $(VENV)/.lint $(VENV)/.docs: $(VENV)/.%: $(VENV)/.base
-	$(INSTALL) $(PINS) --editable '.[$*]'
+$(VENV)/.test: $(VENV)/.base
+	$(INSTALL) --editable '.[test]'
 	touch $@
 
 # Built and installed, not linked, so that only their entry points can find them.
-$(VENV)/.plugins: $(VENV)/.base $(wildcard plugins/*/*.py plugins/*/pyproject.toml)
-	$(INSTALL) $(PINS) $(PLUGINS:%=./%)
+$(VENV)/.plugins: $(VENV)/.test $(wildcard plugins/*/*.py plugins/*/pyproject.toml)
+	$(INSTALL) $(PLUGINS:%=./%)
+	touch $@
+
+$(VENV)/.tools: $(VENV)/.plugins
+	$(INSTALL) --editable '.[docs,lint]'
 	touch $@
