@@ -12,6 +12,7 @@ from .containers import Screen as Screen
 from .containers import Trials as Trials
 from .containers import TrialValues as TrialValues
 from .diagnostics import Identification as Identification
+from .diagnostics import Inspection as Inspection
 from .diagnostics import identify as identify
 from .diagnostics import inspect_recordings as inspect_recordings
 from .distributions import GPDFitter as GPDFitter
@@ -20,11 +21,13 @@ from .distributions import HellingerSampler as HellingerSampler
 from .distributions import fit_table as fit_table
 from .distributions import hellinger_distances as hellinger_distances
 from .enrolment import Gallery as Gallery
+from .evaluation import UnseenPeople as UnseenPeople
 from .events import AdaptiveDetector as AdaptiveDetector
 from .events import FixationRemover as FixationRemover
 from .events import IVTDetector as IVTDetector
 from .events import JuddDetector as JuddDetector
 from .events import LabelDetector as LabelDetector
+from .features import FeatureFilter as FeatureFilter
 from .features import FixationNoise as FixationNoise
 from .features import SaccadeFeatures as SaccadeFeatures
 from .features import SaccadeSummary as SaccadeSummary
@@ -36,6 +39,7 @@ from .model_selection import DisjointKFold as DisjointKFold
 from .model_selection import StimulusLimiter as StimulusLimiter
 from .model_selection import make_trials as make_trials
 from .model_selection import make_windows as make_windows
+from .model_selection import velocity_windows as velocity_windows
 from .models import KernelDiscriminant as KernelDiscriminant
 from .models import PooledClassifier as PooledClassifier
 from .models import make_gpd_pipeline as make_gpd_pipeline
@@ -46,6 +50,7 @@ from .plugins import list_plugins as list_plugins
 from .plugins import register_detector as register_detector
 from .plugins import register_metric as register_metric
 from .plugins import register_reader as register_reader
+from .preprocessing import Degrader as Degrader
 from .preprocessing import Resampler as Resampler
 from .readers import from_pymovements as from_pymovements
 from .readers import read as read

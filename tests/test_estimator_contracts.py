@@ -72,6 +72,7 @@ def test_scikit_learns_checks_on_valid_fits(estimator, check):
 RAGGED = [
     (sg.FixationRemover(), "gaze"),
     (sg.Resampler(100), "gaze"),
+    (sg.Degrader(0.05), "gaze"),
     (sg.StimulusLimiter(1), "gaze"),
     (sg.StepLengths(), "gaze"),
     (sg.SaccadeFeatures(), "gaze"),
@@ -120,6 +121,7 @@ def test_every_public_estimator_is_checked():
     public = (getattr(sg, name) for name in sg.__all__)
     classes = [c for c in public if inspect.isclass(c) and issubclass(c, BaseEstimator)]
     tabular = {sg.VarianceSelector, sg.HellingerSampler, sg.HellingerKernel, sg.KernelDiscriminant}
+    tabular |= {sg.FeatureFilter}  # It needs named columns, and has tests of its own.
     assert {c for c in classes if hasattr(c, "fit")} == tabular | {type(e) for e, _ in RAGGED}
     assert all(">>>" in c.__doc__ for c in classes)
 
