@@ -1,9 +1,22 @@
-"""Detectors that find the saccades in a recording, and the step that applies one."""
+"""Saccades, fixations and blinks: the detectors, the table of events, and the main sequence."""
 
 from ._adaptive import AdaptiveDetector
 from ._ivt import IVTDetector
 from ._judd import JuddDetector
 from ._labels import LabelDetector
+from ._main_sequence import fit_main_sequence
+from ._main_sequence import saccades_of as saccades_of
 from ._remover import FixationRemover
+from ._segments import saccade_spans as saccade_spans
+from ._table import event_table
 
-__all__ = ["AdaptiveDetector", "FixationRemover", "IVTDetector", "JuddDetector", "LabelDetector"]
+# The other imports above serve skgaze's own packages, and are not public.
+__all__ = [
+    "AdaptiveDetector",
+    "FixationRemover",
+    "IVTDetector",
+    "JuddDetector",
+    "LabelDetector",
+    "event_table",
+    "fit_main_sequence",
+]
