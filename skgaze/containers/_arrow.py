@@ -41,7 +41,7 @@ def noticing_damage(path: Path) -> Iterator[None]:
         LookupError,
         TypeError,
     ) as error:
-        raise OSError(
+        raise ValueError(
             f"The store's file {path} is damaged ({error}). Delete it, and read the source files "
             "again with the same store."
         ) from error

@@ -75,7 +75,7 @@ class Store:
         try:
             version = int(json.loads((self.folder / _MARKER).read_bytes())["version"])
         except (ValueError, LookupError, TypeError) as error:
-            raise OSError(
+            raise ValueError(
                 f"The store {self.folder} is damaged: {_MARKER} names no version. Delete the "
                 "folder, and read the source files again."
             ) from error

@@ -8,6 +8,7 @@ import os
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import astuple, dataclass, fields
 from functools import partial
 from numbers import Real
@@ -22,8 +23,6 @@ from ..containers import Recordings, Screen, Store, is_store
 from ..exceptions import DataWarning
 from ._options import ReadOptions
 from ._source import Source
-
-_WITHOUT_EFFECT = ("max_size_mb",)
 
 
 @dataclass(frozen=True)
@@ -64,6 +63,18 @@ def open_store(paths: list[Path], options: ReadOptions, store: Any) -> Outcome:
     return Outcome(catalogue.recordings, catalogue.header["formats"], catalogue.header["messages"])
 
 
+class _StoreFailure(Exception):
+    """Carries a failure of the store past the code that skips a bad source file."""
+
+
+@contextmanager
+def _blaming_the_store() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise _StoreFailure(error) from None
+
+
 class Conversion:
     """One reading of some paths, with some options, through a store."""
 
@@ -77,30 +88,36 @@ class Conversion:
         self._options = {
             option.name: getattr(options, option.name)
             for option in fields(options)
-            if option.name not in _WITHOUT_EFFECT
+            if option.name != "max_size_mb"  # It changes no sample.
         }
         self._code = {name: _code_of(reader) for name, reader in readers.items()}
         self._key = _digest([path.absolute() for path in paths], self._options)
         # Taken first, so that a file that changes during the conversion is noticed next time.
-        self._state = _digest(self._code, paths, [list(_tree(p)) for p in paths])
+        stamps = [list(_tree(path)) for path in paths]
+        self._state = _digest(self._code, paths, options.max_size_mb, stamps)
         self._earlier = self._store.catalogue(self._key)
         self._names: list[str] = []
         self._neighbours: dict[tuple[str, str], str] = {}
 
-    def finished(self) -> Outcome | None:
-        """Give what the same reading gave before, if nothing has changed since."""
-        if self._earlier is None:
-            return None
-        header = self._earlier.header
-        if self._store.has_all(self._earlier) and _is_current(header, self._state):
-            return Outcome(self._earlier.recordings, header["formats"], header["messages"])
-        return None
+    def outcome(self, read: Callable[[], Outcome]) -> Outcome:
+        """Give what this reading gave before. If anything changed, `read` goes through the files."""
+        if self._earlier is not None and self._store.has_all(self._earlier):
+            header = self._earlier.header
+            if _is_current(header, self._state):
+                return Outcome(self._earlier.recordings, header["formats"], header["messages"])
+        try:
+            outcome = read()
+        except _StoreFailure as failure:
+            raise failure.args[0] from None
+        self._finish(outcome)
+        return outcome
 
     def convert(self, source: Source, reader: str, read: Callable[[], Recordings]) -> Recordings:
         """Give a file's recordings from the store. Call `read` only if they are not there yet."""
         key = _digest(Path(str(source.path)).absolute(), source.sheet, self._options)
         state = _digest(reader, self._code[reader], _stamp(_on_disk(source.path)))
-        entry = self._store.entry(key)
+        with _blaming_the_store():
+            entry = self._store.entry(key)
         if entry is not None and _is_current(entry.header, state):
             source.notes.extend(entry.header["notes"])
         else:
@@ -110,13 +127,14 @@ class Conversion:
             places = dict.fromkeys(map(_place, source.looked_at))
             neighbours = [(*place, _stamp_of_matches(*place)) for place in places]
             header = {"state": state, "neighbours": neighbours, "notes": source.notes}
-            entry = self._store.put(key, _digest(state, neighbours), recordings, header)
+            with _blaming_the_store():
+                entry = self._store.put(key, _digest(state, neighbours), recordings, header)
         self._names.append(entry.name)
         for folder, pattern, stamp in entry.header["neighbours"]:
             self._neighbours.setdefault((folder, pattern), stamp)
         return entry.recordings
 
-    def finish(self, outcome: Outcome) -> None:
+    def _finish(self, outcome: Outcome) -> None:
         """Note the outcome for next time, and drop what came from files that are gone."""
         header = {
             "state": self._state,
