@@ -76,11 +76,11 @@ def table(function, n_runs, **grid):
 
 if __name__ == "__main__":
     n_runs = int(sys.argv[1]) if len(sys.argv) > 1 else 400
-    shared = {"name": MEASURES, "n_people": (8, 20, 45), "n_probes": (6,)}
-    single = table(one_model, n_runs, **shared, error=(0.01, 0.03, 0.1, 0.3), spread=(0, 0.5, 1))
-    pairs = ((0.01, 0.03), (0.1, 0.1), (0.2, 0.3))
-    paired = table(two_models, n_runs, **shared, errors=pairs, correlation=(0.5, 0.95))
-    for cells in (single, paired):
+    shared = {"name": MEASURES, "n_people": (8, 20, 45)}
+    errors, pairs = (0.01, 0.03, 0.1, 0.3), ((0.01, 0.03), (0.1, 0.1), (0.2, 0.3))
+    single = table(one_model, n_runs, **shared, error=errors, n_probes=(3, 12), spread=(0, 1, 2))
+    paired = table(two_models, n_runs, **shared, errors=pairs, n_probes=[6], correlation=(0.5, 0.95))
+    for cells, size in ((single, "error"), (paired, "errors")):
         print(cells.round(3).to_string(index=False))
-        by_size = cells.groupby(["name", "n_people"])[["coverage", "width"]]
-        print(by_size.agg(["min", "median", "max"]).round(3))
+        print(cells.groupby(["name", "n_people"])["coverage"].agg(["min", "mean"]).round(3))
+        print(cells.pivot_table("width", ["name", "n_people"], size, "median").round(2))
