@@ -7,7 +7,7 @@ from ._recording import Recording
 from ._recordings import Recordings
 from ._screen import UNITS, Screen, equal_axes
 from ._steps import connected_samples
-from ._store import Store, is_store
+from ._store import Catalogue, Store, is_store
 from ._stored import StoredRecordings
 from ._tally import tally
 from ._timing import TIME_UNITS, estimate_rate
@@ -16,6 +16,7 @@ from ._trials import Trials, TrialValues
 __all__ = [
     "TIME_UNITS",
     "UNITS",
+    "Catalogue",
     "Draw",
     "Membership",
     "Ragged",

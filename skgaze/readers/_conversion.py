@@ -19,7 +19,7 @@ import numpy as np
 
 from .. import __version__
 from .._text import counted, listing
-from ..containers import Recordings, Screen, Store, is_store
+from ..containers import Catalogue, Recordings, Screen, Store, is_store
 from ..exceptions import DataWarning
 from ._options import ReadOptions
 from ._source import Source
@@ -29,7 +29,7 @@ from ._source import Source
 class Outcome:
     """What a reading gave: the recordings, each file's format, and what to warn of."""
 
-    recordings: Recordings
+    sets: list[Recordings]  # Several only if the files cannot be joined.
     formats: dict[str, str]
     messages: list[str]
 
@@ -60,7 +60,13 @@ def open_store(paths: list[Path], options: ReadOptions, store: Any) -> Outcome:
             DataWarning,
             stacklevel=4,
         )
-    return Outcome(catalogue.recordings, catalogue.header["formats"], catalogue.header["messages"])
+    return _outcome_in(catalogue)
+
+
+def _outcome_in(catalogue: Catalogue) -> Outcome:
+    return Outcome(
+        [catalogue.recordings], catalogue.header["formats"], catalogue.header["messages"]
+    )
 
 
 class _StoreFailure(Exception):
@@ -100,16 +106,16 @@ class Conversion:
         self._neighbours: dict[tuple[str, str], str] = {}
 
     def outcome(self, read: Callable[[], Outcome]) -> Outcome:
-        """Give what this reading gave before. If anything changed, `read` goes through the files."""
-        if self._earlier is not None and self._store.has_all(self._earlier):
-            header = self._earlier.header
-            if _is_current(header, self._state):
-                return Outcome(self._earlier.recordings, header["formats"], header["messages"])
+        """Give what this reading gave before. If anything has changed, call `read`."""
+        earlier = self._earlier
+        if earlier and self._store.has_all(earlier) and _is_current(earlier.header, self._state):
+            return _outcome_in(earlier)
         try:
             outcome = read()
         except _StoreFailure as failure:
             raise failure.args[0] from None
-        self._finish(outcome)
+        if len(outcome.sets) == 1:
+            self._finish(outcome)
         return outcome
 
     def convert(self, source: Source, reader: str, read: Callable[[], Recordings]) -> Recordings:
@@ -143,7 +149,7 @@ class Conversion:
             "formats": outcome.formats,
             "messages": outcome.messages,
         }
-        self._store.put_catalogue(self._key, outcome.recordings, self._names, header)
+        self._store.put_catalogue(self._key, outcome.sets[0], self._names, header)
         if self._earlier is not None:
             self._store.remove(self._earlier.files.keys() - self._names)
 
