@@ -94,8 +94,8 @@ def names_used(source):
     used = set(bound.values())
     for node in nodes:
         if isinstance(node, ast.Attribute):
-            first, _, rest = ast.unparse(node).partition(".")
-            used.add(f"{bound.get(first)}.{rest}")
+            first, *rest = re.match(r"[\w.]*", ast.unparse(node))[0].split(".")
+            used.add(".".join([bound.get(first, ""), *rest]))
     return {name for name in used if name.partition(".")[0] == "skgaze"}
 
 
