@@ -14,6 +14,7 @@ from ._measures import (
     false_reject_rate,
     rank_k_accuracy,
 )
+from ._quality import accuracy_by_noise, accuracy_by_rate
 from ._reliability import feature_reliability
 from ._scores import cross_val_score_matrix, measure_scorer, score_matrix
 from ._unseen import UnseenPeople
@@ -23,6 +24,8 @@ __all__ = [
     "Comparison",
     "UnseenPeople",
     "accuracy_by_duration",
+    "accuracy_by_noise",
+    "accuracy_by_rate",
     "cmc_curve",
     "compare_models",
     "confidence_interval",

@@ -51,7 +51,7 @@ class UnseenPeople(BaseCrossValidator):
     >>> from sklearn.model_selection import cross_val_score
     >>> recordings = sg.datasets.simulate_observers(8, 3, n_sessions=2, random_state=0)
     >>> X, y = sg.make_trials(recordings, disjoint="session")
-    >>> protocol = sg.evaluation.UnseenPeople(2)
+    >>> protocol = sg.UnseenPeople(2)
     >>> cross_val_score(sg.Gallery(), X, y, cv=protocol, scoring=protocol.scorer()).shape
     (2,)
     """

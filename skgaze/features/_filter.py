@@ -43,7 +43,7 @@ class FeatureFilter(TransformerMixin, BaseEstimator):
     Examples
     --------
     >>> import pandas as pd
-    >>> from skgaze.features import FeatureFilter
+    >>> from skgaze import FeatureFilter
     >>> table = pd.DataFrame({"log_duration": [3.5], "after_x_8ms": [0.1], "after_y_8ms": [0.2]})
     >>> FeatureFilter(drop="^after_").fit_transform(table).columns.tolist()
     ['log_duration']

@@ -19,7 +19,7 @@ from ._parts import drawn_target, inseparable_parts, sorted_codes, trial_column
 
 UNSEEN_PEOPLE = (
     "To test on people whom training did not see, make protocol = "
-    "skgaze.evaluation.UnseenPeople(), and pass a Gallery with cv=protocol and "
+    "skgaze.UnseenPeople(), and pass a Gallery with cv=protocol and "
     "scoring=protocol.scorer()."
 )
 
@@ -45,7 +45,7 @@ class DisjointKFold(BaseCrossValidator):
 
     See Also
     --------
-    skgaze.evaluation.UnseenPeople : Enrols and probes people whom training did not see.
+    skgaze.UnseenPeople : Enrols and probes people whom training did not see.
 
     Examples
     --------

@@ -68,9 +68,8 @@ def velocity_windows(
     Examples
     --------
     >>> import skgaze as sg
-    >>> from skgaze.model_selection import velocity_windows
     >>> recordings = sg.datasets.simulate_observers(3, 4, duration_ms=4000, random_state=0)
-    >>> X, y, groups = velocity_windows(recordings, 2000)
+    >>> X, y, groups = sg.velocity_windows(recordings, 2000)
     >>> X.shape, len(set(y)), len(set(groups))
     ((24, 2, 500), 3, 4)
     """

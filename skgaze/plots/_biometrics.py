@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
 from ..evaluation import Claims, as_score_table, cmc_curve, where_equal
+from ._fonts import with_fonts
 from ._style import COLORS, GREY, plain, short, styled
 
 _DET_TICKS = (0.001, 0.01, 0.05, 0.2, 0.5, 0.8)
@@ -15,6 +16,7 @@ _DET_RANGE = (0.0005, 0.9)
 _MOST_NAMES = 60
 
 
+@with_fonts
 def plot_cmc(
     y_true: ArrayLike, scores: ArrayLike, *, label: str = "Model", ax: Axes | None = None
 ) -> Axes:
@@ -47,6 +49,7 @@ def plot_cmc(
     return ax
 
 
+@with_fonts
 def plot_det(
     y_true: ArrayLike, scores: ArrayLike, *, label: str = "Model", ax: Axes | None = None
 ) -> Axes:
@@ -91,6 +94,7 @@ def plot_det(
     return ax
 
 
+@with_fonts
 def plot_confusion(
     y_true: ArrayLike, scores: ArrayLike, *, label: str | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -130,6 +134,7 @@ def plot_confusion(
     return ax
 
 
+@with_fonts
 def plot_durations(table: pd.DataFrame, *, label: str = "Model", ax: Axes | None = None) -> Axes:
     """Draw rank-1 accuracy against the duration of the probe, with its interval, beside chance.
 
@@ -152,6 +157,7 @@ def plot_durations(table: pd.DataFrame, *, label: str = "Model", ax: Axes | None
     )
 
 
+@with_fonts
 def plot_noise(table: pd.DataFrame, *, label: str = "Model", ax: Axes | None = None) -> Axes:
     """Draw rank-1 accuracy against the noise that was added, with its interval, beside chance.
 
@@ -172,6 +178,7 @@ def plot_noise(table: pd.DataFrame, *, label: str = "Model", ax: Axes | None = N
     return _plot_accuracy(table, table["noise_deg"], "Added noise (degrees)", label, ax)
 
 
+@with_fonts
 def plot_rates(table: pd.DataFrame, *, label: str = "Model", ax: Axes | None = None) -> Axes:
     """Draw rank-1 accuracy against the sampling rate, with its interval, beside chance.
 
