@@ -1,0 +1,134 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.inspection import permutation_importance
+from sklearn.pipeline import make_pipeline
+
+import skgaze as sg
+from skgaze import FeatureFilter
+from skgaze import evaluation as ev
+from skgaze.containers import TrialValues, as_trials
+from skgaze.exceptions import DataWarning
+
+# Table 2 of Shrout and Fleiss (1979), whose ICC(2,1) is 0.29.
+RATINGS = [[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]]
+
+
+class Samples(TransformerMixin, BaseEstimator):
+    """Takes each sample for an event, whose features are its position."""
+
+    def fit(self, X, y=None):
+        self.names_ = ("position_x", "position_y")
+        return self
+
+    def transform(self, X):
+        trials = as_trials(X)
+        data = trials.recordings
+        return TrialValues(data.positions, data.offsets, trials.membership, names=self.names_)
+
+
+def measured(values):
+    """Make recordings whose median x is the person's value in that session, and whose y is 0.1."""
+    cells = list(np.ndenumerate(values))[::-1]
+    metadata = pd.DataFrame([cell for cell, _ in cells], columns=["observer", "session"])
+    arrays = [[[value, 0.1], [value**2 + 50, 0.1], [-9, 0.1]] for _, value in cells]
+    return sg.Recordings.from_arrays(arrays, metadata=metadata)
+
+
+def test_the_icc_and_its_interval_are_the_published_ones():
+    table = ev.feature_reliability(measured(RATINGS), Samples())
+    # The interval is the one that R's psych::ICC prints for this table.
+    assert table.loc["position_x"].tolist() == pytest.approx([0.2898, 0.0188, 0.7611, 6], abs=1e-4)
+    assert table.index[-1] == "position_y"
+    assert table.iloc[-1, :3].isna().all()
+
+
+def test_people_without_every_session_are_left_out_by_name():
+    recordings = measured([*RATINGS, [1, 9, 1, 9]])
+    with pytest.warns(DataWarning, match="1 observer without .* left out: 6"):
+        table = ev.feature_reliability(recordings[1:], Samples())
+    assert table.loc["position_x", "icc"] == pytest.approx(0.2898, abs=1e-4)
+    with pytest.raises(ValueError, match="Only 2 observers of 2"):
+        ev.feature_reliability(recordings[:8], Samples())
+
+
+def test_reliability_takes_steps_that_give_one_row_for_each_trial(simulated):
+    halves = simulated.replace(metadata=simulated.metadata.assign(half=np.arange(48) % 2))
+    table = ev.feature_reliability(halves, sg.make_gpd_pipeline()[:3], between="half")
+    assert set(table.index) == {"shape", "scale", "location"}
+    assert table.loc["scale", "icc"] > 0.5
+    with pytest.raises(ValueError, match="session="):
+        ev.feature_reliability(simulated)
+
+
+@pytest.fixture(scope="module")
+def told_by_x():
+    rng = np.random.default_rng(0)
+    metadata = pd.DataFrame(
+        [(o, s) for o in range(4) for s in range(10)], columns=["observer", "stimulus"]
+    )
+    arrays = [rng.normal([3 * observer, 0], size=(10, 2)) for observer in metadata["observer"]]
+    model = make_pipeline(Samples(), sg.PooledClassifier(LinearDiscriminantAnalysis()))
+    return model, sg.Recordings.from_arrays(arrays, metadata=metadata), metadata["observer"]
+
+
+@pytest.mark.parametrize(
+    ("measure", "lost"), [(ev.rank_k_accuracy, 0.75), (ev.equal_error_rate, 0.5)]
+)
+def test_shuffling_the_telling_feature_leaves_chance(told_by_x, measure, lost):
+    options = {"by": "feature", "measure": measure, "cv": sg.DisjointKFold(2), "random_state": 0}
+    table = ev.feature_importance(*told_by_x, **options)
+    assert table.index.tolist() == ["position_x", "position_y"]
+    assert table["importance"].tolist() == pytest.approx([lost, 0], abs=0.1)
+    assert table["std"].iloc[0] > 0
+
+
+def test_features_are_grouped_by_their_first_word_or_as_asked(told_by_x):
+    options = {"cv": sg.DisjointKFold(2), "n_repeats": 1}
+    assert ev.feature_importance(*told_by_x, **options)["n_features"].to_dict() == {"position": 2}
+    table = ev.feature_importance(*told_by_x, by={"up": "_y$", "side": ["position_x"]}, **options)
+    assert table.index.tolist() == ["side", "up"]
+    with pytest.raises(ValueError, match="No feature matches 'speed'"):
+        ev.feature_importance(*told_by_x, by={"fast": "speed"}, **options)
+
+
+def test_scikit_learns_importance_on_gaze_points_to_ours(told_by_x):
+    model, X, y = told_by_x
+    with pytest.warns(DataWarning, match="feature_importance"):
+        permutation_importance(model.fit(X, y), X, y, n_repeats=1)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, ["log_a", "log_b", "peak"]),
+        ({"keep": ["peak", "log_a"]}, ["log_a", "peak"]),
+        ({"keep": "^log_", "drop": "b$"}, ["log_a"]),
+    ],
+)
+def test_the_filter_takes_names_and_patterns(options, expected):
+    table = pd.DataFrame([[1, 2, 3]], columns=["log_a", "log_b", "peak"])
+    step = FeatureFilter(**options)
+    pd.testing.assert_frame_equal(step.fit_transform(table), table[expected])
+    assert step.get_feature_names_out().tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [({"drop": ["lag"]}, "matches 'lag'"), ({"drop": "."}, "no feature")]
+)
+def test_the_filter_refuses_a_misspelling_and_an_empty_result(options, message):
+    with pytest.raises(ValueError, match=message):
+        FeatureFilter(**options).fit(pd.DataFrame({"log": [1]}))
+
+
+def test_the_saccade_pipeline_trains_without_whole_groups_of_features(simulated):
+    X, y = sg.make_trials(simulated, n_blocks=2)
+    model = sg.make_saccade_pipeline()
+    without = make_pipeline(FeatureFilter(drop="^direction_|^log_|^peak_"), model["pool"].estimator)
+    model.set_params(pool__estimator=without).fit(X[:4], y[:4])
+    assert model.score(X[4:], y[4:]) == 1
+    seen = model["pool"].estimator_[0].get_feature_names_out()
+    assert "speed_50pct" in seen
+    assert "log_amplitude" not in seen
