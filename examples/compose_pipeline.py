@@ -2,7 +2,7 @@
 Compose a pipeline
 ==================
 
-Build the paper's chain from its steps, then put other features beside it.
+Build the GPD chain from its steps, then put other features beside it.
 """
 
 import sys
@@ -24,9 +24,9 @@ else:
 X, y = sg.make_trials(recordings, n_blocks=6)
 
 # %%
-# The paper's chain describes a trial by the three parameters of one distribution.
+# The GPD chain describes a trial by the three parameters of one distribution.
 
-paper = make_pipeline(
+chain = make_pipeline(
     sg.FixationRemover(),
     sg.StepLengths(),
     sg.GPDFitter(),
@@ -53,7 +53,7 @@ union = make_pipeline(
 # Each fold tests on stimuli that it was not trained on.
 
 _, ax = plt.subplots()
-for name, model in {"The paper's chain": paper, "Union": union}.items():
+for name, model in {"The GPD chain": chain, "Union": union}.items():
     scores = sg.evaluation.cross_val_score_matrix(model, X, y, cv=sg.DisjointKFold(6))
     print(f"{name}: {sg.evaluation.rank_k_accuracy(y, scores):.0%} (chance {1 / len(set(y)):.0%})")
     sg.plots.plot_cmc(y, scores, label=name, ax=ax)

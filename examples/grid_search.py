@@ -30,7 +30,7 @@ print(
 )
 
 # %%
-# The best score is optimistic. An outer loop is not.
+# The best score is too optimistic, because the search chose it. An outer loop gives a fair one.
 
 nested = cross_val_score(search, X, y, cv=sg.DisjointKFold(5))
 print(f"Nested rank-1: {nested.mean():.0%} (chance {1 / len(set(y)):.0%})")
