@@ -1,5 +1,7 @@
 """The argument and options by which every command gets its recordings."""
 
+import re
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -46,18 +48,22 @@ _READ_OPTIONS: dict[str, dict[str, Any]] = {
     "--pattern": {"help": "What the paths say, as in '{observer}/{session}/{stimulus}.asc'."},
     "--stimulus-message": {
         "metavar": "REGEX",
-        "help": "EyeLink or SMI message whose first group names the stimulus.",
+        "help": "Tracker's message whose first group names the stimulus.",
     },
     "--eye": {
         "type": click.Choice(["auto", "left", "right"], case_sensitive=False),
         "help": "By default the combined gaze, or else the eye with less loss.",
     },
     "--unit": {
-        "type": click.Choice(["px", "deg", "normalized"], case_sensitive=False),
+        "type": click.Choice(["px", "deg", "normalized", "rad"], case_sensitive=False),
         "help": "Unit of positions in files that state none.  [default: px]",
     },
+    "--window-unit": {
+        "type": click.Choice(["pix", "deg", "norm", "height", "cm"], case_sensitive=False),
+        "help": "Unit of the PsychoPy window, for files that do not state it.",
+    },
     "--time-unit": {
-        "type": click.Choice(["s", "ms", "us", "ns"], case_sensitive=False),
+        "type": click.Choice(["s", "ms", "us", "ns", "ticks"], case_sensitive=False),
         "help": "Unit of timestamps.  [default: the file's, or ms]",
     },
     "--rate": {"type": _POSITIVE, "metavar": "HZ", "help": "Sampling rate."},
@@ -67,10 +73,10 @@ _READ_OPTIONS: dict[str, dict[str, Any]] = {
     "--min-confidence": {
         "type": click.FloatRange(0, 1),
         "metavar": "SHARE",
-        "help": "Pupil Core samples below it are lost.  [default: 0.6]",
+        "help": "Samples of a lower confidence are lost.  [default: 0.6]",
     },
     "--format": {"metavar": "NAME", "help": "Reader, in place of the choice by content."},
-    "--encoding": {"metavar": "NAME", "help": "Encoding of text files.  [default: utf-8]"},
+    "--encoding": {"metavar": "NAME", "help": "Encoding of text files.  [default: utf-8/16]"},
     "--decimal": {"type": click.Choice([".", ","]), "help": "Decimal mark, if ambiguous."},
     "--max-size-mb": {
         "type": _POSITIVE,
@@ -135,3 +141,30 @@ def load_with_formats(
         recordings = simulate() if simulate else datasets.simulate_observers(random_state=0)
         formats = {}
     return subset(recordings, options.get("where")), formats
+
+
+def load_by_setup(options: dict[str, Any]) -> tuple[list["Recordings"], dict[str, str]]:
+    """Load as `load_with_formats` does, but keep apart the files that cannot be joined."""
+    from ..readers import read_by_setup, subset
+
+    if not options["paths"]:
+        return [load(options)], {}
+    sets, formats = read_by_setup(options["paths"], **read_options(options))
+    chosen, refusals = [], []
+    for recordings in sets:
+        try:
+            chosen.append(subset(recordings, options.get("where")))
+        except ValueError as error:
+            refusals.append(error)
+    if not chosen:
+        raise refusals[0]
+    return chosen, formats
+
+
+def load_unnamed(options: dict[str, Any]) -> "Recordings":
+    """Load as `load` does, where the files need not say whose gaze they hold."""
+    from ..readers import OBSERVER_NOTE
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", f"(?s).*{re.escape(OBSERVER_NOTE)}")
+        return load(options)

@@ -1,6 +1,7 @@
 """Gaze data in forms that scikit-learn can index, split and send to workers."""
 
 from ._coerce import as_recordings_or_trials, as_trial_values, as_trials, unwrap_handles
+from ._frame import flat_arrays
 from ._membership import Draw, Membership
 from ._ragged import Ragged, in_row_order, offsets_from, ranges, read_only, smallest_codes
 from ._recording import Recording
@@ -10,7 +11,7 @@ from ._steps import connected_samples
 from ._store import Catalogue, Store, is_store
 from ._stored import StoredRecordings
 from ._tally import tally
-from ._timing import TIME_UNITS, estimate_rate
+from ._timing import TIME_UNITS, clock_readings, estimate_rate
 from ._trials import Trials, TrialValues
 
 __all__ = [
@@ -30,9 +31,11 @@ __all__ = [
     "as_recordings_or_trials",
     "as_trial_values",
     "as_trials",
+    "clock_readings",
     "connected_samples",
     "equal_axes",
     "estimate_rate",
+    "flat_arrays",
     "in_row_order",
     "is_store",
     "offsets_from",

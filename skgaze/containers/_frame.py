@@ -1,7 +1,7 @@
 """From a tidy table, one row per sample, to flat arrays."""
 
-import warnings
 from collections.abc import Hashable, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -10,13 +10,78 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._text import counted, listing
-from ..exceptions import DataWarning
-from ._ragged import offsets_from
-from ._timing import TIME_UNITS, estimate_rate
+from ._clock import Clock, in_doubt
+from ._ragged import offsets_from, smallest_codes
+from ._timing import TIME_UNITS, clock_readings, estimate_rate, milliseconds
 
 _RATE_TOLERANCE = 0.1
 _PLAUSIBLE_HZ = (0.5, 20_000.0)
-_SHORTEST_RUN = 10  # Rows that are merely shuffled hardly ever rise for this long.
+
+
+def flat_arrays(
+    frame: pd.DataFrame,
+    roles: dict[str, Hashable | None],
+    metadata: str | Sequence[Hashable],
+    sampling_rate: float | str | None,
+    time_unit: str,
+    notes: list[str],
+) -> dict[str, Any]:
+    """Give the arguments of `Recordings` for a table, and append to `notes` what was mended."""
+    if not isinstance(frame, pd.DataFrame):
+        raise TypeError(f"frame must be a pandas DataFrame; got {type(frame).__name__}.")
+    columns = {role: name for role, name in roles.items() if name is not None}
+    for role in ("time", "session", "label", "segment"):
+        if role in frame and role not in roles.values():
+            columns.setdefault(role, role)
+    extra = [metadata] if isinstance(metadata, str) else list(metadata)
+    wanted = [*columns.items(), *(("metadata", name) for name in extra)]
+    if isinstance(sampling_rate, str):
+        wanted.append(("sampling_rate", sampling_rate))
+    require_columns(frame, wanted)
+
+    keys = {key: columns[key] for key in ("observer", "stimulus", "session") if key in columns}
+    order, offsets, table = group_rows(frame, keys, extra)
+    stated: Any = sampling_rate
+    if isinstance(sampling_rate, str):
+        stated = numbers(frame[sampling_rate].iloc[order[offsets[:-1]]])
+    stated = checked_rates(stated, len(table))
+    positions = np.empty((len(frame), 2))
+    for axis, name in enumerate("xy"):
+        positions[:, axis] = numbers(frame[columns[name]]).to_numpy(float, na_value=np.nan)[order]
+    mark_lost(positions)
+    segments = pd.factorize(frame[columns["segment"]])[0] if "segment" in columns else None
+
+    time = None
+    if "time" in columns and frame[columns["time"]].notna().any():
+        time = _timestamps(frame[columns["time"]], time_unit, order, positions)
+        unused = frame.drop(columns=[name for _, name in wanted])
+        both_eyes = "eye" in unused and _has_both_eyes(frame["eye"], order, time, notes)
+        clocks = {}
+        for row in in_doubt(time, positions, offsets):
+            span = slice(offsets[row], offsets[row + 1])
+            explains = partial(_explains_restart, unused, segments, order[span])
+            clocks[row] = Clock(time[span], positions[span], stated[row], both_eyes, explains)
+        taken, offsets, breaks = _settle(clocks, offsets, notes)
+        if taken is not None:
+            order, time, positions = order[taken], time[taken], positions[taken]
+        table["sampling_rate"] = _rates(time, np.isnan(positions[:, 0]), offsets, stated, notes)
+    else:
+        table["sampling_rate"], breaks = stated, returns_to_recording(order, offsets)
+
+    arrays = {"positions": positions, "time": time, "offsets": offsets, "metadata": table}
+    if "label" in columns:
+        codes, names = pd.factorize(frame[columns["label"]])
+        arrays["label_codes"] = smallest_codes(codes[order], len(names))
+        arrays["label_names"] = tuple(map(str, names))
+    if segments is not None:
+        changes = np.diff(segments[order], prepend=segments[order[0]]) != 0
+        breaks = changes if breaks is None else changes | breaks
+    return arrays | {"breaks": breaks}
+
+
+def mark_lost(positions: NDArray[np.float64]) -> None:
+    """Put NaN in both coordinates where either is not finite."""
+    positions[~(np.isfinite(positions[:, 0]) & np.isfinite(positions[:, 1]))] = np.nan
 
 
 def require_columns(frame: pd.DataFrame, columns: Sequence[tuple[str, Hashable]]) -> None:
@@ -45,22 +110,6 @@ def numbers(column: pd.Series) -> pd.Series:
             f"{unreadable.iloc[0]!r}. Write lost samples as NaN, or use skgaze.read on the file."
         )
     return values
-
-
-def milliseconds(column: pd.Series, time_unit: str) -> NDArray[np.float64]:
-    """Convert timestamps to ms. Dates, and integers too large for a float, count from the first."""
-    if time_unit not in TIME_UNITS:
-        raise ValueError(f"time_unit must be one of {', '.join(TIME_UNITS)}; got {time_unit!r}.")
-    if pd.api.types.is_datetime64_any_dtype(column):
-        column = column - column.min()
-    if pd.api.types.is_timedelta64_dtype(column):
-        column, time_unit = column / pd.Timedelta(1, "ms"), "ms"
-    column = numbers(column)
-    if pd.api.types.is_integer_dtype(column) and column.max() > 2**53:
-        column = column - column.min()
-    time = column.to_numpy(float, na_value=np.nan) * TIME_UNITS[time_unit]
-    _refuse_missing(column, ~np.isfinite(time))
-    return time
 
 
 def _refuse_missing(column: pd.Series, missing: NDArray[np.bool_]) -> None:
@@ -113,38 +162,6 @@ def group_rows(
     return np.argsort(codes, kind="stable"), offsets_from(sizes), metadata
 
 
-def sort_by_time(
-    frame: pd.DataFrame, order: NDArray[np.intp], time: NDArray[np.float64], offsets: NDArray[Any]
-) -> None:
-    """Put each recording's part of ``order`` in time order, unless its clock restarts."""
-    backwards = np.flatnonzero(np.diff(time[order]) < 0) + 1
-    backwards = backwards[~np.isin(backwards, offsets)]
-    for recording in np.unique(np.searchsorted(offsets, backwards) - 1):
-        rows = order[offsets[recording] : offsets[recording + 1]]
-        _refuse_restart(frame, rows, time[rows])
-        rows[:] = rows[np.argsort(time[rows], kind="stable")]
-
-
-def _refuse_restart(frame: pd.DataFrame, rows: NDArray[np.intp], time: NDArray[Any]) -> None:
-    """Sorting two recordings that share a name would interleave them."""
-    bounds = np.concatenate([[0], np.flatnonzero(np.diff(time) < 0) + 1, [len(time)]])
-    long = np.diff(bounds) >= _SHORTEST_RUN
-    for run in np.flatnonzero(long[:-1] & long[1:]):
-        start, middle, stop = bounds[run : run + 3]
-        first, second = time[start:middle], time[middle:stop]
-        overlap = min(first[-1], second[-1]) - max(first[0], second[0])
-        if overlap > min(np.ptp(first), np.ptp(second)) / 2:
-            before, after = frame.iloc[rows[start:middle]], frame.iloc[rows[middle:stop]]
-            steady = (before.nunique() == 1) & (after.nunique() == 1)
-            telling = frame.columns[steady & before.iloc[0].ne(after.iloc[0])]
-            hint = f" ({listing(telling)})" if len(telling) else ""
-            raise ValueError(
-                f"Time starts again at row {frame.index[rows[middle]]}, so one observer and "
-                f"stimulus hold several recordings. Name the column that tells them apart{hint} "
-                "as session or as metadata."
-            )
-
-
 def returns_to_recording(
     order: NDArray[np.intp], offsets: NDArray[Any]
 ) -> NDArray[np.bool_] | None:
@@ -154,26 +171,92 @@ def returns_to_recording(
     return resumes if 0 < 2 * resumes.sum() <= len(order) - len(offsets) + 1 else None
 
 
-def warn_of_both_eyes(eye: pd.Series, time: NDArray[np.float64]) -> None:
-    """Notice a table with a row for each eye, whose steps would jump between the eyes."""
-    if ((np.diff(time) == 0) & (np.diff(pd.factorize(eye)[0]) != 0)).mean() > 0.25:
-        warnings.warn(
-            "The table has a row for each eye, and they are taken as one gaze. Keep one eye's "
-            "rows, or pass metadata='eye'.",
-            DataWarning,
-            stacklevel=3,
+def _timestamps(
+    column: pd.Series, time_unit: str, order: NDArray[np.intp], positions: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Give the time in ms. Only a lost sample may lack it."""
+    if column.dtype.kind not in "mM":
+        readings = clock_readings(column) if column.dtype.kind == "O" else None
+        column = numbers(column) if readings is None else readings.rename(column.name)
+    time = milliseconds(column, time_unit)[order]
+    missing = np.flatnonzero(~np.isfinite(time))
+    time[missing] = np.nan
+    needed = np.zeros(len(time), bool)
+    needed[order[missing]] = ~np.isnan(positions[missing, 0])
+    _refuse_missing(column, needed)
+    return time
+
+
+def _settle(
+    clocks: dict[Any, Clock], offsets: NDArray[np.int64], notes: list[str]
+) -> tuple[NDArray[np.intp] | None, NDArray[np.int64], NDArray[np.bool_] | None]:
+    """Mend the clocks. Give the rows to keep (None for all as they are), offsets and breaks."""
+    kept = {row: clock.settle() for row, clock in clocks.items()}
+    notes += dict.fromkeys(fault for clock in clocks.values() for fault in clock.faults)
+    if not any(clocks[row].changed(rows) for row, rows in kept.items()):
+        return None, offsets, None
+    parts = [np.arange(start, stop) for start, stop in pairwise(offsets)]
+    breaks = np.zeros(offsets[-1], bool)
+    for row, clock in clocks.items():
+        clock.positions[clock.lost] = np.nan
+        breaks[parts[row]] = clock.breaks
+        parts[row] = parts[row][kept[row]]
+    taken = np.concatenate(parts)
+    return taken, offsets_from(list(map(len, parts))), breaks[taken] if breaks.any() else None
+
+
+def _explains_restart(
+    unused: pd.DataFrame,
+    segments: NDArray[np.intp] | None,
+    rows: NDArray[np.intp],
+    before: NDArray[np.intp],
+    after: NDArray[np.intp],
+) -> bool:
+    """Accept a new segment. Refuse two recordings under one name, if a column tells them apart."""
+    if segments is not None and segments[rows[before[-1]]] != segments[rows[after[0]]]:
+        return True
+    first, second = unused.iloc[rows[before]], unused.iloc[rows[after]]
+    steady = (first.nunique() == 1) & (second.nunique() == 1)
+    telling = [name for name in steady.index[steady] if first[name].iloc[0] != second[name].iloc[0]]
+    if telling:
+        raise ValueError(
+            f"Time starts again at row {second.index[0]}, so one observer and stimulus hold "
+            f"several recordings. Name the column that tells them apart ({listing(telling)}) as "
+            "session or as metadata."
         )
+    return False
 
 
-def sampling_rates(
-    time: NDArray[np.float64] | None, offsets: NDArray[np.int64], stated: NDArray[np.float64]
+def _has_both_eyes(
+    eye: pd.Series, order: NDArray[np.intp], time: NDArray[np.float64], notes: list[str]
+) -> bool:
+    """Notice a table with a row for each eye, whose steps would jump between the eyes."""
+    found = ((np.diff(time) == 0) & (np.diff(pd.factorize(eye)[0][order]) != 0)).mean() > 0.25
+    if found:
+        notes.append(
+            "The table has a row for each eye, and they are taken as one gaze. Keep one eye's "
+            "rows, or pass metadata='eye'."
+        )
+    return bool(found)
+
+
+def checked_rates(stated: Any, n_recordings: int) -> NDArray[np.float64]:
+    """Give each recording the stated rate, which is NaN if there is none."""
+    rates = np.broadcast_to(np.asarray(stated, dtype=float), n_recordings)
+    if ((rates <= 0) | np.isinf(rates)).any():
+        raise ValueError(f"sampling_rate must be a positive number of Hz; got {rates.min()}.")
+    return rates
+
+
+def _rates(
+    time: NDArray[np.float64],
+    lost: NDArray[np.bool_],
+    offsets: NDArray[np.int64],
+    stated: NDArray[np.float64],
+    notes: list[str],
 ) -> NDArray[np.float64]:
     """Give each recording its stated rate, unless that is NaN or its timestamps disagree."""
-    if ((stated <= 0) | np.isinf(stated)).any():
-        raise ValueError(f"sampling_rate must be a positive number of Hz; got {stated.min()}.")
-    if time is None:
-        return stated
-    measured = np.array([estimate_rate(time[start:stop]) for start, stop in pairwise(offsets)])
+    measured = np.array([estimate_rate(time[a:b], lost[a:b]) for a, b in pairwise(offsets)])
     implausible = (measured < _PLAUSIBLE_HZ[0]) | (measured > _PLAUSIBLE_HZ[1])
     if (implausible & np.isnan(stated)).mean() > 0.5:
         raise ValueError(
@@ -184,10 +267,8 @@ def sampling_rates(
     if contradicted.any():
         first = contradicted.argmax()
         outcome = "Check time_unit." if implausible[first] else "Their own rate is used."
-        warnings.warn(
+        notes.append(
             f"The timestamps of {counted(contradicted.sum(), 'recording')} contradict the stated "
-            f"sampling rate ({measured[first]:.6g} Hz against {stated[first]:.6g} Hz). {outcome}",
-            DataWarning,
-            stacklevel=3,
+            f"sampling rate ({measured[first]:.6g} Hz against {stated[first]:.6g} Hz). {outcome}"
         )
     return np.where(np.isnan(stated) | (contradicted & ~implausible), measured, stated)

@@ -1,5 +1,6 @@
 """Many recordings in flat arrays."""
 
+import warnings
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, Self
 
@@ -8,11 +9,12 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from .._text import counted
+from ..exceptions import DataWarning
 from . import _frame
 from ._chunks import chunk_slices, join_runs, run_chunks
 from ._join import join
 from ._query import matching_rows
-from ._ragged import Ragged, offsets_from, ranges, read_only, smallest_codes, take_runs
+from ._ragged import Ragged, offsets_from, ranges, read_only, take_runs
 from ._recording import Recording
 from ._screen import Screen, check_unit
 
@@ -118,8 +120,8 @@ class Recordings(Ragged):
         """Build recordings from a tidy table with one row per sample.
 
         Rows that agree in observer, stimulus, session and metadata form one recording, in time
-        order. Every row is kept. `time`, `session`, `label` and `segment` default to the column
-        of that very name, if there is one.
+        order. A faulty clock is mended as in `skgaze.read`, with a warning. `time`, `session`,
+        `label` and `segment` default to the column of that very name, if there is one.
 
         Parameters
         ----------
@@ -146,7 +148,7 @@ class Recordings(Ragged):
         sampling_rate : float or str, optional
             The rate in Hz, or its column. By default it is estimated for each recording. Where
             the timestamps differ from it by over 10%, they win, with a warning.
-        time_unit : {"s", "ms", "us", "ns"}, default="ms"
+        time_unit : {"s", "ms", "us", "ns", "ticks"}, default="ms"
             The unit of the timestamps.
 
         Returns
@@ -154,51 +156,13 @@ class Recordings(Ragged):
         Recordings
             In order of first appearance.
         """
-        if not isinstance(frame, pd.DataFrame):
-            raise TypeError(f"frame must be a pandas DataFrame; got {type(frame).__name__}.")
-        named = {"x": x, "y": y, "observer": observer, "stimulus": stimulus}
-        optional = {"time": time, "session": session, "label": label, "segment": segment}
-        for role, name in optional.items():
-            unclaimed = role in frame and role not in (*named.values(), *optional.values())
-            named[role] = role if name is None and unclaimed else name
-        columns = {role: name for role, name in named.items() if name is not None}
-        extra = [metadata] if isinstance(metadata, str) else list(metadata)
-        wanted = [*columns.items(), *(("metadata", name) for name in extra)]
-        if isinstance(sampling_rate, str):
-            wanted.append(("sampling_rate", sampling_rate))
-        _frame.require_columns(frame, wanted)
-
-        keys = {key: columns[key] for key in ("observer", "stimulus", "session") if key in columns}
-        order, offsets, table = _frame.group_rows(frame, keys, extra)
-        times = None
-        if "time" in columns and frame[columns["time"]].notna().any():
-            times = _frame.milliseconds(frame[columns["time"]], time_unit)
-            _frame.sort_by_time(frame, order, times, offsets)
-            times = times[order]
-            if "eye" in frame and "eye" not in (*extra, *keys.values()):
-                _frame.warn_of_both_eyes(frame["eye"].iloc[order], times)
-        stated: Any = sampling_rate
-        if isinstance(sampling_rate, str):
-            stated = _frame.numbers(frame[sampling_rate].iloc[order[offsets[:-1]]])
-        stated = np.broadcast_to(np.asarray(stated, dtype=float), len(table))
-        table["sampling_rate"] = _frame.sampling_rates(times, offsets, stated)
-
-        positions = np.empty((len(frame), 2))
-        for axis, name in enumerate((x, y)):
-            positions[:, axis] = _frame.numbers(frame[name]).to_numpy(float, na_value=np.nan)[order]
-        _mark_lost(positions)
-        events: dict[str, Any] = {}
-        if "label" in columns:
-            codes, names = pd.factorize(frame[columns["label"]])
-            events["label_codes"] = smallest_codes(codes[order], len(names))
-            events["label_names"] = tuple(map(str, names))
-        breaks = _frame.returns_to_recording(order, offsets) if times is None else None
-        if "segment" in columns:
-            codes = pd.factorize(frame[columns["segment"]])[0][order]
-            changes = np.diff(codes, prepend=codes[0]) != 0
-            breaks = changes if breaks is None else changes | breaks
-        events["breaks"] = breaks
-        return cls(positions, times, offsets, table, unit=unit, screen=screen, **events)
+        roles = {"x": x, "y": y, "observer": observer, "stimulus": stimulus}
+        roles |= {"time": time, "session": session, "label": label, "segment": segment}
+        notes: list[str] = []
+        arrays = _frame.flat_arrays(frame, roles, metadata, sampling_rate, time_unit, notes)
+        for note in notes:
+            warnings.warn(note, DataWarning, stacklevel=2)
+        return cls(**arrays, unit=unit, screen=screen)
 
     @classmethod
     def from_arrays(
@@ -246,10 +210,9 @@ class Recordings(Ragged):
             table[list(metadata)] = metadata.reset_index(drop=True)
         offsets = offsets_from([len(part) for part in parts])
         if sampling_rate is not None:
-            stated = np.full(len(parts), float(sampling_rate))
-            table["sampling_rate"] = _frame.sampling_rates(None, offsets, stated)
+            table["sampling_rate"] = _frame.checked_rates(sampling_rate, len(parts))
         positions = np.concatenate([np.empty((0, 2)), *parts])
-        _mark_lost(positions)
+        _frame.mark_lost(positions)
         return cls(positions, None, offsets, table, unit=unit, screen=screen)
 
     @classmethod
@@ -553,7 +516,3 @@ class Recordings(Ragged):
             metadata=self._metadata.take(rows),
             **{name: take_runs(values, self.offsets, rows) for name, values in columns.items()},
         )
-
-
-def _mark_lost(positions: NDArray[np.float64]) -> None:
-    positions[~(np.isfinite(positions[:, 0]) & np.isfinite(positions[:, 1]))] = np.nan

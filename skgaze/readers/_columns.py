@@ -7,8 +7,6 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-LARGEST_EXACT = 2**53  # Larger integers, such as nanoseconds, lose digits in a float.
-
 
 def relabel(column: pd.Series, names: Any) -> pd.Series:
     """Give each category of a column a new name, or None. Several may get the same."""
@@ -26,6 +24,13 @@ def as_text(column: pd.Series) -> pd.Series:
         for name in column.cat.categories
     )
     return relabel(column, [normalize("NFC", name.strip()) or None for name in names])
+
+
+def as_floats(column: pd.Series) -> pd.Series:
+    """Give the numbers in a text column, and NaN for the rest."""
+    written = column.cat.categories.astype(str).str.replace(",", ".")
+    values = np.append(pd.to_numeric(written.to_numpy(object), errors="coerce"), np.nan)
+    return pd.Series(values[column.cat.codes], column.index)
 
 
 def as_flags(column: pd.Series, valid: Sequence[str], invalid: Sequence[str]) -> pd.Series:

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from itertools import zip_longest
-from pathlib import Path, PurePath
-from typing import Any
+from pathlib import Path, PurePath, PurePosixPath
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import pandas as pd
@@ -18,6 +18,7 @@ from ._options import ReadOptions
 from ._source import Location, Source, UnknownFormatError, check_size
 
 WORKBOOKS = (".xlsx", ".xlsm")
+_BIDS_COPIES = ("derivatives", "sourcedata")
 _SYSTEM_FILES = (".", "~$", "__MACOSX", "Thumbs.db", "desktop.ini")
 
 
@@ -29,7 +30,7 @@ def naming(file: object) -> Iterator[None]:
     except UnicodeError as error:
         raise ValueError(
             f"{file}: It is not text in the expected encoding ({error}). Set encoding, such as "
-            "cp1252 or utf-16."
+            "cp1252."
         ) from error
     except (EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise ValueError(f"{file}: It is truncated or damaged ({error}).") from error
@@ -42,12 +43,42 @@ def naming(file: object) -> Iterator[None]:
         raise ValueError(f"{file}: It is truncated or damaged ({error}).") from error
 
 
-def sources_in(path: Path, options: ReadOptions, archives: ExitStack) -> Iterator[Source]:
-    """Give each file of a folder or zip archive and each sheet of a workbook, sorted by name."""
+class Unread(NamedTuple):
+    """A file or folder that was left out, and why."""
+
+    source: Source
+    cause: str
+    damaged: bool = False  # As opposed to holding no gaze.
+
+    @classmethod
+    def because(cls, error: Exception, source: Source) -> "Unread":
+        """Describe a failure, without the name that `naming` put before it."""
+        cause = str(error).removeprefix(f"{source}: ")
+        if isinstance(error, OSError):
+            dangling = isinstance(source.path, Path) and source.path.is_symlink()
+            what = "Its link leads to no file to open" if dangling else "It cannot be opened"
+            cause = f"{what} ({error.strerror})."
+        return cls(source, cause, not isinstance(error, UnknownFormatError))
+
+
+def sources_in(
+    path: Path, options: ReadOptions, archives: ExitStack, unread: list[Unread]
+) -> Iterator[Source]:
+    """Give each file of a folder or zip archive and each sheet of a workbook, sorted by name.
+
+    What cannot be opened inside `path`, or is left out on purpose, is appended to `unread`.
+    """
     if path.is_dir():
         for child in sorted(path.iterdir()):
-            if not child.name.startswith(_SYSTEM_FILES):
-                yield from sources_in(child, options, archives)
+            if child.name.startswith(_SYSTEM_FILES):
+                continue
+            with _noting(unread, Source(child, options)):
+                _refuse_copies(child, options)
+                if child.is_symlink() and path.resolve().is_relative_to(os.path.realpath(child)):
+                    raise UnknownFormatError("It is a link to a folder that holds it.")
+                if child.exists() and not (child.is_dir() or child.is_file()):
+                    raise UnknownFormatError("It is no regular file.")
+                yield from sources_in(child, options, archives, unread)
     elif not _is_zip(path):
         yield Source(path, options)
     elif path.suffix.lower() != ".zip":
@@ -62,7 +93,30 @@ def sources_in(path: Path, options: ReadOptions, archives: ExitStack) -> Iterato
         root = zipfile.Path(archive)
         for name in names:
             if not any(part.startswith(_SYSTEM_FILES) for part in PurePath(name).parts):
-                yield from _sheets(root / name, options)
+                with _noting(unread, Source(root / name, options)):
+                    for folder in PurePosixPath(name).parents:
+                        if folder.name in _BIDS_COPIES:
+                            _refuse_copies(root / str(folder), options)
+                    yield from _sheets(root / name, options)
+
+
+@contextmanager
+def _noting(unread: list[Unread], source: Source) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, OSError) as error:
+        unread.append(Unread.because(error, source))
+
+
+def _refuse_copies(folder: Location, options: ReadOptions) -> None:
+    """Keep a BIDS data set's runs from being read twice, and so from lying in two folds."""
+    if folder.name in _BIDS_COPIES and folder.name not in (options.pattern or ""):
+        beside = [entry.name for entry in folder.parent.iterdir()]
+        if any(name == "dataset_description.json" or name.startswith("sub-") for name in beside):
+            raise UnknownFormatError(
+                f"In BIDS, {folder.name} holds copies of the recordings. To read it instead, give "
+                "its own path."
+            )
 
 
 def _is_zip(path: Path) -> bool:

@@ -15,13 +15,13 @@ _RESOLUTIONS = (
 
 
 def placeholders(
-    x: NDArray[np.float64], y: NDArray[np.float64], unit: str, screen: Screen | None
+    x: NDArray[np.float64], y: NDArray[np.float64], centred: bool, screen: Screen | None
 ) -> NDArray[np.bool_]:
-    """Mark the numbers that stand for no position. In degrees, 0/0 is the screen's centre."""
+    """Mark the numbers that stand for no position. If `centred`, 0/0 is the screen's centre."""
     marked = (np.abs(x) >= _HUGE) | (np.abs(y) >= _HUGE)
     rows = np.flatnonzero((x == y) | ((x < 0) & (y < 0)))
     pairs = [(value, value) for value in _ANY_UNIT]
-    if unit != "deg":
+    if not centred:
         sizes = [*_RESOLUTIONS, *([tuple(screen.size_px)] if screen else [])]
         pairs += [(0, 0), (-1, -1), *((-width, -height) for width, height in sizes)]
     marked[rows] |= np.isin(x[rows] + 1j * y[rows], [complex(*pair) for pair in pairs])

@@ -11,8 +11,9 @@ from ..containers import TIME_UNITS, UNITS, Screen
 COLUMN_ROLES = ("x", "y", "time", "observer", "stimulus", "session", "label")
 _CHOICES = {
     "eye": ("auto", "left", "right"),
-    "unit": UNITS,
+    "unit": (*UNITS, "rad"),
     "time_unit": tuple(TIME_UNITS),
+    "window_unit": ("pix", "deg", "norm", "height", "cm"),
     "decimal": (".", ","),
 }
 
@@ -34,6 +35,7 @@ class ReadOptions:
     metadata: str | Sequence[str] = ()
     stimulus_message: str | None = None
     unit: str | None = None
+    window_unit: str | None = None
     time_unit: str | None = None
     sampling_rate: float | None = None
     screen: Screen | None = None

@@ -5,8 +5,11 @@ from typing import Any
 from ..plugins import hookimpl
 from .formats.arff import ArffReader
 from .formats.bids import BidsReader
+from .formats.bioeye import BioEyeReader
 from .formats.eyelink import EyeLinkReader
+from .formats.gazebase import GazeBaseReader, GazeBaseVrReader
 from .formats.gazepoint import GazepointReader
+from .formats.headsets import VarjoReader, ViveReader
 from .formats.mit1003 import Mit1003Reader
 from .formats.pupil import PupilCloudReader, PupilCoreReader
 from .formats.smi import BeGazeReader, IdfReader
@@ -19,6 +22,11 @@ def skgaze_readers() -> dict[str, Any]:
     """Name the built-in formats. They are tried from the last to the first."""
     return {
         "tidy": TidyReader(),
+        "gazebase": GazeBaseReader(),
+        "gazebase-vr": GazeBaseVrReader(),
+        "bioeye": BioEyeReader(),
+        "varjo": VarjoReader(),
+        "vive": ViveReader(),
         "tobii": TobiiReader(),
         "smi-idf": IdfReader(),
         "smi-begaze": BeGazeReader(),

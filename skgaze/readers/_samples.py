@@ -5,16 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..containers import Recordings, Screen
-from ._columns import LARGEST_EXACT, as_text
+from ..containers import Recordings, Screen, flat_arrays
+from ._columns import as_text
 from ._eyes import SIDES, choose_gaze
 from ._loss import placeholders
 from ._options import ReadOptions
+from ._units import DOUBTS, apparent_unit
 
 _GAZE_COLUMNS = tuple(
     prefix + name for prefix in ("", "left_", "right_") for name in ("x", "y", "valid", "label")
 )
 SAMPLE_COLUMNS = (*_GAZE_COLUMNS, "time", "segment", "eye")
+_SPENT = {*_GAZE_COLUMNS} - {"x", "y", "label"}
 UNNAMED = "(none)"
 ORDER_NOTE = (
     "The stimuli are named by trial number, which may be only the order of presentation. If so, "
@@ -34,14 +36,17 @@ class Samples:
         and a ``label``, with the same prefix. Optional: ``time``, ``observer``, ``stimulus``,
         ``session``, ``eye`` (whose gaze a row is), ``segment`` (no step crosses a change) and
         ``sampling_rate``. Any other column describes a recording, and becomes metadata.
-    unit : {"px", "deg", "normalized"}, optional
-        The unit of the positions, if the file says.
-    time_unit : {"s", "ms", "us", "ns"}, optional
+    unit : {"px", "deg", "normalized", "rad"}, optional
+        The unit of the positions, if the file says. Radians become degrees.
+    time_unit : {"s", "ms", "us", "ns", "ticks"}, optional
         The unit of the timestamps, if the file says.
     screen : Screen, optional
         The display, if the file says.
     sampling_rate : float, optional
         The rate in Hz, if the file says.
+    origin : (float, float), default=(0, 0)
+        Where the position 0/0 lies, in fractions of the screen's width and height. With
+        ``(0.5, 0.5)``, pixels are moved to count from a corner, and 0/0 is no lost sample.
     """
 
     frame: pd.DataFrame
@@ -49,6 +54,7 @@ class Samples:
     time_unit: str | None = None
     screen: Screen | None = None
     sampling_rate: float | None = None
+    origin: tuple[float, float] = (0, 0)
 
 
 def assemble(samples: Samples, options: ReadOptions, notes: list[str]) -> Recordings:
@@ -63,12 +69,18 @@ def assemble(samples: Samples, options: ReadOptions, notes: list[str]) -> Record
             "Recordings.to_unit converts."
         )
     screen = options.screen_for(samples.screen)
+    # Where 0/0 lies inside the screen, it is a position like any other.
+    centred = unit in ("deg", "rad") or all(samples.origin)
+    shift = _to_corner(samples.origin, unit, screen, notes)
     for prefix in ("", *(f"{side}_" for side in SIDES)):
-        if _mark_lost(frame, prefix, unit, screen) and samples.unit is None:
+        if _mark_lost(frame, prefix, centred, screen) and samples.unit is None:
             notes.append(
-                f"Placeholders such as {'1e8' if unit == 'deg' else '0/0 or -1/-1'} are taken as "
-                f"lost samples, with positions in {unit}."
+                f"Placeholders such as {'1e8' if centred else '0/0 or -1/-1'} are taken as lost "
+                f"samples, with positions in {unit}."
             )
+        if f"{prefix}x" in frame and (unit == "rad" or any(shift)):
+            gaze = frame[[f"{prefix}x", f"{prefix}y"]]
+            frame[gaze.columns] = np.degrees(gaze) if unit == "rad" else gaze + list(shift)
     for role in {"observer", "stimulus", "session"} & set(frame):
         names = as_text(frame[role])
         if names.isna().all():
@@ -77,23 +89,36 @@ def assemble(samples: Samples, options: ReadOptions, notes: list[str]) -> Record
             frame[role] = _filled(names)
     keys = [name for name in frame if name not in SAMPLE_COLUMNS]
     frame = choose_gaze(frame, keys, options.eye)
-    if "time" in frame and frame["time"].dtype.kind == "f" and frame["time"].max() > LARGEST_EXACT:
-        frame["time"] -= frame["time"].min()  # As from_frame does with integers.
     own_rates = "sampling_rate" if "sampling_rate" in frame else samples.sampling_rate
-    roles = ("observer", "stimulus", "session", "sampling_rate")
-    recordings = Recordings.from_frame(
-        frame,
-        observer="observer" if "observer" in frame else None,
-        stimulus="stimulus" if "stimulus" in frame else None,
-        metadata=[name for name in (*keys, "eye") if name in frame and name not in roles],
-        unit=unit,
-        screen=screen,
-        sampling_rate=own_rates if options.sampling_rate is None else options.sampling_rate,
-        time_unit=options.time_unit or samples.time_unit or "ms",
+    roles = ("x", "y", "observer", "stimulus", "session")
+    described = [name for name in keys if name != "sampling_rate"]
+    extra = [name for name in (*described, "eye") if name in frame and name not in roles]
+    arrays = flat_arrays(
+        frame.drop(columns=[name for name in _SPENT if name in frame]),
+        {role: role for role in roles if role in frame},
+        extra,
+        own_rates if options.sampling_rate is None else options.sampling_rate,
+        options.time_unit or samples.time_unit or "ms",
+        notes,
     )
-    if "observer" in frame:
-        return recordings
-    return recordings.replace(metadata=recordings.metadata.assign(observer=None))
+    if "observer" not in frame:
+        arrays["metadata"]["observer"] = None
+    if samples.unit is None and (doubt := DOUBTS.get((unit, apparent_unit(arrays["positions"])))):
+        notes.append(doubt)
+    return Recordings(**arrays, unit="deg" if unit == "rad" else unit, screen=screen)
+
+
+def _to_corner(
+    origin: tuple[float, float], unit: str, screen: Screen | None, notes: list[str]
+) -> tuple[float, ...]:
+    if not any(origin) or unit in ("deg", "rad"):
+        return 0, 0
+    if unit == "normalized":
+        return origin
+    if screen is None:
+        notes.append("The pixels count from the centre. Set screen, to count them from a corner.")
+        return 0, 0
+    return tuple(screen.size_px * origin)
 
 
 def _filled(names: pd.Series) -> pd.Series:
@@ -102,7 +127,7 @@ def _filled(names: pd.Series) -> pd.Series:
     return names.cat.set_categories(names.cat.categories.union([UNNAMED])).fillna(UNNAMED)
 
 
-def _mark_lost(frame: pd.DataFrame, prefix: str, unit: str, screen: Screen | None) -> bool:
+def _mark_lost(frame: pd.DataFrame, prefix: str, centred: bool, screen: Screen | None) -> bool:
     """Put NaN where one gaze is lost, and tell whether it had placeholders."""
     columns = [f"{prefix}x", f"{prefix}y"]
     missing = [name for name in columns if name not in frame]
@@ -111,10 +136,11 @@ def _mark_lost(frame: pd.DataFrame, prefix: str, unit: str, screen: Screen | Non
     if missing:
         return False
     x, y = (frame[name].to_numpy(float, na_value=np.nan) for name in columns)
-    marked = placeholders(x, y, unit, screen)
+    marked = placeholders(x, y, centred, screen)
     lost = marked | np.isnan(x) | np.isnan(y)
-    if f"{prefix}valid" in frame:
-        lost |= ~frame[f"{prefix}valid"].to_numpy(bool)
+    # Without a combined gaze, a flag that names no eye speaks for both.
+    for flag in {f"{prefix}valid", f"{prefix}valid" if "x" in frame else "valid"} & set(frame):
+        lost |= ~frame[flag].to_numpy(bool)
     if lost.any():
         for name, values in zip(columns, (x, y), strict=True):
             frame[name] = np.where(lost, np.nan, values)

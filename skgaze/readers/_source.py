@@ -2,10 +2,12 @@
 
 import gzip
 import io
+import json
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
@@ -54,6 +56,7 @@ class Source:
     notes: list[str] = field(default_factory=list)
     _sheet_text: str | None = field(default=None, repr=False)
     _memo: dict[Any, Any] = field(default_factory=dict, repr=False)
+    looked_at: list[tuple[Any, str]] = field(default_factory=list, repr=False)
 
     def __str__(self) -> str:
         return f"{self.path}, sheet {self.sheet}" if self.sheet else str(self.path)
@@ -62,6 +65,31 @@ class Source:
     def folder(self) -> Any:
         """The folder that holds the file, on disk or in its archive."""
         return self.path.absolute().parent if isinstance(self.path, Path) else self.path.parent
+
+    def find(self, folder: Any, pattern: str) -> list[Any]:
+        """List other files that the reader needs, so that a store notices when one changes.
+
+        Parameters
+        ----------
+        folder : pathlib.Path or zipfile.Path
+            Where to look, such as `folder` or its parent.
+        pattern : str
+            A name, or a pattern such as ``"*.json"``.
+
+        Returns
+        -------
+        list of paths
+            The matching files, sorted by name.
+        """
+        self.looked_at.append((folder, pattern))
+        if not any(mark in pattern for mark in "*?["):
+            return [folder / pattern] if (folder / pattern).is_file() else []
+        return sorted((p for p in folder.iterdir() if fnmatchcase(p.name, pattern)), key=str)
+
+    @property
+    def _encoding(self) -> str:
+        chosen = self.options.encoding
+        return json.detect_encoding(self.head) if chosen == ReadOptions.encoding else chosen
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -95,7 +123,7 @@ class Source:
         text stream
             The unpacked content, with any line end as a line feed.
         """
-        with self.open() as file, io.TextIOWrapper(file, self.options.encoding, errors) as text:
+        with self.open() as file, io.TextIOWrapper(file, self._encoding, errors) as text:
             yield text
 
     @cached_property
@@ -107,7 +135,7 @@ class Source:
     @cached_property
     def lines(self) -> list[str]:
         """The first lines, up to 300, without their line ends."""
-        text = io.TextIOWrapper(io.BytesIO(self.head), self.options.encoding, "replace").read()
+        text = io.TextIOWrapper(io.BytesIO(self.head), self._encoding, "replace").read()
         lines = text.split("\n")
         cut_short = len(self.head) == _HEAD_BYTES or not lines[-1]
         return lines[: min(_HEAD_LINES, len(lines) - cut_short)]

@@ -8,7 +8,10 @@ from ._source import Source
 from .tables import candidate_tables
 
 _SIGNATURES = {
-    b"SR_RESEARCH": "It is a binary EyeLink EDF file. Convert it with SR Research's edf2asc.",
+    b"SR_RESEARCH": (
+        "It is a binary EyeLink EDF file. Install the plugin skgaze-edf, or convert it with SR "
+        "Research's edf2asc."
+    ),
     b"\xd0\xcf\x11\xe0": "It is an old Excel workbook. Save it as xlsx or CSV.",
     b"PK\x03\x04": "It is an archive inside an archive, or not named .zip or .xlsx. Unpack it.",
 }
@@ -39,7 +42,7 @@ def why_unknown(source: Source) -> str:
     if not tables and any("\0" in line or "\ufffd" in line for line in source.lines):
         return (
             "It is in no known format, and is not text in the expected encoding. If it is text, "
-            "set encoding, such as utf-16 or cp1252."
+            "set encoding, such as utf-16-le or cp1252."
         )
     if any(_REPORT_COLUMN.fullmatch(name) for table in tables for name in table.names):
         return FIXATION_REPORT

@@ -1,4 +1,5 @@
 import gzip
+import os
 import shutil
 import sys
 import zipfile
@@ -61,10 +62,32 @@ def test_no_file_of_a_folder_is_skipped_in_silence(write, name, lines, options, 
         assert len(sg.read(write(name, lines).parent, **options)) == 1
 
 
-def test_a_damaged_file_stops_a_folder(write):
+def test_a_damaged_file_is_reported_and_the_rest_is_read(write, tmp_path):
     write("a.csv", GAZE)
-    with pytest.raises(ValueError, match=r"b\.csv: It is truncated"):
-        sg.read(write("b.csv", ["t,x,y\n0,1,2\n4"], end="").parent)
+    damaged = write("b.csv", ["t,x,y\n0,1,2\n4"], end="")
+    with pytest.warns(DataWarning, match=r"Skipped .*b\.csv: It is truncated"):
+        assert len(sg.read(tmp_path)) == 1
+    (tmp_path / "a.csv").unlink()
+    for path in (damaged, tmp_path):
+        with pytest.raises(ValueError, match=r"b\.csv: It is truncated"):
+            sg.read(path)
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda path: path.symlink_to("gone.csv"), "link leads to no file"),
+        (lambda path: path.symlink_to(path.name), "link leads to no file"),
+        (lambda path: path.symlink_to("."), "link to a folder that holds it"),
+        (lambda path: path.write_bytes(b"PK\x03\x04 cut"), "truncated or damaged"),
+        (os.mkfifo, "no regular file"),
+    ],
+)
+def test_what_cannot_be_opened_does_not_stop_a_folder(write, tmp_path, make, cause):
+    write("z.csv", GAZE)
+    make(tmp_path / "b.zip")
+    with pytest.warns(DataWarning, match=rf"Skipped .*b\.zip: .*{cause}"):
+        assert len(sg.read(tmp_path)) == 1
 
 
 def test_a_file_given_twice_is_read_once(write):
@@ -124,7 +147,8 @@ def test_units_are_converted_when_the_geometry_allows_and_otherwise_refused(writ
     write("b.csv", ["t,x_deg,y_deg", "0,1,2", "4,3,4"])
     with pytest.raises(ValueError, match=r"a\.csv.*b\.csv.*differ in unit.*needs a screen"):
         sg.read(tmp_path, pattern="{observer}.csv")
-    recordings = sg.read(tmp_path, pattern="{observer}.csv", screen=SCREEN)
+    with pytest.warns(DataWarning, match=r"differ in unit .px in .*a\.csv; deg in .*b\.csv"):
+        recordings = sg.read(tmp_path, pattern="{observer}.csv", screen=SCREEN)
     assert recordings.unit == "deg"
     assert recordings.positions[:, 0] == pytest.approx([0, np.degrees(np.arctan(200 / 450)), 1, 3])
 

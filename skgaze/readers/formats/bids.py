@@ -16,6 +16,7 @@ from ..tables import Table, unit_named
 
 _COLUMNS = {"x": "x_coordinate", "y": "y_coordinate", "time": "timestamp"}
 _LEVELS = 4  # From the folder of the modality, through session and subject, to the root.
+_ON_SCREEN = "gaze-on-screen"
 _EYES = {"left": "left", "right": "right", "cyclopean": "both"}
 
 
@@ -40,8 +41,7 @@ class BidsReader:
         )
         rate = sidecar.get("SamplingFrequency")
         if "time" in frame and time_unit is None and rate:
-            interval_ms = frame["time"].diff().median() * np.array(list(TIME_UNITS.values()))
-            time_unit = list(TIME_UNITS)[np.abs(interval_ms * rate / 1000 - 1).argmin()]
+            time_unit = _time_unit(frame["time"], rate)
         if x_unit is None and source.options.unit is None:
             source.notes.append("The sidecar states no known unit of position; px is assumed.")
         entities = _entities(source.path.name)
@@ -53,13 +53,40 @@ class BidsReader:
             frame["eye"] = eye
         if "time" in frame:
             scale = TIME_UNITS[source.options.time_unit or time_unit or "ms"] / 1000
-            seconds = (frame["time"] - frame["time"].iloc[0]).to_numpy() * scale
+            seconds = (frame["time"] - frame["time"].bfill().iloc[0]).to_numpy(float) * scale
         else:
             seconds = np.arange(len(frame)) / (rate or np.nan)
         if (shown := _stimuli(source, seconds + sidecar.get("StartTime", 0))) is not None:
             frame["task"], frame["stimulus"] = frame["stimulus"], shown
         display = sidecar | _merged(source, "events.json")
-        return Samples(frame, x_unit, time_unit, _screen(display, source), rate)
+        display = display.get("StimulusPresentation", display)
+        system = sidecar.get("SampleCoordinateSystem", _ON_SCREEN)
+        if system == _ON_SCREEN:
+            screen = _screen(display, source)
+            return Samples(frame, x_unit, time_unit, screen, rate, _origin(display))
+        if x_unit not in ("deg", "rad"):
+            source.notes.append(
+                f"Its coordinate system is {system}, so the positions are not those of the "
+                "display, and the sidecar's screen is not applied."
+            )
+        return Samples(frame, x_unit, time_unit, None, rate)
+
+
+def _time_unit(time: pd.Series, rate: float) -> str:
+    """Choose the unit in which the timestamps keep the stated rate, though some may be shared."""
+    steps = time.diff()
+    interval = steps[steps > 0].median()
+    units = ("ms", "s", "us", "ns")
+    return min(units, key=lambda unit: abs(np.log(interval * TIME_UNITS[unit] * rate / 1000)))
+
+
+def _origin(display: dict[str, Any]) -> tuple[float, float]:
+    """Read ScreenOrigin. Any corner may stay as it is."""
+    words = display.get("ScreenOrigin") or []
+    words = {str(word).lower() for word in ([words] if isinstance(words, str) else words)}
+    if not words & {"center", "centre"}:
+        return 0, 0
+    return 0 if words & {"left", "right"} else 0.5, 0 if words & {"top", "bottom"} else 0.5
 
 
 def _columns(source: Source, sidecar: dict[str, Any]) -> tuple[pd.DataFrame, dict[str, str]]:
@@ -76,7 +103,11 @@ def _columns(source: Source, sidecar: dict[str, Any]) -> tuple[pd.DataFrame, dic
     frame = Table(source, header, "\t").load(positions, names)
     if "time" in frame:
         steps = frame["time"].diff().iloc[1:]
-        if frame["time"].hasnans or (steps < 0).mean() > 0.1 or (steps == 0).mean() > 0.6:
+        if (
+            frame["time"][frame["x"].notna()].hasnans
+            or (steps < 0).mean() > 0.1
+            or (steps == 0).mean() > 0.6
+        ):
             raise ValueError(
                 f"The sidecar's column order ({listing(header)}) contradicts the data: column "
                 f"{header.index(names['time']) + 1} holds no rising timestamps. Correct Columns "
@@ -99,7 +130,7 @@ def _inherited(source: Source, suffix: str) -> Iterator[Location]:
             break
         folders.insert(0, folders[0].parent)
     for folder in folders:
-        for file in sorted(folder.iterdir(), key=lambda file: len(file.name)):
+        for file in sorted(source.find(folder, f"*{suffix}"), key=lambda file: len(file.name)):
             *own, ending = file.name.split("_")
             if ending == suffix and words.issuperset(own):
                 yield file
@@ -129,7 +160,7 @@ def _stimuli(source: Source, seconds: np.ndarray) -> pd.Categorical | None:
     events = events.dropna(subset=["onset", column])
     onsets = events["onset"].astype(float)
     durations = events.get("duration", pd.Series(np.nan, events.index)).astype(float)
-    clock = np.maximum.accumulate(seconds).round(6)
+    clock = np.fmax.accumulate(seconds).round(6)
     ends = np.searchsorted(clock, (onsets + durations)[durations > 0].round(6))
     changes = dict.fromkeys(ends.tolist()) | dict(
         zip(np.searchsorted(clock, onsets.round(6)).tolist(), events[column], strict=True)
@@ -137,8 +168,7 @@ def _stimuli(source: Source, seconds: np.ndarray) -> pd.Categorical | None:
     return carried_forward(changes, len(seconds)) if changes else None
 
 
-def _screen(sidecar: dict[str, Any], source: Source) -> Screen | None:
-    display = sidecar.get("StimulusPresentation", sidecar)
+def _screen(display: dict[str, Any], source: Source) -> Screen | None:
     resolution, size, distance = (
         display.get(f"Screen{name}") for name in ("Resolution", "Size", "Distance")
     )

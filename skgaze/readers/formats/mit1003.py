@@ -117,7 +117,8 @@ def _eye_data(source: Source) -> np.ndarray:
 def _stimuli_beside(source: Source) -> Path | None:
     path = source.path
     data = Path(str(path.root.filename)) if isinstance(path, zipfile.Path) else source.folder.parent
-    places = (data.absolute().parent / name for name in ("ALLSTIMULI", "ALLSTIMULI.zip"))
+    places = [data.absolute().parent / name for name in ("ALLSTIMULI", "ALLSTIMULI.zip")]
+    source.looked_at += [(place.parent, place.name) for place in places]
     return next(filter(Path.exists, places), None)
 
 
@@ -127,7 +128,7 @@ def _image_sizes(stimuli: Path, modified: int) -> dict[str, tuple[int, int]]:
 
     sizes = {}
     with ExitStack() as archives:
-        for source in sources_in(stimuli, ReadOptions(), archives):
+        for source in sources_in(stimuli, ReadOptions(), archives, []):
             name = PurePath(source.path.name)
             if name.suffix.lower() in (".jpeg", ".jpg", ".png"):
                 with naming(source), source.open() as file, Image.open(file) as image:

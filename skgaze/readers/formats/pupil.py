@@ -1,6 +1,7 @@
-"""Pupil Labs' exports: from Pupil Player for Core, and from Pupil Cloud for Invisible and Neon."""
+"""Pupil Labs' exports: from Pupil Player for Core, and from Pupil Cloud or Neon Player."""
 
 import json
+import re
 from typing import ClassVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from .._source import Source
 from ..tables import TIME_UNIT, Table, TableReader, event_labels
 
 _MAPPED = "(on surface|in reference image)"
+_OWN_COLUMN = re.compile("worn|section_?id|blink_id|azimuth_deg|gaze_position_(on|in)_.*")
 
 
 class PupilCoreReader(TableReader):
@@ -66,12 +68,17 @@ class PupilCloudReader(TableReader):
         "blink": "blink id",
     }
     text: ClassVar = {"session": "recording id", "section": "section id"}
-    required = ("time", "x", "worn|section")
+    required = ("time", "x")
     companions = (
         *("info.json", "scene_camera.json", "*.mp4", "enrichment_info.txt", "sections.csv"),
         *("blinks.csv", "events.csv", "fixations.csv", "saccades.csv", "imu.csv", "template.csv"),
         *("world_timestamps.csv", "3d_eye_states.csv", "surface_positions.csv"),
+        *("gaze_positions_on_surface_*.csv", "fixations_on_surface_*.csv", "export_info.csv"),
     )
+
+    def _is_header(self, table: Table) -> bool:
+        # A tidy table may have a timestamp and a gaze too.
+        return super()._is_header(table) and any(map(_OWN_COLUMN.fullmatch, table.names))
 
     def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
         """Lose the samples in blinks and off the head, and look up the wearer."""
@@ -92,11 +99,11 @@ class PupilCloudReader(TableReader):
 def _wearers(frame: pd.DataFrame, source: Source) -> pd.Series | str | None:
     """Ask a recording's ``info.json``, or the ``sections.csv`` of a project or enrichment."""
     folder = source.folder
-    if (folder / "info.json").is_file():
-        info = json.loads((folder / "info.json").read_bytes())
+    for path in source.find(folder, "info.json"):
+        info = json.loads(path.read_bytes())
         return info.get("wearer_name") or info.get("wearer_id")
-    for path in (folder / "sections.csv", folder.parent / "sections.csv"):
-        if "session" in frame and path.is_file():
+    for path in source.find(folder, "sections.csv") or source.find(folder.parent, "sections.csv"):
+        if "session" in frame:
             with Source(path, source.options).text() as text:
                 sections = pd.read_csv(text, dtype=str, keep_default_na=False)
             if {"recording id", "wearer name"} <= set(sections):

@@ -1,7 +1,8 @@
 """From pymovements' ``Gaze`` objects, and so from its public datasets, to recordings."""
 
+import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,19 @@ import pandas as pd
 from ..._text import listing
 from ...containers import Recordings, Screen
 from ...exceptions import DataWarning
+from .._columns import as_text, relabel
 from .._options import ReadOptions
 from .._remarks import remarks
 from .._samples import Samples, assemble
+from .._units import apparent_unit
 
+# Patterns for the names that datasets use, in order of preference.
 _USUAL_NAMES = {
-    "observer": ("observer", "subject_id", "participant_id"),
-    "session": ("session", "session_id"),
-    "stimulus": ("stimulus", "stimulus_id", "text_id", "task_name"),
+    "observer": "observer subject(_?id)? participant(_?id)? sub_id pno",
+    "session": "session session_id",
+    "stimulus": "stimulus stimulus_id text_id video_id image_id task_name",
 }
+_LAST_RESORT = "trial_id trial task"
 _COMPONENTS = {
     2: ("x", "y"),
     4: ("left_x", "left_y", "right_x", "right_y"),
@@ -43,8 +48,9 @@ def from_pymovements(
         Such as ``dataset.gaze`` after ``dataset.load()``. Pixels are taken if it has them, and
         otherwise degrees.
     observer, stimulus, session : str, optional
-        A column of the samples or a key of the metadata. By default ``subject_id``,
-        ``session_id``, and ``stimulus_id``, ``text_id``, ``task_name`` or the first trial column.
+        A column of the samples or a key of the metadata. By default the usual names, such as
+        ``subject_id``, ``session_id`` and ``text_id``. Failing those, the trial columns together
+        name the stimulus. With a ``round_id``, a session is named as in ``R2S1``.
     label : str, optional
         A column of event labels.
     eye : {"auto", "left", "right"}, default="auto"
@@ -59,12 +65,14 @@ def from_pymovements(
         observer=observer, stimulus=stimulus, session=session, label=label, eye=eye
     )
     notes: list[str] = []
-    parts = []
-    listed = isinstance(gaze, Iterable) and not hasattr(gaze, "samples")
-    for number, one in enumerate(gaze if listed else [gaze], 1):
+    given = list(gaze) if isinstance(gaze, Iterable) and not hasattr(gaze, "samples") else [gaze]
+    for one in given:
         if not hasattr(one, "samples"):
             raise TypeError(f"gaze must be a pymovements.Gaze or a list; got {type(one).__name__}.")
-        part = assemble(_samples(one, options), options, notes)
+    unit, origin = _true_pixels(given, notes)
+    parts = []
+    for number, one in enumerate(given, 1):
+        part = assemble(_samples(one, options, unit, origin), options, notes)
         if part.metadata["observer"].isna().all():
             part = part.replace(metadata=part.metadata.assign(observer=str(number)))
             notes.append("No observer is named, so each Gaze counts as one. Set observer.")
@@ -75,7 +83,7 @@ def from_pymovements(
     return recordings
 
 
-def _samples(gaze: Any, options: ReadOptions) -> Samples:
+def _samples(gaze: Any, options: ReadOptions, unit: str, origin: tuple[float, float]) -> Samples:
     samples, experiment = gaze.samples, gaze.experiment
     column = next((name for name in ("pixel", "position") if name in samples.columns), None)
     if column is None:
@@ -93,11 +101,10 @@ def _samples(gaze: Any, options: ReadOptions) -> Samples:
         frame["time"] = samples["time"].to_numpy()
     frame = frame.assign(**_descriptions(gaze, options))
     screen = _screen(experiment.screen) if experiment else None
-    if column == "pixel" and screen and experiment.screen.origin == "center":
-        for name in _COMPONENTS[gaze.n_components]:
-            frame[name] += screen.size_px["xy".index(name[-1])] / 2
     rate = experiment.sampling_rate if experiment else None
-    return Samples(frame, "px" if column == "pixel" else "deg", "ms", screen, rate)
+    if not (experiment and experiment.screen.origin == "center"):
+        origin = (0, 0)
+    return Samples(frame, unit if column == "pixel" else "deg", "ms", screen, rate, origin)
 
 
 def _descriptions(gaze: Any, options: ReadOptions) -> dict[str, Any]:
@@ -106,20 +113,69 @@ def _descriptions(gaze: Any, options: ReadOptions) -> dict[str, Any]:
     scalars = {key: value for key, value in metadata.items() if np.isscalar(value)}
     trials = list(gaze.trial_columns or [])
     known = [*gaze.samples.columns, *scalars]
-    usual = _USUAL_NAMES | {"stimulus": (*_USUAL_NAMES["stimulus"], *trials)}
     names = dict(options.columns)
-    for role, candidates in usual.items():
-        free = [name for name in candidates if name in known and name not in names.values()]
-        if role not in names and free:
-            names[role] = free[0]
+    for role, pattern in _USUAL_NAMES.items():
+        if role not in names and (found := _first(pattern, known, names.values())):
+            names[role] = found
+    # Only together do several trial columns name a stimulus, as a speech and its paragraph do.
+    joint = [] if "stimulus" in names else [name for name in trials if name not in names.values()]
+    if len(joint) == 1:
+        names["stimulus"] = joint.pop()
+    elif not joint and (found := _first(_LAST_RESORT, known, names.values())):
+        names.setdefault("stimulus", found)
     for role, name in names.items():
         if name not in known:
             raise ValueError(f"The Gaze has no {name!r} for {role}; it has {listing(known, 20)}.")
     others = [name for name in (*trials, *scalars) if name not in (*names, *names.values())]
-    return {
+    values = {
         role: gaze.samples[name].to_numpy() if name in gaze.samples.columns else scalars[name]
         for role, name in (names | {name: name for name in others}).items()
     }
+    index = range(len(gaze.samples))
+    if joint:
+        values["stimulus"] = _joined({name: values[name] for name in joint}, index, "/".join)
+    if "round_id" in known and "session" in values and options.session is None:
+        rounds = gaze.samples["round_id"].to_numpy() if "round_id" not in scalars else None
+        parts = {"round": scalars.get("round_id", rounds), "session": values["session"]}
+        values["session"] = _joined(parts, index, lambda both: "R{}S{}".format(*both))
+    return values
+
+
+def _first(pattern: str, known: list[str], taken: Collection[str]) -> str | None:
+    """Find the free name that matches the earliest of a pattern's alternatives."""
+    choices = pattern.split(" ")
+    found = (name for choice in choices for name in known if re.fullmatch(choice, name, re.I))
+    return next((name for name in found if name not in taken), None)
+
+
+def _joined(columns: dict[str, Any], index: range, write: Callable[[Any], str]) -> pd.Series:
+    """Make one name of several columns' values, and none where all are missing."""
+    parts = pd.DataFrame(columns, index).apply(as_text)
+    codes = parts.groupby(list(parts), dropna=False, observed=True, sort=False).ngroup()
+    rows = parts[~codes.duplicated()].astype(object).itertuples(index=False)
+    names = [write([str(v) for v in row]) if pd.notna(list(row)).any() else None for row in rows]
+    return relabel(codes.astype("category"), names)
+
+
+def _true_pixels(given: list[Any], notes: list[str]) -> tuple[str, tuple[float, float]]:
+    """Give the unit and origin of the column ``pixel``, whose description the values may belie."""
+    gazes = [gaze for gaze in given if "pixel" in gaze.samples.columns]
+    looked_at = [gaze.samples["pixel"].gather_every(len(gaze.samples) // 200 + 1) for gaze in gazes]
+    pairs = [row[:2] for rows in looked_at for row in rows.drop_nulls().to_list()]
+    points = np.array(pairs, float).reshape(-1, 2)
+    points = points[np.isfinite(points).all(axis=1) & points.any(axis=1)]
+    if apparent_unit(points) == "normalized":
+        notes.append("The column pixel holds fractions of the screen, and is read as such.")
+        return "normalized", (0, 0)
+    if not any(gaze.experiment and gaze.experiment.screen.origin == "center" for gaze in gazes):
+        return "px", (0, 0)
+    if apparent_unit(points) == "px" and (np.mean(points < 0, axis=0) < 0.1).all():
+        notes.append(
+            "The origin is declared as the screen's centre, but hardly a position is negative, so "
+            "the pixels are taken to count from a corner."
+        )
+        return "px", (0, 0)
+    return "px", (0.5, 0.5)
 
 
 def _screen(screen: Any) -> Screen | None:

@@ -1,44 +1,37 @@
-"""Numbers that pandas does not read as they are."""
+"""The two things about numbers that pandas cannot know: the decimal mark, and the marks of loss."""
 
 import re
 
 import pandas as pd
 
-from .._columns import LARGEST_EXACT
+from ...containers import clock_readings
 
-MISSING = ("", ".", "-", "--", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "<na>")
+MISSING = (
+    *("", ".", "-", "--", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "<na>"),
+    *("-1.#ind", "-1.#ind0", "-1.#inf", "1.#inf", "1.#qnan", "-nan(ind)"),  # Windows' C library.
+)
 MISSING_SPELLINGS = sorted({*MISSING, *map(str.upper, MISSING), "NaN"})
-_GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:{group}\d{{3}})+(?:{decimal}\d*)?"
-
-
-def _grouped(decimal: str) -> str:
-    """Match numbers whose thousands are set apart."""
-    group = "[,' \u00a0\u202f\u2019]" if decimal == "." else "[.' \u00a0\u202f\u2019]"
-    return _GROUPED.format(group=group, decimal=re.escape(decimal))
+LARGEST_EXACT = 2**53  # Larger integers, such as nanoseconds, lose digits in a float.
+_EITHER_WAY = r"[-+]?[1-9]\d{0,2}([.,]\d{3})+"
 
 
 def proven_decimal(cells: pd.Series) -> str | None:
     """Give the decimal mark, if some number can be read in one way only."""
-    for mark, other in (".,", ",."):
-        marked = cells[cells.str.fullmatch(rf"[-+]?[\d{other}]*\d[{mark}]\d+(?:[eE][-+]?\d+)?")]
-        if not marked.str.fullmatch(_grouped(other)).all():
-            return mark
-    return None
+    marked = cells[cells.str.fullmatch(r"[-+]?[\d.,]*\d[.,]\d+([eE][-+]?\d+)?")]
+    proof = marked[~marked.str.fullmatch(_EITHER_WAY)]
+    return max(".,", key=proof.iloc[0].rfind) if len(proof) else None
 
 
 def decimal_mark(columns: list[pd.Series], separator: str) -> str:
     """Tell the decimal mark from whole columns, and refuse to guess at ``1,234``."""
-    for column in columns:
-        if mark := proven_decimal(column):
-            return mark
+    if proven := next(filter(None, map(proven_decimal, columns)), None):
+        return proven
     mark = usual = "," if separator == ";" else "."
     for column in columns:
-        doubtful = column[column.str.fullmatch(r"[-+]?\d{1,3}[.,]\d{3}")]
-        if len(doubtful):
+        if len(doubtful := column[column.str.fullmatch(r"[-+]?\d{1,3}[.,]\d{3}")]):
             mark = doubtful.iloc[0][-4]
             # Thousands are marked on large values only, and decimals mostly on all.
-            unmarked = r"[-+]?[1-9]\d\d" if mark == usual else r"[-+]?[1-9]\d*"
-            if column.str.fullmatch(unmarked).any():
+            if column.str.fullmatch(r"[-+]?[1-9]\d\d" if mark == usual else r"[-+]?[1-9]\d*").any():
                 raise ValueError(
                     f"Line {doubtful.index[0]} has {doubtful.iloc[0]!r} in column {column.name!r}, "
                     "which may be a fraction or thousands. Set decimal to '.' or ','."
@@ -47,23 +40,20 @@ def decimal_mark(columns: list[pd.Series], separator: str) -> str:
 
 
 def as_numbers(cells: pd.Series, decimal: str) -> pd.Series:
-    """Convert stripped text to numbers or ISO dates, naming the first cell that is neither."""
-    given = cells.mask(cells.str.lower().isin(MISSING)).str.replace("\u2212", "-")
-    if given.dropna().head(1).str.match(r"\d{4}-\d\d-\d\d").any():
-        values = pd.to_datetime(given, format="ISO8601", errors="coerce", utc=True)
-    else:
-        grouped = given.str.fullmatch(_grouped(decimal), na=False)
-        plain = given.mask(grouped, given[grouped].str.replace(rf"[^-\d{decimal}]", "", regex=True))
-        if decimal == ",":
-            plain = plain.mask(plain.str.contains(".", regex=False, na=False)).str.replace(",", ".")
-        plain = plain.dropna().str.removesuffix(".0")
-        values = pd.to_numeric(plain.astype(object), errors="coerce")
+    """Convert stripped text to numbers, dates or times, naming the first cell that is none."""
+    given = cells[~cells.str.lower().isin(MISSING)]
+    values = clock_readings(given)
+    if values is None:
+        other = "," if decimal == "." else "."
+        thousands = re.compile(rf"(?<=\d)[{other}'\s\u2019](?=\d{{3}}(?!\d))")
+        plain = given.astype(object).str.replace(thousands, "", regex=True)
+        plain = plain.str.translate({ord(other): "?", ord(decimal): ".", 0x2212: "-"})
+        values = pd.to_numeric(plain.str.removesuffix(".0"), errors="coerce")
         exact = values.dtype.kind == "i" and values.abs().max() > LARGEST_EXACT
-        values = values.astype("Int64" if exact else float).reindex(cells.index)
-    unreadable = cells[values.isna() & given.notna()]
-    if len(unreadable):
+        values = values.astype("Int64" if exact else float)
+    if len(unreadable := given[values.isna()]):
         raise ValueError(
             f"Column {cells.name!r} must hold numbers with the decimal mark {decimal!r}, but line "
             f"{unreadable.index[0]} has {unreadable.iloc[0]!r}."
         )
-    return values
+    return values.reindex(cells.index)

@@ -15,6 +15,7 @@ from .._samples import ORDER_NOTE, Samples
 from .._source import Source
 from ._table import Table, candidate_tables, only_rows, plain_name
 
+_POSITION_UNITS = (*UNITS, "rad")
 _FLAGS = {"valid", "left_valid", "right_valid"}
 _POSITIONS = ("x", "y", "left_x", "left_y", "right_x", "right_y")
 _UNITS = {
@@ -22,14 +23,27 @@ _UNITS = {
     "ms": "ms|msecs?|milliseconds",
     "us": "us|microseconds",
     "ns": "ns",
+    "ticks": "ticks|100_?ns",
     "px": "px|pix|pixels?",
     "deg": "deg|degrees?|dva",
     "normalized": "norm|normali[sz]ed",
+    "rad": "rad|radians?",
 }
 # Patterns for the unit that may end a column's name.
 TIME_UNIT, POSITION_UNIT = (
-    f"( (?P<unit>{'|'.join(_UNITS[unit] for unit in units)}))?" for units in (TIME_UNITS, UNITS)
+    f"( (?P<unit>{'|'.join(map(_UNITS.__getitem__, units))}))?"
+    for units in (TIME_UNITS, _POSITION_UNITS)
 )
+_NAME = "( (id|name|number|nr|no))?"
+# The columns that say who looked at what, in tables that people make themselves.
+USUAL_NAMES: dict[str, str | tuple[str, ...]] = {
+    "observer": (
+        "observer",
+        f"(observer|participant|subject|subj|sub|person){_NAME}|recording session label",
+    ),
+    "stimulus": ("stimulus", f"(stimulus|stim){_NAME}", f"(image|picture|video|item){_NAME}"),
+    "session": ("session", f"(session|ses){_NAME}"),
+}
 
 
 def unit_named(word: str | None) -> str | None:
@@ -50,7 +64,7 @@ def _expression(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern.replace(" ", "_?"))
 
 
-def _matching(table: Table, patterns: str | tuple[str, ...]) -> list[Column]:
+def matching(table: Table, patterns: str | tuple[str, ...]) -> list[Column]:
     """Give the columns that match the first pattern which matches any."""
     for pattern in [patterns] if isinstance(patterns, str) else patterns:
         matches = map(_expression(pattern).fullmatch, table.names)
@@ -69,7 +83,7 @@ def columns_named(table: Table, name: str) -> list[Column]:
     positions = [position for position, cell in enumerate(table.header) if cell == name] or [
         position for position, cell in enumerate(table.names) if cell == plain_name(name)
     ]
-    _, _, last_word = plain_name(name).rpartition("_")
+    last_word = plain_name(name).replace("100_ns", "100ns").rpartition("_")[2]
     return [Column(position, unit_named(last_word)) for position in positions]
 
 
@@ -137,8 +151,10 @@ class TableReader:
             frame[role] = as_flags(frame[role], self.valid_codes, self.lost_codes)
         if self.file_name and (match := re.match(self.file_name, table.source.path.name, re.I)):
             named = match.groupdict().items()
-            frame = frame.assign(**{role: name for role, name in named if role not in frame})
-        stated = {units.get(role) for role in _POSITIONS}.intersection(UNITS)
+            for role, name in named:
+                if role not in frame:
+                    frame[role] = pd.Categorical.from_codes(np.zeros(len(frame), np.int8), [name])
+        stated = {units.get(role) for role in _POSITIONS}.intersection(_POSITION_UNITS)
         if len(stated) > 1:
             raise ValueError(
                 f"Its positions mix {listing(sorted(stated))}. Set x and y to one pair."
@@ -155,7 +171,7 @@ class TableReader:
         for role, patterns in (self.numbers | self.text).items():
             replaced = "x" in named and role.endswith(("_x", "_y"))
             if role not in named and not replaced:
-                matches = _matching(table, patterns)
+                matches = matching(table, patterns)
                 if free := [column for column in matches if column.position not in taken]:
                     found[role] = free
         for role, columns in found.items():
@@ -172,7 +188,7 @@ class TableReader:
         return {role: columns[0] for role, columns in found.items()}
 
     def _columns(self, table: Table, role: str) -> list[Column]:
-        return _matching(table, (self.numbers | self.text).get(role, ()))
+        return matching(table, (self.numbers | self.text).get(role, ()))
 
     def _is_header(self, table: Table) -> bool:
         return all(

@@ -13,9 +13,16 @@ from typing import IO
 
 import pandas as pd
 
-from .._columns import LARGEST_EXACT, as_text
+from .._columns import as_text
 from .._source import Source, check_size
-from ._numbers import MISSING, MISSING_SPELLINGS, as_numbers, decimal_mark, proven_decimal
+from ._numbers import (
+    LARGEST_EXACT,
+    MISSING,
+    MISSING_SPELLINGS,
+    as_numbers,
+    decimal_mark,
+    proven_decimal,
+)
 
 _SEPARATORS = "\t;,|"
 _NO_SAMPLES = "It has a header but no gaze samples."
@@ -31,7 +38,7 @@ def plain_name(name: str) -> str:
 
 def split(line: str, separator: str) -> list[str]:
     """Split one line into stripped cells."""
-    line = line.strip() if separator == " " else line
+    line = line.strip().replace("\t", " ") if separator == " " else line
     rows = csv.reader([line], delimiter=separator, skipinitialspace=True)
     return [cell.strip() for cell in next(rows, [])]
 
@@ -188,8 +195,7 @@ class Table:
             .rename(self.header[column])
             for column in numbers
         }
-        # Files that were joined end to end repeat their header.
-        rows = ~pd.DataFrame({key: cell == cell.name for key, cell in cells.items()}).all(axis=1)
+        rows = self._rows_of_blocks(pd.DataFrame(cells), frame)
         cells = {column: cell[rows] for column, cell in cells.items()}
         decimal = self.source.options.decimal or decimal_mark(
             list(cells.values()), self.separator or ","
@@ -198,6 +204,25 @@ class Table:
         for column, cell in cells.items():
             frame[column] = as_numbers(cell, decimal)
         return frame
+
+    def _rows_of_blocks(self, cells: pd.DataFrame, frame: pd.DataFrame) -> pd.Series:
+        """Leave out the headers of later blocks, and the titles between the blocks."""
+        headers = (cells == [self.header[column] for column in cells]).all(axis=1).astype(bool)
+        if not headers.any():
+            return ~headers
+        numeric = cells.apply(lambda column: column.str.fullmatch(f"{_NUMBER.pattern}|.*:\\d\\d.*"))
+        # A row with a number in each of two columns is a sample; a title may hold one number.
+        sample = (numeric.sum(axis=1) > 1) | cells.isin(MISSING_SPELLINGS[1:]).any(axis=1)
+        sample |= numeric.iloc[:, 0] & (cells.iloc[:, 1:] == "").all(axis=1)
+        before_header = headers.astype(float).where(headers | sample).bfill().fillna(1) == 1
+        titles = before_header & ~headers & (frame.fillna("") != "").any(axis=1)
+        if titles.any():
+            self.source.notes.append(
+                "It has several blocks, each below its own header. They are read as one table, "
+                "without the text between them. If they are different recordings, give each a "
+                "file, or name them in a column."
+            )
+        return ~(headers | titles)
 
     def _load_parquet(self, numbers: Sequence[int], text: Sequence[int]) -> pd.DataFrame:
         from pyarrow import parquet
@@ -247,5 +272,20 @@ def _candidate_tables(source: Source) -> list[Table]:
             filled = [cell for cell in header if cell]
             n_numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in filled)
             if len(filled) > max(1, 3 * n_numbers):
-                tables.append(Table(source, header, separator, row))
+                below = source.lines[row : row + 5]
+                unnamed = [""] if _has_row_names(len(header), below, separator) else []
+                tables.append(Table(source, [*unnamed, *header], separator, row))
     return tables
+
+
+def _has_row_names(n_names: int, lines: list[str], separator: str) -> bool:
+    """Recognise R's write.table, which starts each row with a name that has no heading."""
+    firsts = []
+    for line in filter(str.strip, lines):
+        cells = split(line, separator)
+        if len(cells) != n_names + 1 or not cells[-1]:
+            return False
+        firsts.append(cells[0])
+    counting = len(firsts) > 1 and firsts == [str(number + 1) for number in range(len(firsts))]
+    quoted = all(line.startswith('"') for line in filter(str.strip, lines))
+    return counting or (quoted and 0 < len(firsts) == len(set(firsts)))

@@ -55,7 +55,7 @@ def test_a_sidecar_that_contradicts_its_data_is_refused(bids, write):
 
 def test_a_missing_sidecar_is_named(bids):
     (bids / "task-view_physio.json").unlink()
-    with pytest.raises(ValueError, match=r"eye1_physio.tsv.gz: No sidecar"):
+    with pytest.raises(ValueError, match=r"eye2_physio.tsv.gz: No sidecar"):
         sg.read(bids)
 
 

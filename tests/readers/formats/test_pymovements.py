@@ -32,7 +32,7 @@ def test_a_dataset_in_degrees_is_named_by_its_metadata(xs, names):
     assert (recordings.unit, xs(recordings)) == ("deg", [0] * 8)
     assert names(recordings, "observer", "session", "stimulus", "round_id")[1] == (
         "1",
-        "2",
+        "R1S2",
         "TEX",
         1,
     )

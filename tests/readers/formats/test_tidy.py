@@ -59,7 +59,7 @@ def test_a_table_as_people_save_it_gives_the_clean_result(write, text):
 
 @pytest.mark.parametrize("kind", ["parquet", "xlsx", "gzip", "utf-16"])
 def test_other_containers_give_the_clean_result(tmp_path, kind):
-    path, options = tmp_path / f"gaze.{kind}", {}
+    path = tmp_path / f"gaze.{kind}"
     if kind == "parquet":
         CLEAN.set_axis(list("uvwxyz")).to_parquet(path)
     elif kind == "xlsx":
@@ -69,8 +69,7 @@ def test_other_containers_give_the_clean_result(tmp_path, kind):
         path.write_bytes(gzip.compress(TEXT.encode()))
     else:
         path.write_text(TEXT, encoding=kind)
-        options["encoding"] = kind
-    assert_clean(sg.read(path, **options))
+    assert_clean(sg.read(path))
 
 
 def test_every_sheet_of_a_workbook_is_read_or_reported(tmp_path):
@@ -102,7 +101,7 @@ def test_names_that_all_look_like_numbers_stay_text(write, names):
 
 
 def test_two_spellings_of_a_name_are_kept_apart_and_reported(write):
-    rows = [[name, "s", 0, 1, 2] for name in ("p01", "P1", "Zo\u00eb", "Zoe\u0308")]
+    rows = [[name, "s", t, 1, 2] for t, name in enumerate(["p01", "P1", "Zo\u00eb", "Zoe\u0308"])]
     with pytest.warns(DataWarning, match="one observer: 'p01' and 'P1'"):
         recordings = sg.read(write("a.tsv", [HEADER, *rows]))
     assert recordings.metadata["observer"].tolist() == ["p01", "P1", "Zo\u00eb"]
@@ -308,7 +307,7 @@ def test_decimal_commas_are_found_below_a_long_loss(write):
     assert sg.read(path).positions[-1].tolist() == [1.5, 2.25]
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
 def test_another_encoding_is_asked_for_and_then_read(write, encoding):
     path = write("a.csv", ["observer,x,y", "Zoë,1,2"], encoding=encoding)
     with pytest.raises(ValueError, match=r"(?i)set encoding"):

@@ -20,6 +20,9 @@ from ...tables import MISSING, refuse_cut_line
 _CHUNK_CHARACTERS = 1 << 21
 _VALUE = r"(?:[-+]?\d[\d.,]*(?:[eE][-+]?\d+)?|\.|-|(?i:nan?|n/a))"
 SAMPLE_LINE = re.compile(rf"\d[\d.,]*(?:[ \t]+{_VALUE}(?=\s|$)){{2,}}")
+# A later line of a message may begin with one of these words too.
+_KEYWORD = re.compile(r"(MSG|START|END|PRESCALER)\s+\d|SAMPLES\s+[A-Z]{3}")
+_LONGEST_DELAY_MS = 5000  # By which a message may be written ahead of the samples.
 _EVENT = re.compile(r"^E(FIX|SACC|BLINK)\s+([LR])\s+([\d.]+)\s+([\d.]+)", re.MULTILINE)
 _ONE_EYE_FLAGS = ["".join(flags) for flags in product(".I", ".C", ".R")]
 _LOST = [".", "   ."]  # As edf2asc writes it. Each further spelling would slow pandas down.
@@ -41,7 +44,31 @@ class AscContent:
     def columns(self) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         """Hand over the rows time, x, y, second x, second y, and which samples have two eyes."""
         parts, self.parts = self.parts, []
-        return np.concatenate(parts, axis=1), np.concatenate(self.two_eye_parts)
+        values, two_eyes = np.concatenate(parts, axis=1), np.concatenate(self.two_eye_parts)
+        if len(quoted := self._lines_of_messages(values[0])):
+            self.lines = [(row - int(quoted.searchsorted(row)), text) for row, text in self.lines]
+            self.n_samples -= len(quoted)
+            values, two_eyes = np.delete(values, quoted, axis=1), np.delete(two_eyes, quoted)
+        return values, two_eyes
+
+    def _lines_of_messages(self, time: NDArray[np.float64]) -> NDArray[np.intp]:
+        """Find the rows of numbers that continue a message: outside a block, or out of its time."""
+        marks = [text for _, text in self.lines if text.startswith(("START", "END"))]
+        outside = bool(marks) and marks[0].startswith("START")
+        quoted: list[int] = []
+        for (start, text), (stop, _) in pairwise([*self.lines, (self.n_samples, "")]):
+            if text.startswith(("START", "END")):
+                outside = text.startswith("END")
+            elif start < stop and text.startswith("MSG"):
+                sent = float(re.split(r"\D+", text, maxsplit=2)[1])
+                if outside:
+                    quoted += range(start, stop)
+                elif time[start] < sent - _LONGEST_DELAY_MS:
+                    # If none is in time, it is the message that has another clock.
+                    in_time = time[start:stop] >= sent - _LONGEST_DELAY_MS
+                    resumed = stop < len(time) and time[stop] >= sent - _LONGEST_DELAY_MS
+                    quoted += range(start, start + np.append(in_time, resumed).argmax())
+        return np.array(quoted, np.intp)
 
 
 def scan(source: Source) -> AscContent:
@@ -79,12 +106,13 @@ def _add(chunk: str, content: AscContent) -> None:
     def line(row: int) -> str:
         return data[bounds[row] : bounds[row + 1]].decode().rstrip()
 
-    rows = np.flatnonzero(np.isin(initials, list(b"MSE")))
+    rows = np.flatnonzero(np.isin(initials, list(b"MSEP")))
     openings = characters[bounds[rows, None] + [0, 1]].view("S2")[:, 0]
     event_rows = rows[np.isin(openings, [b"EF", b"ES", b"EB"])]
     events = _EVENT.findall(_joined(data, bounds[event_rows], bounds[event_rows + 1]).decode())
-    rows = rows[np.isin(openings, [b"MS", b"ST", b"SA", b"EN"])].tolist()
-    lines = list(zip(np.searchsorted(sample_rows, rows).tolist(), map(line, rows), strict=True))
+    rows = rows[np.isin(openings, [b"MS", b"ST", b"SA", b"EN", b"PR"])].tolist()
+    places = zip(np.searchsorted(sample_rows, rows).tolist(), map(line, rows), strict=True)
+    lines = [(before, text) for before, text in places if _KEYWORD.match(text)]
     declared = {0: content.two_eyes_declared}
     for before, text in lines:
         if text.startswith(("START", "SAMPLES")):

@@ -1,6 +1,7 @@
 """The samples of an ASC file, with their eye, block, event and screen."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,9 @@ from ..._source import Source, UnknownFormatError
 from ._lines import SAMPLE_LINE, scan
 from ._trials import trial_columns
 
-_KEYWORD_LINE = re.compile(r"\*\* (CONVERTED FROM|TYPE: EDF|VERSION: EYELINK)|(MSG|START)\s+\d+")
+_KEYWORD_LINE = re.compile(
+    r"\*\* (CONVERTED FROM|TYPE: EDF|VERSION: EYELINK)|(MSG|START)\s+\d[\d.,]*\s"
+)
 _FLAGGED_SAMPLE = re.compile(
     r"\d{4,}(\.\d)?(\s+(-?\d+\.\d|\.)){3,}(\s+[.ICR]{3,5}\b.*|\s+\.{3,5}.*)?"
 )
@@ -37,15 +40,14 @@ class EyeLinkReader:
     def read(self, source: Source) -> Samples:
         """Read the samples, and give them their block, trial and event."""
         content = scan(source)
+        (time, *positions), two_eyes = content.columns()
         lines, n_samples = content.lines, content.n_samples
         if not n_samples:
             raise UnknownFormatError(
                 "It has no samples: it is truncated, or holds only events. Convert the EDF file "
                 "again, without edf2asc's option -e or -ns."
             )
-        (time, *positions), two_eyes = content.columns()
-        # At 2000 Hz, two samples share each whole millisecond.
-        time[1:][time[1:] == time[:-1]] += 0.5
+        _undo_prescaler(positions, lines)
         screen, origin = _screen(lines, source)
         for axis, values in enumerate(positions):
             values -= origin[axis % 2]
@@ -53,15 +55,31 @@ class EyeLinkReader:
             (row, line.split()) for row, line in lines if re.match(r"(START|SAMPLES)\s", line)
         ]
         _check_blocks(headers, lines, source)
+        stated = (words[words.index("RATE") + 1] for _, words in headers if "RATE" in words[:-1])
+        rates = {float(rate.replace(",", ".")) for rate in stated}
+        if max(rates, default=2000) > 1000:  # Two samples share each whole millisecond.
+            time[1:][time[1:] == time[:-1]] += 0.5
         eye = carried_forward({row: _only_eye(words) for row, words in headers}, n_samples)
         labels = _labels(content.events, time)
         columns = {"time": time} | _gaze(positions, two_eyes, eye, labels)
         if headers:
             columns["segment"] = carried_forward({row: str(row) for row, _ in headers}, n_samples)
         columns |= trial_columns(lines, n_samples, source)
-        rates = {words[words.index("RATE") + 1] for _, words in headers if "RATE" in words[:-1]}
-        rate = float(rates.pop().replace(",", ".")) if len(rates) == 1 else None
+        rate = rates.pop() if len(rates) == 1 else None
         return Samples(pd.DataFrame(columns, copy=False), "px", "ms", screen, rate)
+
+
+def _undo_prescaler(positions: list[NDArray[np.float64]], lines: list[tuple[int, str]]) -> None:
+    """Divide by each block's PRESCALER, with which programs write positions as integers."""
+    scales = {
+        row: float(line.split()[1].replace(",", ".")) if line.startswith("P") else 1
+        for row, line in lines
+        if line.startswith(("START", "PRESCALER"))
+    }
+    for start, stop in pairwise([*scales, len(positions[0])]):
+        for values in positions if scales[start] not in (0, 1) else ():
+            span = values[start:stop]
+            span[(np.abs(span) < 1e8) & (span != -32768)] /= scales[start]  # Loss is not scaled.
 
 
 def _only_eye(words: list[str]) -> str | None:

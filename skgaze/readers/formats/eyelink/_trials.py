@@ -26,6 +26,7 @@ _USUAL_VARIABLES = {
 class _Trial:
     start: int
     name: str
+    end: int | None = None
     variables: dict[str, str] = field(default_factory=dict)
     stimuli: dict[int, str] = field(default_factory=dict)
 
@@ -63,6 +64,11 @@ def trial_columns(
         changes["stimulus"] = names
         if len(trials) > 1 and all(re.fullmatch(r"(?i)(trial)?\W*_?\d+", t.name) for t in trials):
             source.notes.append(ORDER_NOTE)
+    for trial, stop in zip(trials, [*(t.start for t in trials[1:]), n_samples], strict=False):
+        # TRIAL_RESULT closes a trial, though not the sitting.
+        if trial.end is not None and trial.start < trial.end < stop:
+            for role in changes.keys() - {"observer", "session"}:
+                changes[role].setdefault(trial.end, None)
     return {role: carried_forward(values, n_samples) for role, values in changes.items()}
 
 
@@ -99,6 +105,8 @@ def _trials(lines: list[tuple[int, str]], source: Source) -> list[_Trial]:
             trials.append(_Trial(row if announced else block_start, name))
             announced = True
         trial = trials[-1] if trials else before
+        if has_ids and trial.end is None and re.match(r"TRIAL_RESULT\b", text):
+            trial.end = row
         if variable := _VARIABLE.match(text):
             trial.variables[variable[1].lower()] = variable[2]
         elif listed := _VARIABLE_LIST.match(text):  # The older form: names once, then values.

@@ -1,0 +1,236 @@
+"""One call of `read`: its files, the reader of each, and what there is to say about them."""
+
+import errno
+import os
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from tqdm import tqdm
+
+from .._text import listing
+from ..containers import Recordings
+from ..exceptions import PluginWarning
+from ..plugins import available, resolve
+from ._eyes import drop_other_eye
+from ._files import Unread, compile_pattern, match_path, naming, short_names, sources_in
+from ._options import ReadOptions
+from ._remarks import remarks
+from ._samples import ORDER_NOTE, Samples, assemble
+from ._source import Source, UnknownFormatError
+from ._units import DOUBTS
+from ._unknown import why_unknown
+
+OBSERVER_NOTE = (
+    "No observer is named, so each file counts as one. If an observer has several files, set "
+    "pattern, such as '{observer}/{stimulus}.asc'."
+)
+
+
+@dataclass
+class File:
+    """A file that was read."""
+
+    source: Source
+    format: str
+    recordings: Recordings
+
+
+@dataclass
+class Reading:
+    """The files of one call: those read, and the reason for each that was not."""
+
+    options: ReadOptions
+    files: list[File] = field(default_factory=list)
+    skipped: list[Unread] = field(default_factory=list)
+    set_aside: list[Source] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.readers = _readers(self.options.format)
+        self.pattern = compile_pattern(self.options.pattern)
+        self.seen: set[tuple[str, str | None]] = set()
+
+    def add(self, path: Path, archives: ExitStack) -> None:
+        """Read a path. A bad file in it is set down as skipped, unless no file is good."""
+        if not path.exists():
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
+        unread: list[Unread] = []
+        sources = list(sources_in(path, self.options, archives, unread))
+        alone = len(sources) == 1 and sources[0].path == path
+        n_read = 0
+        for source in tqdm(sources, "Reading", unit="file", disable=None, leave=False, delay=1):
+            try:
+                with naming(source):
+                    self._read(source, alone)
+                n_read += 1
+            except (ValueError, OSError) as error:
+                if alone:
+                    raise
+                unread.append(Unread.because(error, source))
+        if not n_read:
+            if damaged := [file for file in unread if file.damaged]:
+                raise ValueError(" ".join(list(_by_cause(damaged, 3))[:3]))
+            reasons = " ".join(list(_by_cause(unread, 3))[:3])
+            raise ValueError(f"{path} holds no gaze samples. {reasons or 'It is empty.'}")
+        self.skipped += unread
+
+    def _read(self, source: Source, alone: bool) -> None:
+        identity = os.path.realpath(str(source.path)), source.sheet
+        if identity in self.seen:
+            self.skipped.append(Unread(source, "It is given twice, and was read already."))
+            return
+        match = match_path(source.path, self.options.pattern)
+        if match is None:
+            raise UnknownFormatError(f"The pattern {self.options.pattern!r} does not match.")
+        self.files.append(File(source, *self._convert(source, match, alone)))
+        self.seen.add(identity)
+
+    def _convert(self, source: Source, match: re.Match[str], alone: bool) -> tuple[str, Recordings]:
+        # The copy holds the cached content, which must not pile up over many files.
+        opened = replace(source, _memo={})
+        name, reader = self._choose(opened, alone)
+        return name, _as_recordings(getattr(reader, "read", reader)(opened), opened, match)
+
+    def _choose(self, source: Source, alone: bool) -> tuple[str, Any]:
+        forced = self.options.format is not None
+        if source.head.strip():
+            for name, reader in self.readers.items():
+                recognizes = getattr(reader, "recognizes", lambda _: forced)
+                if (forced and alone) or recognizes(source):
+                    return name, reader
+            if forced:
+                raise UnknownFormatError(f"It is not in the format {name}.")
+        raise UnknownFormatError(why_unknown(source))
+
+    def finish(self) -> None:
+        """Leave out what only accompanies an export, and name the files' missing observers."""
+        globs = self._companions(self.files)
+        globs = self._companions(file for file in self.files if not _is_named(file.source, globs))
+        self.set_aside = [file.source for file in self.files if _is_named(file.source, globs)]
+        self.files = [file for file in self.files if not _is_named(file.source, globs)]
+        names = short_names([file.source for file in self.files])
+        for file, name in zip(self.files, names, strict=True):
+            metadata = file.recordings.metadata
+            if metadata["observer"].isna().all():
+                file.recordings = file.recordings.replace(metadata=metadata.assign(observer=name))
+                if len(self.files) > 1:
+                    file.source.notes.append(OBSERVER_NOTE)
+
+    def _companions(self, files: Iterable[File]) -> list[str]:
+        used = [self.readers[name] for name in {file.format for file in files}]
+        return [glob for reader in used for glob in getattr(reader, "companions", ())]
+
+    def join(self, files: list[File]) -> Recordings:
+        """Put files end to end, in one unit."""
+        try:
+            joined = Recordings.concat(file.recordings for file in files)
+        except ValueError as error:
+            examples = [group[0].source for group in by_setup(files)]
+            raise ValueError(f"{listing(examples)}: {error}") from error
+        return drop_other_eye(joined, self.options.eye)
+
+    def messages(self, sets: list[Recordings]) -> Iterator[str]:
+        """Say once, for each cause, what was skipped or assumed."""
+        companions = self._companions(self.files)
+        strangers = [f for f in self.skipped if f.damaged or not _is_named(f.source, companions)]
+        yield from (f"Skipped {text}" for text in _by_cause(strangers, 20))
+        if self.set_aside:
+            yield (
+                f"Skipped {listing(self.set_aside, 20)}: It accompanies an export whose gaze is "
+                "read already. To read it instead, choose it by its path or by pattern."
+            )
+        noted = defaultdict(list)
+        for file in self.files:
+            for note in dict.fromkeys(file.source.notes):
+                noted[note].append(file.source)
+        # Trial numbers mislead only where they are compared between observers.
+        observers = {name for part in sets for name in part.metadata["observer"]}
+        if len(observers) == 1 or "stimulus" in self.pattern.groupindex:
+            noted.pop(ORDER_NOTE, None)
+        doubted = {note: noted.pop(note) for note in list(noted) if note in DOUBTS.values()}
+        for note, sources in noted.items():
+            yield f"{listing(sources, 3)}: {note}"
+        yield from self._about_units(doubted, sets)
+        for part in sets:
+            yield from remarks(part)
+
+    def _about_units(
+        self, doubted: dict[str, list[Source]], sets: list[Recordings]
+    ) -> Iterator[str]:
+        """Warn of a mixture, since the unit or its conversion then tells the observers apart."""
+        for note, sources in doubted.items():
+            others = [file.source for file in self.files if file.source not in sources]
+            mixed = (
+                f" They are joined with {listing(others, 3)}, and a difference in unit would pass "
+                "for a difference between people."
+            )
+            yield f"{listing(sources, 20)}: {note}{mixed if others else ''}"
+        units = defaultdict(list)
+        for file in self.files:
+            units[file.recordings.unit].append(file.source)
+        if len(units) > 1 and len(sets) == 1 and not doubted:
+            found = "; ".join(f"{unit} in {listing(sources, 3)}" for unit, sources in units.items())
+            yield (
+                f"The files differ in unit ({found}), and are converted to {sets[0].unit}. Check "
+                "the screen: an error in it would pass for a difference between people."
+            )
+
+
+def by_setup(files: list[File]) -> list[list[File]]:
+    """Group the files that agree in unit and screen."""
+    groups = defaultdict(list)
+    for file in files:
+        groups[file.recordings.unit, file.recordings.screen].append(file)
+    return list(groups.values())
+
+
+def _by_cause(unread: list[Unread], limit: int) -> Iterator[str]:
+    sources = defaultdict(list)
+    for file in unread:
+        sources[file.cause].append(file.source)
+    return (f"{listing(files, limit)}: {cause}" for cause, files in sources.items())
+
+
+def _is_named(source: Source, globs: list[str]) -> bool:
+    return any(fnmatch(source.path.name, glob) for glob in globs)
+
+
+def _readers(choice: Any) -> dict[str, Any]:
+    """Give the readers to try. The latest comes first, so that a plugin can refine a built-in."""
+    if isinstance(choice, str):
+        return {choice: resolve("reader", choice)}
+    if choice is not None:
+        if isinstance(choice, type) or not callable(getattr(choice, "read", choice)):
+            raise TypeError(f"format must be a name, a reader or a function; got {choice!r}.")
+        return {getattr(choice, "__name__", type(choice).__name__): choice}
+    readers = {}
+    for name in reversed(available("reader")):
+        try:
+            readers[name] = resolve("reader", name)
+        except ValueError as error:
+            warnings.warn(str(error), PluginWarning, stacklevel=2)
+    return readers
+
+
+def _as_recordings(result: Any, source: Source, match: re.Match[str]) -> Recordings:
+    if isinstance(result, pd.DataFrame):
+        result = Samples(result)
+    if isinstance(result, Samples):
+        result = assemble(result, source.options, source.notes)
+    elif not isinstance(result, Recordings):
+        raise TypeError(
+            f"A reader must return Samples, a DataFrame or Recordings; got "
+            f"{type(result).__name__} for {source}."
+        )
+    elif (screen := source.options.screen_for(result.screen)) != result.screen:
+        result = result.replace(screen=screen)
+    if match.groupdict():
+        result = result.replace(metadata=result.metadata.assign(**match.groupdict()))
+    return result
