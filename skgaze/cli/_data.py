@@ -78,6 +78,11 @@ _READ_OPTIONS: dict[str, dict[str, Any]] = {
     "--format": {"metavar": "NAME", "help": "Reader, in place of the choice by content."},
     "--encoding": {"metavar": "NAME", "help": "Encoding of text files.  [default: utf-8/16]"},
     "--decimal": {"type": click.Choice([".", ","]), "help": "Decimal mark, if ambiguous."},
+    "--store": {
+        "type": click.Path(file_okay=False, path_type=Path),
+        "metavar": "DIR",
+        "help": "Convert the files into this folder once, and keep the samples on disk.",
+    },
     "--max-size-mb": {
         "type": _POSITIVE,
         "metavar": "MB",

@@ -14,6 +14,7 @@ from unicodedata import normalize
 
 import pandas as pd
 
+from ..containers import is_store
 from ._options import ReadOptions
 from ._source import Location, Source, UnknownFormatError, check_size
 
@@ -73,6 +74,8 @@ def sources_in(
             if child.name.startswith(_SYSTEM_FILES):
                 continue
             with _noting(unread, Source(child, options)):
+                if is_store(child):
+                    continue
                 _refuse_copies(child, options)
                 if child.is_symlink() and path.resolve().is_relative_to(os.path.realpath(child)):
                     raise UnknownFormatError("It is a link to a folder that holds it.")

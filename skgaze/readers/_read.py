@@ -3,21 +3,23 @@
 import os
 import warnings
 from collections.abc import Iterable
-from contextlib import ExitStack
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from .._text import listing
-from ..containers import Recordings
+from ..containers import Recordings, is_store
 from ..exceptions import DataWarning
+from ._conversion import Conversion, open_store
 from ._options import ReadOptions
-from ._reading import Reading, by_setup
+from ._reading import Reading
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
-def read(path: Paths, *, eye: str = "auto", **options: Any) -> Recordings:
+def read(
+    path: Paths, *, eye: str = "auto", store: str | os.PathLike[str] | None = None, **options: Any
+) -> Recordings:
     r"""Read gaze samples from trackers' exports or tidy tables, choosing the format by content.
 
     A lost sample is kept, as NaN. What is skipped, mended or assumed gives a
@@ -30,6 +32,9 @@ def read(path: Paths, *, eye: str = "auto", **options: Any) -> Recordings:
     eye : {"auto", "left", "right"}, default="auto"
         ``"auto"`` takes the vendor's combined gaze, or else each recording's eye with less loss.
         A side takes that eye, or the only gaze there is.
+    store : path, optional
+        A folder into which the files are converted, once. The samples then stay on disk, and
+        the result is a `StoredRecordings`. A store can also be given as `path`, by itself.
     **options : dict
         The other parameters.
 
@@ -89,7 +94,7 @@ def read(path: Paths, *, eye: str = "auto", **options: Any) -> Recordings:
     0      001    beach   0.0  1.5  2.0
     1      001    beach   4.0  NaN  NaN
     """
-    return read_with_formats(path, eye=eye, **options)[0]
+    return read_with_formats(path, eye=eye, store=store, **options)[0]
 
 
 def read_with_formats(path: Paths, **options: Any) -> tuple[Recordings, dict[str, str]]:
@@ -109,9 +114,8 @@ def read_with_formats(path: Paths, **options: Any) -> tuple[Recordings, dict[str
     formats : dict
         The name of each file that was read, and that of its reader.
     """
-    reading = _read_files(path, options)
-    recordings = reading.join(reading.files)
-    return recordings, _report(reading, [recordings])
+    (recordings,), formats = _read(path, options, apart=False)
+    return recordings, formats
 
 
 def read_by_setup(path: Paths, **options: Any) -> tuple[list[Recordings], dict[str, str]]:
@@ -131,30 +135,28 @@ def read_by_setup(path: Paths, **options: Any) -> tuple[list[Recordings], dict[s
     formats : dict
         The name of each file that was read, and that of its reader.
     """
-    reading = _read_files(path, options)
-    try:
-        sets = [reading.join(reading.files)]
-    except ValueError:
-        sets = [reading.join(files) for files in by_setup(reading.files)]
-    return sets, _report(reading, sets)
+    return _read(path, options, apart=True)
 
 
-def _read_files(path: Paths, options: dict[str, Any]) -> Reading:
+def _read(
+    path: Paths, options: dict[str, Any], *, apart: bool
+) -> tuple[list[Recordings], dict[str, str]]:
+    store = options.pop("store", None)
     known = [option.name for option in fields(ReadOptions)]
     if unknown := [name for name in options if name not in known]:
         raise TypeError(f"read has no option {listing(unknown)}. It has {', '.join(known)}.")
-    paths = [path] if isinstance(path, str | os.PathLike) else list(path)
-    if not paths:
+    given = [path] if isinstance(path, str | os.PathLike) else list(path)
+    if not given:
         raise ValueError("No path is given.")
+    paths = [Path(one).expanduser() for one in given]
     reading = Reading(ReadOptions(**options))
-    with ExitStack() as archives:
-        for given in paths:
-            reading.add(Path(given).expanduser(), archives)
-    reading.finish()
-    return reading
-
-
-def _report(reading: Reading, sets: list[Recordings]) -> dict[str, str]:
-    for message in reading.messages(sets):
+    if any(map(is_store, paths)):
+        outcome = open_store(paths, reading.options, store)
+    elif store is None:
+        outcome = reading.outcome(paths, apart)
+    else:
+        reading.conversion = Conversion(store, paths, reading.options, reading.readers)
+        outcome = reading.conversion.outcome(lambda: reading.outcome(paths, apart))
+    for message in outcome.messages:
         warnings.warn(message, DataWarning, stacklevel=4)
-    return {str(file.source): file.format for file in reading.files}
+    return outcome.sets, outcome.formats

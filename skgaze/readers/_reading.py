@@ -19,8 +19,10 @@ from .._text import listing
 from ..containers import Recordings
 from ..exceptions import PluginWarning
 from ..plugins import available, resolve
+from ._conversion import Conversion, Outcome
 from ._eyes import drop_other_eye
 from ._files import Unread, compile_pattern, match_path, naming, short_names, sources_in
+from ._memory import check_room
 from ._options import ReadOptions
 from ._remarks import remarks
 from ._samples import ORDER_NOTE, Samples, assemble
@@ -51,13 +53,30 @@ class Reading:
     files: list[File] = field(default_factory=list)
     skipped: list[Unread] = field(default_factory=list)
     set_aside: list[Source] = field(default_factory=list)
+    conversion: Conversion | None = None
+    n_samples: int = 0  # Those held in memory.
 
     def __post_init__(self) -> None:
         self.readers = _readers(self.options.format)
         self.pattern = compile_pattern(self.options.pattern)
         self.seen: set[tuple[str, str | None]] = set()
 
-    def add(self, path: Path, archives: ExitStack) -> None:
+    def outcome(self, paths: list[Path], apart: bool) -> Outcome:
+        """Read and join the files. With `apart`, those that cannot be joined give several sets."""
+        with ExitStack() as archives:
+            for path in paths:
+                self._add(path, archives)
+        self._finish()
+        try:
+            sets = [self._join(self.files)]
+        except ValueError:
+            if not apart:
+                raise
+            sets = [self._join(files) for files in _by_setup(self.files)]
+        formats = {str(file.source): file.format for file in self.files}
+        return Outcome(sets, formats, list(self._messages(sets)))
+
+    def _add(self, path: Path, archives: ExitStack) -> None:
         """Read a path. A bad file in it is set down as skipped, unless no file is good."""
         if not path.exists():
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
@@ -96,7 +115,16 @@ class Reading:
         # The copy holds the cached content, which must not pile up over many files.
         opened = replace(source, _memo={})
         name, reader = self._choose(opened, alone)
-        return name, _as_recordings(getattr(reader, "read", reader)(opened), opened, match)
+
+        def parse() -> Recordings:
+            return _as_recordings(getattr(reader, "read", reader)(opened), opened, match)
+
+        if self.conversion:
+            return name, self.conversion.convert(opened, name, parse)
+        check_room(self.n_samples)
+        recordings = parse()
+        self.n_samples += int(recordings.offsets[-1])
+        return name, recordings
 
     def _choose(self, source: Source, alone: bool) -> tuple[str, Any]:
         forced = self.options.format is not None
@@ -109,7 +137,7 @@ class Reading:
                 raise UnknownFormatError(f"It is not in the format {name}.")
         raise UnknownFormatError(why_unknown(source))
 
-    def finish(self) -> None:
+    def _finish(self) -> None:
         """Leave out what only accompanies an export, and name the files' missing observers."""
         globs = self._companions(self.files)
         globs = self._companions(file for file in self.files if not _is_named(file.source, globs))
@@ -127,16 +155,16 @@ class Reading:
         used = [self.readers[name] for name in {file.format for file in files}]
         return [glob for reader in used for glob in getattr(reader, "companions", ())]
 
-    def join(self, files: list[File]) -> Recordings:
+    def _join(self, files: list[File]) -> Recordings:
         """Put files end to end, in one unit."""
         try:
             joined = Recordings.concat(file.recordings for file in files)
         except ValueError as error:
-            examples = [group[0].source for group in by_setup(files)]
+            examples = [group[0].source for group in _by_setup(files)]
             raise ValueError(f"{listing(examples)}: {error}") from error
         return drop_other_eye(joined, self.options.eye)
 
-    def messages(self, sets: list[Recordings]) -> Iterator[str]:
+    def _messages(self, sets: list[Recordings]) -> Iterator[str]:
         """Say once, for each cause, what was skipped or assumed."""
         companions = self._companions(self.files)
         strangers = [f for f in self.skipped if f.damaged or not _is_named(f.source, companions)]
@@ -183,7 +211,7 @@ class Reading:
             )
 
 
-def by_setup(files: list[File]) -> list[list[File]]:
+def _by_setup(files: list[File]) -> list[list[File]]:
     """Group the files that agree in unit and screen."""
     groups = defaultdict(list)
     for file in files:

@@ -75,7 +75,7 @@ def test_the_images_sizes_are_used_where_they_are_known(data, tmp_path_factory, 
 def test_a_truncated_file_is_named(data, length):
     path = data / "ya" / "i64011654.mat"
     path.write_bytes(path.read_bytes()[:length])
-    with pytest.raises(ValueError, match=r"i64011654\.mat: It is truncated"):
+    with pytest.warns(DataWarning, match=r"Skipped .*i64011654\.mat: It is truncated"):
         load_mit1003(data)
 
 
