@@ -206,9 +206,5 @@ def _as_part(recordings: Recordings) -> Part:
 
 
 def _on_workers(work: Callable[..., Any], tasks: Iterator[tuple[Any, ...]]) -> list[Any]:
-    # joblib's Dask backend would put a chunk passed by itself on one worker, to be lost with it.
-    return Parallel(batch_size=1)(delayed(_unpacking)(work, task) for task in tasks)
-
-
-def _unpacking(work: Callable[..., Any], task: tuple[Any, ...]) -> Any:
-    return work(*task)
+    # joblib's Dask backend would put a large argument on one worker, to be lost with that worker.
+    return Parallel(batch_size=1)(delayed(partial(work, *task))() for task in tasks)
