@@ -9,6 +9,7 @@ from . import testing as testing
 from .containers import Recording as Recording
 from .containers import Recordings as Recordings
 from .containers import Screen as Screen
+from .containers import StoredRecordings as StoredRecordings
 from .containers import Trials as Trials
 from .containers import TrialValues as TrialValues
 from .diagnostics import Identification as Identification
@@ -27,6 +28,8 @@ from .events import FixationRemover as FixationRemover
 from .events import IVTDetector as IVTDetector
 from .events import JuddDetector as JuddDetector
 from .events import LabelDetector as LabelDetector
+from .events import event_table as event_table
+from .events import fit_main_sequence as fit_main_sequence
 from .features import FeatureFilter as FeatureFilter
 from .features import FixationNoise as FixationNoise
 from .features import SaccadeFeatures as SaccadeFeatures
