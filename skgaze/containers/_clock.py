@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from ._timing import estimate_rate, gap_limit
+from ._timing import estimate_rate, gap_limit, rate_of_steps
 
 _SHUFFLED_SHARE = 0.1
 _LONGEST_STRAY = 5
@@ -114,7 +114,9 @@ class Clock:
         return unstamped
 
     def _interval(self, rows: Rows) -> float:
-        return float(np.nan_to_num(1000 / estimate_rate(self.time[rows]), nan=1.0))
+        """Give the usual time from one row to the next, whichever rows are passed over."""
+        steps = np.diff(self.time[rows]) / np.diff(rows)
+        return float(np.nan_to_num(1000 / rate_of_steps(steps[steps >= 0]), nan=1.0))
 
     def _strays(self, rows: Rows) -> Mask:
         """Find the short runs whose stamps belong to another stretch of time."""

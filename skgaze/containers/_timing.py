@@ -61,17 +61,18 @@ def estimate_rate(time: NDArray[np.float64], lost: NDArray[np.bool_] | None = No
     down while they look for the eye, so `lost` samples count only where they keep the pace.
     """
     intervals = np.diff(time)
-    rate = _rate(intervals)
+    rate = rate_of_steps(intervals)
     if lost is None or not lost.any():
         return rate
     blind = lost[1:] | lost[:-1]
     if len(blind) - blind.sum() < 10 or abs(intervals[blind].mean() * rate / 1000 - 1) < 0.1:
         return rate
-    seen = _rate(intervals[~blind])
+    seen = rate_of_steps(intervals[~blind])
     return seen if abs(seen / rate - 1) > 0.02 else rate
 
 
-def _rate(intervals: NDArray[np.float64]) -> float:
+def rate_of_steps(intervals: NDArray[np.float64]) -> float:
+    """Estimate the rate in Hz from the intervals in ms between samples."""
     ticks = np.flatnonzero(intervals > 0)
     if not len(ticks):
         return np.nan

@@ -57,7 +57,8 @@ class EyeLinkReader:
         _check_blocks(headers, lines, source)
         stated = (words[words.index("RATE") + 1] for _, words in headers if "RATE" in words[:-1])
         rates = {float(rate.replace(",", ".")) for rate in stated}
-        if max(rates, default=2000) > 1000:  # Two samples share each whole millisecond.
+        # At 2000 Hz two samples share each whole millisecond. Elsewhere, that is a repeated row.
+        if max(rates) > 1000 if rates else (np.diff(time[:100]) == 1).any():
             time[1:][time[1:] == time[:-1]] += 0.5
         eye = carried_forward({row: _only_eye(words) for row, words in headers}, n_samples)
         labels = _labels(content.events, time)

@@ -1,0 +1,158 @@
+"""Every reader shares one treatment of time, so each fault is tried on several."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import skgaze as sg
+from skgaze.exceptions import DataWarning
+
+LAYOUTS = {
+    "tidy": (["time,x_px,y_px"], lambda t, x: f"{t},{x},{x and 5}"),
+    "pupil": (
+        ["gaze_timestamp,confidence,norm_pos_x,norm_pos_y"],
+        lambda t, x: f"{t / 1000},{int(x > 0)},{x},5",
+    ),
+    "smi": (
+        ["Time\tType\tL POR X [px]\tL POR Y [px]"],
+        lambda t, x: f"{t * 1000:.0f}\tSMP\t{x}\t{x and 5}",
+    ),
+    "eyelink": (["** CONVERTED FROM a.edf"], lambda t, x: f"{t}\t{x or '.'}\t{x and 5}\t9\t..."),
+}
+
+
+def frame_of(times, positions=None):
+    x = np.arange(1.0, len(times) + 1) if positions is None else positions
+    return pd.DataFrame({"time": times, "x": x, "y": 5.0})
+
+
+def converted(frame):
+    return sg.Recordings.from_frame(frame, observer=None, stimulus=None)
+
+
+@pytest.fixture(params=[*LAYOUTS, "frame"])
+def timed(request, write):
+    """Read rows of time and x, in which an x of 0 is a lost sample."""
+
+    def timed(times, positions=None):
+        frame = frame_of(times, positions)
+        if request.param == "frame":
+            return converted(frame.assign(x=frame["x"].where(frame["x"] > 0)))
+        header, row = LAYOUTS[request.param]
+        return sg.read(write("a.txt", [*header, *map(row, frame["time"], frame["x"])]))
+
+    return timed
+
+
+def ticks(start, count, interval=10):
+    return list(range(start, start + count * interval, interval))
+
+
+@pytest.mark.parametrize("resumes", [10, 90_000, 90_250], ids=["far", "restart", "a little"])
+def test_a_clock_that_is_set_back_keeps_the_rows_in_order(timed, xs, steps, resumes):
+    with pytest.warns(DataWarning, match="set back"):
+        recordings = timed(ticks(90_000, 30) + ticks(resumes, 30))
+    assert (xs(recordings), steps(recordings)) == (list(range(1, 61)), [1] * 58)
+    assert recordings.time == pytest.approx(ticks(90_000, 60))
+
+
+@pytest.mark.parametrize(("row", "stamp"), [(0, 1300), (0, 1150), (12, 9000), (29, 10)])
+def test_a_stale_timestamp_does_not_move_its_row(timed, xs, row, stamp):
+    times = ticks(1000, 30)
+    times[row] = stamp
+    with pytest.warns(DataWarning, match="stale"):
+        recordings = timed(times)
+    assert xs(recordings) == list(range(1, 31))
+    assert recordings.time == pytest.approx(ticks(1000, 30))
+
+
+def test_lost_rows_stamped_zero_part_the_samples_around_them(timed, steps):
+    seen = np.array([0, 0, *[1] * 12, 0, 0, 0, *[1] * 12, 0])
+    with pytest.warns(DataWarning, match="no timestamp, or 0"):
+        recordings = timed(seen * ticks(7000, 30, 2), seen * np.arange(1.0, 31))
+    assert recordings.time == pytest.approx(ticks(7000, 30, 2))
+    assert (steps(recordings), recordings.sampling_rates[0]) == ([1] * 22, pytest.approx(500))
+
+
+def test_slow_lost_rows_leave_the_rate_as_it_is(timed):
+    times = ticks(0, 20, 8) + ticks(200, 30, 50) + ticks(1700, 20, 8)
+    recordings = timed(times, [7.0] * 20 + [0] * 30 + [9] * 20)
+    assert (len(recordings.time), recordings.sampling_rates[0]) == (70, pytest.approx(125))
+
+
+@pytest.mark.parametrize("copies", [2, [1, 1, 2] * 10], ids=["all", "polled"])
+def test_repeated_rows_do_not_raise_the_rate(timed, xs, copies):
+    with pytest.warns(DataWarning, match="repeat the timestamp"):
+        recordings = timed(np.repeat(ticks(0, 30), copies), np.repeat(np.arange(1.0, 31), copies))
+    assert (xs(recordings), recordings.sampling_rates[0]) == ([*range(1, 31)], pytest.approx(100))
+
+
+def test_of_two_streams_on_one_fine_clock_the_first_is_kept(xs):
+    frame = frame_of(np.repeat(np.arange(30) / 0.12, 2), [100.0, 140] * 30)
+    with pytest.warns(DataWarning, match="two gaze streams"):
+        recordings = converted(frame)
+    assert (xs(recordings), recordings.sampling_rates[0]) == ([100] * 30, pytest.approx(120))
+
+
+def test_pairs_on_a_coarse_clock_are_kept_and_pointed_out():
+    with pytest.warns(DataWarning, match="coarse clock"):
+        assert len(converted(frame_of(np.repeat(ticks(0, 30), 2))).time) == 60
+
+
+def test_a_still_eye_at_2000_hz_repeats_no_row(write):
+    path = write("a.csv", ["time,x,y", *(f"{row // 2},500,400" for row in range(40))])
+    assert len(sg.read(path, sampling_rate=2000).time) == 40
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_rows_that_only_arrive_out_of_turn_are_sorted_without_a_word(xs, seed):
+    random = np.random.default_rng(seed)
+    size, start = random.integers(1, 30), random.integers(1, 40)
+    rows = np.arange(120)
+    rows[start : start + 2 * size] = np.roll(rows[start : start + 2 * size], size)
+    recordings = converted(frame_of(ticks(0, 120, 4)).iloc[rows])
+    assert (xs(recordings), recordings.breaks) == (list(range(1, 121)), None)
+
+
+def test_a_lost_first_sample_keeps_its_time_of_zero():
+    assert converted(frame_of([0, 3, 8, 12], [np.nan, 1, 2, 3])).time.tolist() == [0, 3, 8, 12]
+
+
+def test_a_restart_that_a_segment_announces_needs_no_warning(xs):
+    frame = frame_of(ticks(0, 20) * 2).assign(segment=[0] * 20 + [1] * 20)
+    assert xs(converted(frame)) == list(range(1, 41))
+
+
+def test_padding_is_no_loss(write, xs):
+    rows = ["a,0,1,2", "a,4,,", "a,8,3,2", "a,,,", "a,NaN,NaN,NaN", "b,0,1,2"]
+    with pytest.warns(DataWarning, match="padding"):
+        assert xs(sg.read(write("a.csv", ["observer,t,x,y", *rows]))) == [1, None, 3, 1]
+
+
+def test_a_position_without_a_time_is_refused():
+    with pytest.raises(ValueError, match="no value in 1 row, first in row 1"):
+        converted(frame_of([0, np.nan, 8]))
+
+
+@pytest.mark.parametrize(
+    "stamps",
+    [
+        ["09:41:59.9900000", "09:42:00", "09:42:00.0100000"],
+        ["23:59:59.99", "00:00:00.00", "00:00:00.01"],
+        ["9:41:59:990", "9:42:00:000", "9:42:00:010"],
+        ["41:59.99", "42:00.00", "42:00.01"],
+        ["01/02/2024 9:41:59,990", "01/02/2024 9:42:00,000", "01/02/2024 9:42:00,010"],
+        [638_000_000_000_000_001 + 100_000 * row for row in range(3)],
+        [133_000_000_000_000_001 + 100_000 * row for row in range(3)],
+    ],
+)
+def test_times_of_day_and_ticks_are_timestamps(write, stamps):
+    path = write("a.tsv", [["Timestamp", "x", "y"], *([stamp, 1.5, 2] for stamp in stamps)])
+    for recordings in (sg.read(path), converted(frame_of(stamps))):
+        assert np.diff(recordings.time) == pytest.approx([10, 10])
+
+
+def test_small_ticks_are_named_by_the_header_or_the_option(write):
+    assert sg.read(write("a.csv", ["time (100ns),x,y", "0,1,2", "40000,1,2"])).time[1] == 4
+    path = write("b.csv", ["time,x,y", "0,1,2", "40000,1,2"])
+    assert sg.read(path, time_unit="ticks").time[1] == 4
