@@ -7,7 +7,7 @@ from typing import ClassVar
 import pandas as pd
 
 from ...containers import Screen
-from .._columns import lowered
+from .._columns import lowered, relabel
 from .._eyes import SIDES
 from .._runs import carried_forward
 from .._samples import Samples
@@ -45,6 +45,9 @@ class IdfReader(TableReader):
         source, header = table.source, table.preamble
         if source.options.stimulus_message:
             frame["stimulus"] = _stimuli(frame.index, source)
+        if "trial" in frame:  # A file that has been through a data frame writes trial 1 as 1.0.
+            trials = frame["trial"].cat.categories
+            frame["trial"] = relabel(frame["trial"], [re.sub(r"[.,]0+$", "", t) for t in trials])
         frame = trials_as_stimuli(frame, source)
         frame = only_rows(frame, has_gaze(frame) | (lowered(frame.pop("type")) == "smp"))
         _read_validity(frame)

@@ -2,9 +2,11 @@ import gzip
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 import skgaze as sg
+from skgaze.exceptions import DataWarning
 from skgaze.readers import read_with_formats
 
 SIDECAR = {
@@ -62,3 +64,51 @@ def test_a_missing_sidecar_is_named(bids):
 def test_a_sidecar_given_for_its_data_file_is_named(bids):
     with pytest.raises(ValueError, match="If it is a sidecar, name its data file"):
         sg.read(bids / "task-view_physio.json")
+
+
+@pytest.fixture
+def run(write):
+    """Read one run of (time, x, y) rows, with some of its sidecar's keys replaced."""
+
+    def run(rows, display=None, **keys):
+        screen = {"ScreenResolution": [800, 600], **(display or {})}
+        write("one/task-a_events.json", [json.dumps({"StimulusPresentation": screen})])
+        write("one/task-a_physio.json", [json.dumps(SIDECAR | keys)])
+        return sg.read(write("one/sub-1_task-a_physio.tsv", rows))
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("origin", "expected"),
+    [(["center", "center"], [400, 300, 390, 320]), (["top", "center"], [np.nan] * 2 + [390, 20])],
+)
+def test_pixels_are_moved_from_the_origin_to_a_corner(run, origin, expected):
+    recordings = run([[0, 0, 0], [4, -10, 20]], {"ScreenOrigin": origin})
+    np.testing.assert_array_equal(recordings.positions.ravel(), expected)
+
+
+def test_radians_are_degrees_and_need_no_screen(run):
+    keys = {"x_coordinate": {"Units": "rad"}, "SampleCoordinateSystem": "eye-in-head"}
+    recordings = run([[0, np.pi / 6, 0]], **keys)
+    assert (recordings.unit, recordings.screen) == ("deg", None)
+    assert recordings.positions[0] == pytest.approx([30, 0])
+
+
+def test_pixels_of_another_system_are_not_the_displays(run):
+    with pytest.warns(DataWarning, match="eye-in-head"):
+        assert run([[0, 1, 2]], SampleCoordinateSystem="eye-in-head").screen is None
+
+
+def test_whole_milliseconds_at_2000_hz_are_milliseconds(run):
+    recordings = run([[t // 2, t + 1, 5] for t in range(20)], SamplingFrequency=2000)
+    assert (recordings.time[-1], recordings.sampling_rates[0]) == (9, 2000)
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+@pytest.mark.parametrize("folder", ["derivatives", "sourcedata"])
+def test_copies_of_the_runs_are_read_only_by_their_own_path(bids, tmp_path, folder, zipped):
+    shutil.move(shutil.copytree(bids, tmp_path / folder), bids)
+    with pytest.warns(DataWarning, match=f"In BIDS, {folder} holds copies"):
+        assert len(sg.read(shutil.make_archive(bids, "zip", bids) if zipped else bids)) == 3
+    assert len(sg.read(bids / folder)) == 3

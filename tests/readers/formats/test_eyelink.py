@@ -215,3 +215,24 @@ def test_variables_may_be_listed_once_and_given_by_position(write, names):
         lines += [f"MSG\t{start} !V TRIAL_VAR_DATA 1 {image}"]
     recordings = sg.read(write("a.asc", lines), stimulus="image")
     assert names(recordings, "stimulus") == [("b.png",), ("a.png",)]
+
+
+def test_trial_result_closes_a_trial_but_not_the_sitting(asc, names):
+    lines = ["MSG\t0 TRIALID a", *pair(0, 1), "MSG\t5 TRIAL_RESULT 0", sample(8, 3)]
+    lines += ["MSG\t9 !V TRIAL_VAR subject 7", "MSG\t9 TRIALID b", *pair(12, 4)]
+    recordings = asc(*block(*lines, "MSG\t17 TRIAL_RESULT 0", "MSG\t17 !V TRIAL_VAR subject 7"))
+    assert names(recordings, "observer", "stimulus") == [("7", "a"), ("7", "(none)"), ("7", "b")]
+    assert recordings.n_samples.tolist() == [2, 1, 2]
+
+
+def test_each_block_has_its_own_prescaler(asc, xs):
+    scaled = block("PRESCALER\t10", "VPRESCALER\t100", sample(0, 5125), sample(4, -32768))
+    recordings = asc(*scaled[:-2], "4\t-32768\t-32768\t0", scaled[-1], *block(*pair(100, 300)))
+    assert xs(recordings) == [512.5, None, 300, 301]
+
+
+@pytest.mark.parametrize("place", [0, 3, 4, 5], ids=["before", "within", "last", "after"])
+def test_numbers_in_a_messages_later_lines_are_no_samples(asc, xs, place):
+    lines = block(*pair(80_000, 1))
+    lines[place:place] = ["MSG\t80000 targets:", "1 200 150", "2\t640\t870", "START of the task"]
+    assert xs(asc("MSG\t1 TRIALID a", *lines, *block(*pair(90_000, 3)))) == [1, 2, 3, 4]

@@ -74,3 +74,15 @@ def test_pupil_cores_older_table_of_pupils_is_no_gaze(write):
 def test_pupil_core_gaze_needs_no_base_data(write, steps):
     header = "gaze_timestamp,confidence,norm_pos_x,norm_pos_y,base_data"
     assert steps(sg.read(write("a.csv", [header, "10,1,0.3,0.5,", "10.005,1,0.4,0.5,"]))) == [0.1]
+
+
+def test_neon_player_has_neither_section_nor_worn(write, tmp_path, xs, names):
+    header = "recording id,timestamp [ns],gaze x [px],gaze y [px],fixation id,blink id"
+    write("gaze.csv", [header, "r,0,600,400,1,", "r,5000000,601,400,,1"])
+    write("info.json", ['{"wearer_name": "w"}'])
+    header = ",".join(f"gaze position on surface {axis} [normalized]" for axis in "xy")
+    surface = write("gaze_positions_on_surface_a.csv", [f"timestamp [ns],{header}", "0,0.2,0.4"])
+    with pytest.warns(DataWarning, match="on_surface_a.csv: It accompanies"):
+        recordings = sg.read(tmp_path)
+    assert (xs(recordings), names(recordings, "observer")) == ([600, None], [("w",)])
+    assert (xs(sg.read(surface)), sg.read(surface).unit) == ([0.2], "normalized")

@@ -53,3 +53,31 @@ def test_what_cannot_be_converted_is_named():
     given = gaze({"x": [1.0] * 4, "y": [1.0] * 4}, pixel_columns=["x", "y"])
     with pytest.raises(ValueError, match="no 'who' for observer"):
         sg.from_pymovements(given, observer="who")
+
+
+def long_gaze(scale, origin, **metadata):
+    experiment = pm.Experiment(800, 600, 40, 30, 60, origin=origin, sampling_rate=250)
+    x = [scale * (0.3 + row / 100) for row in range(40)]
+    given = pm.Gaze(pl.DataFrame({"x": x, "y": x}), experiment, pixel_columns=["x", "y"])
+    given.metadata = metadata
+    return given
+
+
+def test_pixels_that_belie_a_central_origin_stay_where_they_are(xs, names):
+    with pytest.warns(DataWarning, match="declared as the screen's centre"):
+        recordings = sg.from_pymovements(long_gaze(600, "center", sub_id=3, video_id="fractals"))
+    assert xs(recordings)[0] == 180
+    assert names(recordings, "observer", "stimulus") == [("3", "fractals")]
+
+
+def test_fractions_in_the_pixel_column_are_normalized(names):
+    with pytest.warns(DataWarning, match="fractions of the screen"):
+        recordings = sg.from_pymovements(long_gaze(1, "upper left", sub_id=3, trial_id=8))
+    assert (recordings.unit, names(recordings, "stimulus")) == ("normalized", [("8",)])
+
+
+def test_several_trial_columns_name_the_stimulus_together(names):
+    columns = {"x": [1.0, 2, 3, 4], "y": [1.0] * 4, "subject_id": [7] * 4}
+    columns |= {"paragraph_id": [1, 2, 1, 1], "speech_id": [5, 5, 6, 6]}
+    given = gaze(columns, pixel_columns=["x", "y"], trial_columns=["paragraph_id", "speech_id"])
+    assert names(sg.from_pymovements(given), "stimulus") == [("1/5",), ("2/5",), ("1/6",)]

@@ -1,3 +1,5 @@
+import pytest
+
 import skgaze as sg
 
 
@@ -53,3 +55,10 @@ def test_begaze_keeps_the_rows_of_the_eye(write, xs, names):
     assert xs(recordings) == [515.9, None, None, 600]
     assert recordings[0].labels.tolist() == ["fixation", "blink", "", "saccade"]
     assert names(recordings, "observer", "stimulus", "eye") == [("P1", "a.jpg", "right")]
+
+
+@pytest.mark.parametrize("written", ["1", "1.0"])
+def test_an_idf_trial_is_a_whole_number(write, names, written):
+    *header, first, second = idf([(5, 6, 1, 1), "a.jpg"])
+    first[2] = second[2] = written
+    assert names(sg.read(write("a.txt", [*header, first, second])), "stimulus") == [("1",)]

@@ -307,7 +307,7 @@ def test_decimal_commas_are_found_below_a_long_loss(write):
     assert sg.read(path).positions[-1].tolist() == [1.5, 2.25]
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "mac-roman"])
 def test_another_encoding_is_asked_for_and_then_read(write, encoding):
     path = write("a.csv", ["observer,x,y", "Zoë,1,2"], encoding=encoding)
     with pytest.raises(ValueError, match=r"(?i)set encoding"):
@@ -327,3 +327,77 @@ def test_recordings_survive_a_trip_through_csv(write, simulated):
     back = sg.read(write("a.csv", [text.getvalue()]))
     np.testing.assert_allclose(back.positions, part.positions)
     np.testing.assert_array_equal(back[1].labels, part[1].labels)
+
+
+@pytest.mark.parametrize(
+    ("name", "good", "bad"),
+    [
+        ("TrackLoss", "FALSE", "TRUE"),
+        ("is_blink", 0, 1),
+        ("GazeValid", "True", "False"),
+        ("gaze_validity", "1.0", "0.0"),
+        ("Left Validity", "Valid", "Invalid"),
+    ],
+)
+def test_a_column_of_loss_is_applied_under_its_usual_names(write, xs, name, good, bad):
+    rows = [["x", "y", name], [5, 4, good], [6, 4, bad], [7, 4, good]]
+    assert xs(sg.read(write("a.tsv", rows))) == [5, None, 7]
+
+
+@pytest.mark.parametrize(
+    ("name", "good", "bad", "expected"),
+    [("validity", 0, 4, None), ("confidence", 0.9, 0.2, None), ("status", 7, 3, 6)],
+)
+def test_a_column_of_loss_that_is_open_to_doubt_is_named(write, xs, name, good, bad, expected):
+    with pytest.warns(DataWarning, match=name):
+        recordings = sg.read(write("a.tsv", [["x", "y", name], [5, 4, good], [6, 4, bad]]))
+    assert xs(recordings) == [5, expected]
+
+
+def test_flags_by_eye_and_for_both_reach_the_gaze(write, xs):
+    rows = ["x,y,validity_l,validity_r", "5,4,1,1", "6,4,0,1", "7,4,0,0"]
+    assert xs(sg.read(write("a.csv", rows))) == [5, 6, None]
+    assert xs(sg.read(write("b.csv", ["lx,ly,rx,ry,valid", "1,2,3,4,1", "1,2,3,4,0"]))) == [1, None]
+
+
+@pytest.mark.parametrize(
+    ("column", "sample", "event", "time"), [("event", "", "key", 5), ("type", "gaze", "MSG", 8)]
+)
+def test_event_rows_are_neither_samples_nor_loss(write, xs, column, sample, event, time):
+    rows = [[0, 1, 5, sample], [4, 2, 5, sample], [time, "", "", event]]
+    rows += [[12, 3, 5, sample], [16, "", "", sample], [20, 4, 5, sample]]
+    with pytest.warns(DataWarning, match=f"event in column '{column}'"):
+        recordings = sg.read(write("a.tsv", [["t", "x", "y", column], *rows]))
+    assert xs(recordings) == [1, 2, 3, None, 4]
+
+
+@pytest.mark.parametrize("event", ["blink", "5", "image on"])
+def test_a_lost_sample_may_carry_a_label_or_a_message(write, xs, event):
+    rows = ["t,x,y,event", "0,1,5,", "4,2,5,", f"8,,,{event}", "12,3,5,"]
+    assert xs(sg.read(write("a.csv", rows))) == [1, 2, None, 3]
+
+
+@pytest.mark.parametrize(
+    "header", ["X,GazeX,GazeY", "X,x,y", "X,left_x,left_y", "Y,gaze_x,gaze_y", "x,x_px,y_px"]
+)
+def test_a_row_number_is_not_the_gaze(write, xs, header):
+    path = write("a.csv", [header, "1,500,4", "2,510,4", "3,505,4"])
+    assert xs(sg.read(path)) == [500, 510, 505]
+
+
+def test_a_second_pair_that_is_called_gaze_is_pointed_out(write, xs):
+    with pytest.warns(DataWarning, match="not from 'GazeX'"):
+        assert xs(sg.read(write("a.csv", ["X,Y,GazeX,GazeY", "9,9,500,4"]))) == [9]
+
+
+@pytest.mark.parametrize(
+    "lines", [['"x" "y"', '"7" 500 4', '"9" NA NA'], ["x\ty", "1\t500\t4", "2\tNA\tNA"]]
+)
+def test_rs_row_names_have_no_heading(write, xs, lines):
+    assert xs(sg.read(write("a.txt", lines))) == [500, None]
+
+
+def test_blocks_below_their_own_titles_are_one_table(write, xs):
+    lines = ["Block 1", "t,x,y", "0,1,5", "4,,", "End", "", "Block,2", "t,x,y", "8,3,5", "End"]
+    with pytest.warns(DataWarning, match="several blocks"):
+        assert xs(sg.read(write("a.csv", lines))) == [1, None, 3]

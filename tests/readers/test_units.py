@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+
+import skgaze as sg
+from skgaze.exceptions import DataWarning
+from skgaze.readers import read_by_setup
+
+
+def wandering(scale, centre=0.0):
+    points = centre + scale * np.random.default_rng(0).uniform(-1, 1, (40, 2))
+    return ["t,x,y", *(f"{4 * t},{x:.3f},{y:.3f}" for t, (x, y) in enumerate(points))]
+
+
+@pytest.mark.parametrize(
+    ("other", "unit", "message"),
+    [
+        (wandering(10), None, r"b\.csv: .*taken as pixels, but look like degrees.*with \S*a\.csv"),
+        (wandering(0.4, 0.5), None, r"b\.csv: .*look like fractions.*with \S*a\.csv"),
+        (wandering(10), "deg", r"a\.csv: .*taken as degrees, but look like pixels.*with \S*b\.csv"),
+    ],
+)
+def test_files_whose_values_differ_in_kind_are_named(write, tmp_path, other, unit, message):
+    write("a.csv", wandering(300, 500))
+    write("b.csv", other)
+    with pytest.warns(DataWarning, match=message) as caught:
+        sg.read(tmp_path, pattern="{observer}.csv", unit=unit)
+    assert len(caught) == 1
+
+
+def test_degrees_that_are_called_so_give_no_warning(write):
+    assert sg.read(write("a.csv", wandering(10)), unit="deg").unit == "deg"
+
+
+@pytest.mark.parametrize(("header", "options"), [("x_rad,y_rad", {}), ("x,y", {"unit": "rad"})])
+def test_radians_become_degrees(write, header, options):
+    recordings = sg.read(write("a.csv", [header, "0,0", f"{np.pi / 6},{-np.pi / 18}"]), **options)
+    assert recordings.unit == "deg"
+    assert recordings.positions.ravel() == pytest.approx([0, 0, 30, -10])
+
+
+@pytest.mark.parametrize(
+    ("header", "arrange"),
+    [
+        ("gaze_x,gaze_y,gaze_z", lambda right, up, ahead: (right, up, ahead)),
+        ("GazeDirectionX,GazeDirectionY,GazeDirectionZ", lambda r, u, ahead: (r, u, -ahead)),
+        ("left_x,left_y,left_z", lambda right, up, ahead: (ahead, right, up)),
+    ],
+)
+def test_a_direction_is_read_as_its_angles(write, header, arrange):
+    azimuth, elevation = np.radians([[-20, 0, 15], [5, 0, -10]])
+    level = np.cos(elevation)
+    rows = zip(
+        *arrange(level * np.sin(azimuth), np.sin(elevation), level * np.cos(azimuth)), strict=True
+    )
+    with pytest.warns(DataWarning, match="direction vector"):
+        recordings = sg.read(write("a.csv", [header, *rows, "0,0,0"], ","))
+    assert recordings.unit == "deg"
+    np.testing.assert_allclose(recordings.positions, [[-20, 5], [0, 0], [15, -10], [np.nan] * 2])
+
+
+def test_a_distance_in_z_leaves_pixels_as_they_are(write, xs):
+    assert xs(sg.read(write("a.csv", ["x,y,z", "500,400,0.6", "501,400,0.7"]))) == [500, 501]
+
+
+def test_screens_that_cannot_be_joined_are_read_apart(write, tmp_path):
+    for name, right in (("a", 1279), ("b", 1919), ("c", 1279)):
+        write(f"{name}.asc", [f"MSG\t1 GAZE_COORDS 0 0 {right} 719", "4\t1.0\t2.0\t900.0"])
+    sets, formats = read_by_setup(tmp_path, pattern="{observer}.asc")
+    found = [(part.screen.width_px, part.metadata["observer"].tolist()) for part in sets]
+    assert (found, len(formats)) == ([(1280, ["a", "c"]), (1920, ["b"])], 3)
+    with pytest.raises(ValueError, match=r"a\.asc, .*b\.asc: .*differ in unit or screen"):
+        sg.read(tmp_path)
