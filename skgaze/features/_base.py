@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 from .._base import RaggedTransformer
 from .._checks import check_number
 from .._watchers import GazeWatcher
-from ..containers import TrialValues
+from ..containers import Recordings, TrialValues
 from ._gaze import Events, Gaze
 
-_EVENTS_PER_CALL = 2048  # Bounds the memory that temporaries take.
 _DECIMALS = 8  # Otherwise a later scaler could blow rounding error up into a feature.
 _LONGEST_MS = 1000
 
@@ -26,7 +25,10 @@ class EventFeatures(GazeWatcher, RaggedTransformer):
     def _find(self, gaze: Gaze) -> Events:
         raise NotImplementedError
 
-    def _describe(self, events: Events) -> dict[str, NDArray[np.float64]]:
+    def _names(self) -> tuple[str, ...]:
+        raise NotImplementedError
+
+    def _describe(self, events: Events) -> NDArray[np.float64]:
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -61,16 +63,13 @@ class EventFeatures(GazeWatcher, RaggedTransformer):
             Item ``i`` is trial ``i``'s rows, of shape ``(n_events, n_features)``. It may be empty.
         """
         names, trials = self.get_feature_names_out(), self._as_in_training(X)
-        gaze = Gaze.of(trials.recordings, type(self).__name__, smooth=self._smooth)
+        rows, offsets = trials.recordings.collect(self._rows)
+        return TrialValues(rows, offsets, trials.membership, trials.metadata, names.tolist())
+
+    def _rows(self, recordings: Recordings) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+        gaze = Gaze.of(recordings, type(self).__name__, smooth=self._smooth)
         events = self._find(gaze)
-        rows = np.empty((len(events), len(names)))
-        for first in range(0, len(events), _EVENTS_PER_CALL):
-            chunk = slice(first, first + _EVENTS_PER_CALL)
-            rows[chunk] = np.column_stack(list(self._describe(events[chunk]).values()))
-        offsets = np.searchsorted(events.start, gaze.offsets)
-        return TrialValues(
-            rows.round(_DECIMALS), offsets, trials.membership, trials.metadata, names.tolist()
-        )
+        return self._describe(events).round(_DECIMALS), np.searchsorted(events.start, gaze.offsets)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Name the columns of the rows.
@@ -87,4 +86,4 @@ class EventFeatures(GazeWatcher, RaggedTransformer):
         """
         for name in ("before_ms", "after_ms"):
             check_number(getattr(self, name), name, 0, _LONGEST_MS, closed="both")
-        return np.array(list(self._describe(Events.none())), dtype=object)
+        return np.array(self._names(), dtype=object)

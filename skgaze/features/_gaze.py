@@ -1,6 +1,5 @@
 """The recordings of a store as one path that can be read at any time."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._text import counted
-from ..containers import Recordings, connected_samples, equal_axes
-from ..exceptions import DataWarning
-from ..preprocessing import band_limited, interpolate, runs_of
+from ..containers import Recordings, connected_samples, equal_axes, tally
+from ..preprocessing import band_limited, runs_of
 
 RATE = 250.0  # Hz; assumed where unknown, and the finest detail that saccade features use.
 _RATE_TOLERANCE = 1.05
@@ -35,13 +33,7 @@ class Gaze:
                 "in the pipeline."
             )
         rates = recordings.sampling_rates
-        if unknown := np.isnan(rates).sum():
-            warnings.warn(
-                f"The sampling rate of {counted(unknown, 'recording')} is unknown, so {step} "
-                f"assumes {RATE:.0f} Hz. Give time= or sampling_rate= when loading the data.",
-                DataWarning,
-                stacklevel=3,
-            )
+        tally(_unknown_rate, int(np.isnan(rates).sum()), step)
         positions = recordings.positions.copy()
         if smooth:
             for row in np.flatnonzero(rates > RATE * _RATE_TOLERANCE):
@@ -59,6 +51,13 @@ class Gaze:
         run = np.searchsorted(first, start, side="right") - 1
         rates = self.rates[np.searchsorted(self.offsets, start, side="right") - 1]
         return Events(self.positions, start, end, first[run], last[run], rates / 1000)
+
+
+def _unknown_rate(count: int, step: str) -> str:
+    return (
+        f"The sampling rate of {counted(count, 'recording')} is unknown, so {step} assumes "
+        f"{RATE:.0f} Hz. Give time= or sampling_rate= when loading the data."
+    )
 
 
 def _scale(recordings: Recordings) -> NDArray[np.float64]:
@@ -90,14 +89,3 @@ class Events:
     def __getitem__(self, rows: Any) -> "Events":
         positions, *columns = vars(self).values()
         return Events(positions, *(column[rows] for column in columns))
-
-    @property
-    def duration_ms(self) -> NDArray[np.float64]:
-        """The time from the first to the last sample, as a column."""
-        return ((self.end - self.start) / self.samples_per_ms)[:, None]
-
-    def at(self, ms: NDArray[np.float64]) -> NDArray[np.complex128]:
-        """Read the gaze, as x + iy, at a row of times from each event's first sample."""
-        index = self.start[:, None] + ms * self.samples_per_ms[:, None]
-        points = interpolate(self.positions, index, self.first[:, None], self.last[:, None])
-        return points.view(np.complex128)[..., 0]

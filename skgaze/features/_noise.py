@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from ..containers import offsets_from, ranges
 from ._base import EventFeatures
-from ._dynamics import Columns
 from ._gaze import Events, Gaze
 
 _WINDOW_MS = 100
@@ -66,11 +65,14 @@ class FixationNoise(EventFeatures):
         start = (fixations.start + after)[source] + place * length[source]
         return replace(fixations[source], start=start, end=start + length[source])
 
-    def _describe(self, events: Events) -> Columns:
-        return describe_noise(events)
+    def _names(self) -> tuple[str, ...]:
+        return tuple(describe_noise(Events.none()))
+
+    def _describe(self, events: Events) -> NDArray[np.float64]:
+        return np.column_stack(list(describe_noise(events).values()))
 
 
-def describe_noise(windows: Events) -> Columns:
+def describe_noise(windows: Events) -> dict[str, NDArray[np.float64]]:
     """Compute the features that `FixationNoise` lists."""
     sizes = windows.end - windows.start
     samples, firsts = ranges(windows.start, sizes), offsets_from(sizes)[:-1]

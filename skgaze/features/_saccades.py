@@ -1,7 +1,7 @@
 """The step that describes each saccade."""
 
 from ._base import EventFeatures
-from ._dynamics import Columns, describe_saccades
+from ._dynamics import Floats, describe_saccades, saccade_feature_names
 from ._gaze import Events, Gaze
 
 
@@ -56,5 +56,8 @@ class SaccadeFeatures(EventFeatures):
     def _find(self, gaze: Gaze) -> Events:
         return gaze.events(gaze.kept)
 
-    def _describe(self, events: Events) -> Columns:
+    def _names(self) -> tuple[str, ...]:
+        return saccade_feature_names(self.before_ms, self.after_ms)
+
+    def _describe(self, events: Events) -> Floats:
         return describe_saccades(events, self.before_ms, self.after_ms)
