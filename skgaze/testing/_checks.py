@@ -17,7 +17,7 @@ _SCREEN = Screen(1280, 720, width_mm=400, height_mm=225, distance_mm=450)
 
 
 @contextmanager
-def _checking(name: str, rule: str) -> Iterator[None]:
+def checking(name: str, rule: str) -> Iterator[None]:
     """Report any failure inside as a broken rule of this plugin."""
     try:
         yield
@@ -57,19 +57,19 @@ def check_metric(metric: Any, *, screen: Screen = _SCREEN) -> None:
     def lengths(first: Any, second: Any, using: Any = function) -> Any:
         return measure(using, first, second, screen, "px", describe(metric))
 
-    with _checking(name, "must return non-negative lengths of shape (n,)"):
+    with checking(name, "must return non-negative lengths of shape (n,)"):
         expected = lengths(start, end)
         single = lengths(start[:1], end[:1])
-    with _checking(name, "must be finite on the screen"):
+    with checking(name, "must be finite on the screen"):
         np.testing.assert_array_equal(np.isfinite(expected), True)
     rounding = {"rtol": 1e-9, "atol": 1e-6 * np.median(expected)}
-    with _checking(name, "must measure each step regardless of the others"):
+    with checking(name, "must measure each step regardless of the others"):
         np.testing.assert_allclose(single, expected[:1], **rounding)
-    with _checking(name, "must be symmetric"):
+    with checking(name, "must be symmetric"):
         np.testing.assert_allclose(lengths(end, start), expected, **rounding)
-    with _checking(name, "must be zero on equal points"):
+    with checking(name, "must be zero on equal points"):
         np.testing.assert_allclose(lengths(start, start), 0, **rounding)
-    with _checking(name, "must give the same lengths after pickling"):
+    with checking(name, "must give the same lengths after pickling"):
         twin = cloudpickle.loads(cloudpickle.dumps(function))
         np.testing.assert_array_equal(lengths(start, end, twin), expected)
 
@@ -105,15 +105,15 @@ def check_detector(detector: Any, *, recordings: Recordings | None = None) -> No
     def mask(data: Recordings, using: Any = function) -> Any:
         return FixationRemover(using).fit_transform(data).kept
 
-    with _checking(name, "must return a boolean mask of shape (n,)"):
+    with checking(name, "must return a boolean mask of shape (n,)"):
         expected = mask(recordings)
-    with _checking(name, "must give the same mask twice"):
+    with checking(name, "must give the same mask twice"):
         np.testing.assert_array_equal(mask(recordings), expected)
-    with _checking(name, "must give the same mask after pickling"):
+    with checking(name, "must give the same mask after pickling"):
         twin = cloudpickle.loads(cloudpickle.dumps(function))
         np.testing.assert_array_equal(mask(recordings, twin), expected)
     for case, awkward in _awkward(recordings[:1]).items():
-        with _checking(name, f"must return a boolean mask of shape (n,) for {case}"):
+        with checking(name, f"must return a boolean mask of shape (n,) for {case}"):
             result = np.asarray(function(awkward[0]))
             np.testing.assert_equal((result.dtype, result.shape), (bool, (len(awkward[0]),)))
 
