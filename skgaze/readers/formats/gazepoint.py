@@ -8,7 +8,7 @@ import pandas as pd
 
 from .._eyes import SIDES
 from .._samples import Samples
-from .._source import UnknownFormatError
+from .._source import Source, UnknownFormatError
 from ..tables import Table, TableReader, event_labels
 
 _SHORTEST_FIXATION_S = 0.05
@@ -50,3 +50,27 @@ class GazepointReader(TableReader):
         if "observer" not in frame and (user := _USER.match(table.source.path.name)):
             frame["observer"] = user[1]
         return Samples(frame, "normalized", "s")
+
+
+class GazepointFixationPointReader(GazepointReader):
+    """Samples with only the point of the current fixation (FPOG), which Gazepoint filters."""
+
+    numbers: ClassVar = {
+        **{role: GazepointReader.numbers[role] for role in ("time", "fixation")},
+        **{axis: f"fpog{axis}" for axis in "xy"},
+        "valid": "fpogv",
+    }
+    required = ("time", "x", "fixation|valid")
+
+    def recognizes(self, source: Source) -> bool:
+        """Leave columns of the user's choice to the tidy reader, which also takes fixations."""
+        return source.options.x is None and super().recognizes(source)
+
+    def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
+        """Read as the best point of gaze is read, and say what these samples lack."""
+        samples = super().interpret(frame, table, units)
+        table.source.notes.append(
+            "It has only FPOGX and FPOGY, which are smoothed within fixations and invalid between "
+            "them, so saccades cannot be measured. Export BPOGX and BPOGY too."
+        )
+        return samples

@@ -18,3 +18,15 @@ def test_gazepoint_is_normalized_and_its_fixation_table_is_skipped(write, xs, st
     assert (xs(recordings), steps(recordings)) == ([0.5, 0.6, 0.9, None, 0.2], [0.1])
     assert names(recordings, "observer", "stimulus") == [("User 0", "a"), ("User 0", "b")]
     assert (recordings.unit, recordings.time[1]) == ("normalized", 7)
+
+
+def test_the_fixation_point_alone_is_read_with_a_warning(sample, xs):
+    with pytest.warns(DataWarning, match="saccades cannot be measured. Export BPOGX"):
+        assert xs(sg.read(sample("gazepoint-fpog"))) == [0.5, 0.51, None, 0.53]
+
+
+def test_one_row_for_each_fixation_is_read_only_by_its_columns_names(write, xs):
+    path = write("a.csv", ["TIME,FPOGX,FPOGY,FPOGID", "0.3,0.5,0.4,1", "0.6,0.6,0.4,2"])
+    with pytest.raises(ValueError, match="report of fixations"):
+        sg.read(path)
+    assert xs(sg.read(path, x="FPOGX", y="FPOGY", time_unit="s")) == [0.5, 0.6]

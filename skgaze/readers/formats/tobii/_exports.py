@@ -5,11 +5,11 @@ from typing import ClassVar
 
 import pandas as pd
 
-from ...containers import Screen
-from .._columns import as_flags, lowered
-from .._eyes import SIDES
-from .._samples import Samples
-from ..tables import TIME_UNIT, Column, Table, TableReader, has_gaze, only_rows
+from ....containers import Screen
+from ..._columns import as_flags, lowered
+from ..._eyes import SIDES
+from ..._samples import Samples
+from ...tables import TIME_UNIT, Column, Table, TableReader, has_gaze, only_rows
 
 # Pixels of the display come first. Glasses have only those of their scene video, the media.
 _SYSTEMS = ("( (dacs|adcs)? px)?", " mcs px", " mcs norm")

@@ -1,0 +1,111 @@
+"""The HDF5 data store of PsychoPy's ioHub."""
+
+import json
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..._text import listing
+from .._eyes import SIDES
+from .._samples import Samples
+from .._source import Source, UnknownFormatError
+from ._messages import name_stimuli
+from ._nested import expecting, hdf5, hdf5_has, loaded
+from ._psychopy import from_window
+
+_TRACKER = "data_collection/events/eyetracker"
+_MESSAGES = "data_collection/events/experiment/MessageEvent"
+_SESSIONS = "data_collection/session_meta_data"
+_GAZE = {f"{side}gaze_{axis}": f"{side}{axis}" for side in ("", "left_", "right_") for axis in "xy"}
+_EYES = {21: "left", 22: "right"}
+_LOST = 2  # The status has a digit for each eye: the tens for the left, the ones for the right.
+_USUAL_FIELDS = {"observer": ("participant", "subject", "observer"), "session": ("session",)}
+
+
+class IoHubReader:
+    """Samples of one eye or both from any tracker, in the units of the PsychoPy window."""
+
+    def recognizes(self, source: Source) -> bool:
+        """Look for ioHub's groups."""
+        return hdf5_has(source, "data_collection/events")
+
+    def read(self, source: Source) -> Samples:
+        """Read the samples, with their session and their messages."""
+        with hdf5(source) as file, expecting("a data store of ioHub"):
+            frame = _gaze(_samples(file, source))
+            if source.options.stimulus_message:
+                name_stimuli(frame, _messages(file, source), source.options, source.notes)
+            sessions = loaded(file[_SESSIONS], source) if _SESSIONS in file else []
+            _describe_sessions(frame, {int(row["session_id"]): row for row in sessions}, source)
+        return Samples(frame, from_window(frame, source, source.options.screen), "s")
+
+
+def _samples(file: Any, source: Source) -> Any:
+    """Load the table of samples. There is one for each kind, and usually all others are empty."""
+    tables = {
+        name: table
+        for name, table in file.get(_TRACKER, {}).items()
+        if name.endswith("SampleEvent") and len(table)
+    }
+    if not tables:
+        raise UnknownFormatError("It is a data store of ioHub with no eye samples.")
+    longest = max(tables, key=lambda name: len(tables[name]))
+    if others := [name for name in tables if name != longest]:
+        source.notes.append(f"Only the table {longest} is read, and not {listing(others)}.")
+    return loaded(tables[longest], source)
+
+
+def _gaze(rows: Any) -> pd.DataFrame:
+    fields = rows.dtype.names
+    frame = pd.DataFrame({"time": rows["time"], "session": rows["session_id"].astype(int)})
+    left, right = np.divmod(rows["status"], 10)
+    lost = {"left": left >= _LOST, "right": right >= _LOST}
+    for name in _GAZE.keys() & set(fields):
+        is_lost = lost.get(name.partition("_")[0], lost["left"] | lost["right"])
+        frame[_GAZE[name]] = np.where(is_lost, np.nan, rows[name].astype(float))
+    if "eye" in fields and np.isin(rows["eye"], list(_EYES)).all():
+        frame["eye"] = pd.Categorical(pd.Series(rows["eye"]).map(_EYES), SIDES)
+    return frame
+
+
+def _messages(file: Any, source: Source) -> pd.DataFrame:
+    rows = loaded(file[_MESSAGES], source)
+    texts = [_text(text) for text in rows["text"]]
+    return pd.DataFrame({"time": rows["time"], "text": texts, "session": rows["session_id"]})
+
+
+def _text(value: bytes) -> str:
+    return value.decode(errors="backslashreplace")
+
+
+def _fields(session: Any) -> dict[str, Any]:
+    """Give a session's code and name, and the variables that the experiment stored with it."""
+    try:
+        variables = json.loads(session["user_variables"])
+    except ValueError:  # Empty, or cut at the column's width.
+        variables = {}
+    own = {name: _text(session[name]) for name in ("code", "name")}
+    return own | (variables if isinstance(variables, dict) else {})
+
+
+def _describe_sessions(frame: pd.DataFrame, sessions: dict[int, Any], source: Source) -> None:
+    """Replace each sample's session number by what the file says of that session."""
+    numbers = frame["session"]
+    fields = {n: _fields(sessions[n]) if n in sessions else {} for n in numbers.unique().tolist()}
+    known = dict.fromkeys(name for session in fields.values() for name in session)
+    usual = _USUAL_FIELDS.items()
+    wanted = {role: name for role, names in usual for name in reversed(names) if name in known}
+    for role, name in (wanted | source.options.columns).items():
+        if name not in known or role in ("x", "y", "time", "label"):
+            raise ValueError(
+                f"Its sessions have no field {name!r} for {role}. They have {listing(known, 20)}."
+            )
+        frame[role] = numbers.map({n: str(session.get(name, "")) for n, session in fields.items()})
+    if len(fields) > 1:
+        frame["session_id"] = numbers  # Each has a clock of its own, whatever it is named.
+        if "observer" not in frame:
+            source.notes.append(
+                "Its sessions name no participant, so they count as one observer's. If they are "
+                "several people's, set observer to code."
+            )

@@ -1,0 +1,77 @@
+"""jsPsych and Gorilla."""
+
+import json
+
+import pandas as pd
+import pytest
+
+import skgaze as sg
+
+
+def trials():
+    def gaze(x):
+        return [{"x": x + t, "y": 300, "t": 14 + 40 * t} for t in range(3)]
+
+    stimuli = ['<p class="a">one,\ntwo</p>', "owl", "owl"]
+    shown = [{"stimulus": s, "webgazer_data": gaze(100 * n)} for n, s in enumerate(stimuli, 1)]
+    rows = [{"stimulus": "Welcome"}, *shown, {"stimulus": "fox", "webgazer_data": []}]
+    return [row | {"trial_index": n, "subject_id": "007", "age": 30} for n, row in enumerate(rows)]
+
+
+def as_csv(rows, separator=","):
+    frame = pd.DataFrame(rows)
+    frame["webgazer_data"] = frame["webgazer_data"].dropna().map(json.dumps)
+    return frame.to_csv(index=False, sep=separator, lineterminator="\n")
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        as_csv,
+        lambda rows: "My study\n\n" + as_csv(rows, ";"),
+        json.dumps,
+        lambda rows: json.dumps({"trials": rows}, indent=2),
+        lambda rows: f"{json.dumps(rows[:2])}\n{json.dumps(rows[2:])}",
+    ],
+)
+def test_each_trial_with_gaze_is_a_recording(write, xs, names, save):
+    recordings = sg.read(write("a.txt", [save(trials())]), metadata="age")
+    assert names(recordings, "observer", "trial", "stimulus", "age") == [
+        ("007", "1", '<p class="a">one,\ntwo</p>', "30"),
+        ("007", "2", "owl", "30"),
+        ("007", "3", "owl", "30"),
+    ]
+    assert xs(recordings)[2:4] == [102, 200]
+    assert recordings.sampling_rates.tolist() == [25] * 3
+
+
+def test_a_cell_that_a_spreadsheet_cut_is_named(write):
+    text = as_csv(trials()).replace('}]"', '"', 1)
+    with pytest.raises(ValueError, match=r"trial 2 is no JSON.*spreadsheet"):
+        sg.read(write("a.csv", [text]))
+
+
+def test_a_field_that_is_missing_is_named(write):
+    with pytest.raises(ValueError, match="no field 'worker' for observer"):
+        sg.read(write("a.json", [json.dumps(trials())]), observer="worker")
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "unit"),
+    [
+        ("x_pred,y_pred", {}, "px"),
+        ("Predicted Gaze X,Predicted Gaze Y", {}, "px"),
+        ("x_pred_normalised,y_pred_normalised", {}, "normalized"),
+        (
+            "x_pred_normalised,y_pred_normalised",
+            {a: f"{a}_pred_normalised" for a in "xy"},
+            "normalized",
+        ),
+    ],
+)
+def test_only_gorillas_predictions_are_samples(write, xs, names, columns, options, unit):
+    rows = ["7,3,100,zone,0,0", "7,3,120,prediction,0.5,0.3", "7,3,160,prediction,0.6,0.3"]
+    path = write("a.csv", [f"participant_id,spreadsheet_row,time_stamp,type,{columns}", *rows])
+    recordings = sg.read(path, **options)
+    assert (xs(recordings), recordings.unit) == ([0.5, 0.6], unit)
+    assert names(recordings, "observer", "stimulus", "sampling_rate") == [("7", "3", 25)]
