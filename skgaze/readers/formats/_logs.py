@@ -68,6 +68,9 @@ class LogReader(TableReader):
         if source.options.stimulus_message:
             said = pd.DataFrame(messages.values(), list(messages), list(Message._fields))
             said["time"] = pd.to_numeric(said["time"].str.replace(",", "."), errors="coerce")
+            # EyeTribe's messages have no time until the first sample has set the clock.
+            following = frame["time"].reindex(said.index, method="bfill")
+            said["time"] = said["time"].fillna(following)
             said["trial"] = np.searchsorted(starts, said.index, "right")
             said["segment"] = np.searchsorted(headers, said.index)
             name_stimuli(frame, said, source.options, source.notes)

@@ -114,7 +114,7 @@ def _descriptions(trials: pd.DataFrame, source: Source) -> dict[str, list[str | 
         if name not in trials:
             raise ValueError(f"It has no field {name!r} for {role}; it has {listing(trials, 20)}.")
     described = {role: list(map(_name, trials[name])) for role, name in wanted.items()}
-    return {"trial": list(map(str, trials.index))} | described
+    return {"trial": list(map(_name, trials.index)), **described}
 
 
 def _name(value: Any) -> str | None:

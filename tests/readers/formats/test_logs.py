@@ -58,10 +58,12 @@ def test_a_windows_unit_is_asked_for_unless_it_is_plainly_pixels(
     assert (recordings.unit, recordings.positions[1].tolist()) == (unit, pytest.approx(second))
 
 
-def test_pygazes_older_log_has_grades_and_a_clock_for_each_header(write, xs, steps):
+def test_pygazes_older_log_has_grades_a_clock_for_each_header_and_pixels_only_by_eye(
+    write, xs, steps
+):
     header = f"TimeStamp {EYES.format('')} GazePointX GazePointY Event".split()
     rows = [
-        [10 * t, x, 9, code, x, 9, code, x, 9, ""]
+        [10 * t, x, 9, code, x, 9, code, 2 * x / 800, 18 / 600, ""]
         for t, x, code in ((0, 5, 0), (1, 7, 0), (2, 9, 4))
     ]
     block = [header, *rows, [15, *[""] * 8, "key"]]
@@ -86,6 +88,12 @@ def test_eyetribes_messages_give_the_screen_the_trials_and_the_stimuli(write, xs
     assert names(recordings, "trial", "stimulus") == [("1", "owl"), ("2", "fox")]
     assert (xs(recordings), recordings.screen) == ([1, 2, 3, 4, 5, 6], sg.Screen(800, 600))
     assert xs(sg.read(path, x="avgx", y="avgy"))[0] == 51
+
+
+def test_a_message_without_a_time_counts_from_the_next_sample(write, names):
+    header, first, *rest = eyetribe("show owl", 1, 2, "show fox", 3, 4)
+    path = write("a.tsv", [header, [*first[:2], "", first[3]], *rest])
+    assert names(sg.read(path, stimulus_message="show (.*)"), "stimulus") == [("owl",), ("fox",)]
 
 
 def test_samples_before_any_stimulus_are_kept_and_counted(write, names):

@@ -106,6 +106,13 @@ def test_tobii_falls_back_on_the_coordinates_of_the_media(write, xs, system, uni
     assert (xs(recordings), recordings.unit, recordings.screen) == ([0.5, 0.6], unit, screen)
 
 
+def test_empty_columns_of_the_display_give_way_to_those_of_the_media(write, xs):
+    header = ["RecordingTimestamp"]
+    header += [f"GazePoint{axis} ({system}px)" for system in ("ADCS", "MCS") for axis in "XY"]
+    path = write("a.tsv", [header, [0, "", "", 400, 300], [33, "", "", 410, 300]])
+    assert xs(sg.read(path)) == [400, 410]
+
+
 def test_tobii_keeps_to_one_coordinate_system(write, xs):
     header = ["Recording timestamp", "Gaze point X (MCSnorm)", "Gaze point Y (MCSnorm)"]
     header += ["Gaze point left X", "Gaze point left Y"]

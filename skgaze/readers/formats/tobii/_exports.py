@@ -9,6 +9,7 @@ from ....containers import Screen
 from ..._columns import as_flags, lowered
 from ..._eyes import SIDES
 from ..._samples import Samples
+from ..._source import Source
 from ...tables import TIME_UNIT, Column, Table, TableReader, has_gaze, only_rows
 
 # Pixels of the display come first. Glasses have only those of their scene video, the media.
@@ -58,6 +59,15 @@ class TobiiReader(TableReader):
     }
     required = ("time|clock", "x|left_x|right_x")
 
+    def read(self, source: Source) -> Samples:
+        """Turn to the media's columns if the display's are empty, as Studio leaves them."""
+        samples = super().read(source)
+        if source.options.x is None and not has_gaze(samples.frame).any():
+            on_media = _MediaReader()
+            if on_media.recognizes(source):
+                return TableReader.read(on_media, source)
+        return samples
+
     def _is_header(self, table: Table) -> bool:
         # A tidy table may have a timestamp and a gaze point too.
         return super()._is_header(table) and any(map(_OWN_COLUMN.match, table.names))
@@ -102,6 +112,12 @@ class TobiiReader(TableReader):
         screen = None if unit == "normalized" else _screen(frame, table)  # Fractions of the media.
         spent = ["clock", "sensor", "width", "height", "resolution", *_OTHER_ROWS]
         return Samples(frame.drop(columns=spent, errors="ignore"), unit, time_unit, screen)
+
+
+class _MediaReader(TobiiReader):
+    numbers: ClassVar = TobiiReader.numbers | {
+        role: tuple(name + system for system in _SYSTEMS[1:]) for role, name in _GAZE.items()
+    }
 
 
 def _clock(frame: pd.DataFrame, table: Table) -> str:

@@ -13,6 +13,11 @@ from .._logs import LogReader, Message, is_number, stated_screen
 from .._psychopy import from_window
 
 
+def _is_old(table: Table) -> bool:
+    """Logs gained the pupil's size with the SDK whose flag, 1 or 0, replaced the grades 0 to 4."""
+    return not any(name.startswith("pupil") for name in table.names)
+
+
 class _TobiiLog(LogReader):
     """A header for each stretch of recording, with events among the samples or below them."""
 
@@ -44,12 +49,10 @@ class _TobiiLog(LogReader):
 
     def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
         """Apply the validity codes."""
-        # Logs gained the pupil's size with the SDK whose flag, 1 or 0, replaced the grades 0 to 4.
-        has_flags = any(name.startswith("pupil") for name in table.names)
         for side in SIDES:
             if f"{side}_code" in frame:
                 code = frame.pop(f"{side}_code")
-                frame[f"{side}_valid"] = code == 1 if has_flags else code <= 1
+                frame[f"{side}_valid"] = code <= 1 if _is_old(table) else code == 1
         if {"left_valid", "right_valid"} <= set(frame):
             frame["valid"] = frame["left_valid"] | frame["right_valid"]
         return super().interpret(frame, table, units)
@@ -60,6 +63,12 @@ class PyGazeTobiiReader(_TobiiLog):
 
     opening = "pygaze initiation report"
     unit = "px"
+
+    def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
+        """Leave out an old log's combined gaze, which is in fractions, or even their sum."""
+        if _is_old(table) and table.source.options.x is None:
+            frame = frame.drop(columns=["x", "y"], errors="ignore")
+        return super().interpret(frame, table, units)
 
 
 class TobiiControllerReader(_TobiiLog):

@@ -43,7 +43,7 @@ class TittaReader:
 
 def _frame(group: Any, roles: dict[str, str], source: Source) -> pd.DataFrame:
     """Load some columns of a frame in pandas' fixed format, which has a block for each type."""
-    columns = {}
+    columns: dict[str, Any] = {}
     for block in range(group.attrs["nblocks"]):
         names = [name.decode() for name in group[f"block{block}_items"]]
         dataset = group[f"block{block}_values"]
