@@ -9,7 +9,7 @@ from .._runs import carried_forward
 from .._samples import UNNAMED
 
 # Columns within whose values the clock only rises.
-_STRETCHES = ("session", "trial", "segment")
+_STRETCHES = ("observer", "session", "trial", "segment")
 
 
 def name_stimuli(
@@ -17,9 +17,9 @@ def name_stimuli(
 ) -> None:
     """Set the column ``stimulus`` by the option ``stimulus_message``.
 
-    `messages` has the columns ``time`` and ``text``, and may have the ``session``, ``trial`` and
-    ``segment`` that `frame` has. A stimulus lasts until the next, or the end of its stretch. A
-    trial's first names all of it, since many are sent after the onset.
+    `messages` has the columns ``time`` and ``text``, and may have the `_STRETCHES` that
+    `frame` has. A stimulus lasts until the next, or the end of its stretch. A trial's first names
+    all of it, since many are sent after the onset.
     """
     names = [options.stimulus_in(text) for text in messages["text"]]
     messages = messages.assign(name=pd.Series(names, messages.index, object))
@@ -40,3 +40,18 @@ def name_stimuli(
     frame["stimulus"] = carried_forward(changes, len(frame))
     if n_unnamed := int(frame["stimulus"].isna().sum()):
         notes.append(f"No stimulus is named for {counted(n_unnamed, 'sample')}; it is {UNNAMED!r}.")
+
+
+def use_message_column(frame: pd.DataFrame, options: ReadOptions, notes: list[str]) -> None:
+    """Use up the column ``message``, which holds what was sent at each sample."""
+    texts = frame.pop("message") if "message" in frame else None
+    if texts is None or not options.stimulus_message:
+        return
+    matching = [text for text in texts.cat.categories if options.stimulus_in(text)]
+    if not matching:
+        notes.append(f"No message matches stimulus_message {options.stimulus_message!r}.")
+        return
+    stretches = {key: pd.factorize(frame[key])[0] for key in _STRETCHES if key in frame}
+    rows = pd.DataFrame({"time": np.arange(len(frame)), **stretches}, frame.index)
+    name_stimuli(rows, rows.assign(text=texts)[texts.isin(matching)], options, notes)
+    frame["stimulus"] = rows["stimulus"].astype(object).fillna(UNNAMED).astype("category")

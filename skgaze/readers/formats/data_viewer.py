@@ -9,6 +9,7 @@ import pandas as pd
 from .._eyes import SIDES
 from .._samples import Samples
 from ..tables import Table, event_labels
+from ._messages import use_message_column
 from .tidy import TidyReader
 
 _EYES = {"": "average", "left_": "left", "right_": "right"}
@@ -27,6 +28,7 @@ class DataViewerReader(TidyReader):
             for event in ("saccade", "blink")
         },
     }
+    text: ClassVar = {**TidyReader.text, "message": "sample message"}
 
     def _is_header(self, table: Table) -> bool:
         own = _OWN_COLUMNS.intersection(table.names)
@@ -36,6 +38,7 @@ class DataViewerReader(TidyReader):
 
     def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
         """Label the events, and leave out an eye that was not tracked."""
+        use_message_column(frame, table.source.options, table.source.notes)
         for eye in _EYES:
             saccade, blink = (
                 frame.pop(name) == 1 if name in frame else None

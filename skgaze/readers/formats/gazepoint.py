@@ -9,7 +9,8 @@ import pandas as pd
 from .._eyes import SIDES
 from .._samples import Samples
 from .._source import Source, UnknownFormatError
-from ..tables import Table, TableReader, event_labels
+from ..tables import Column, Table, TableReader, event_labels
+from ._messages import use_message_column
 
 _SHORTEST_FIXATION_S = 0.05
 _USER = re.compile(r"(.+)_all_gaze\.", re.IGNORECASE)
@@ -28,7 +29,14 @@ class GazepointReader(TableReader):
         "fixation": "fpogid",
         "blink": "bkid",
     }
-    text: ClassVar = {"stimulus": "media name", "trial": "media id"}
+    text: ClassVar = {"stimulus": "media name", "trial": "media id", "message": "user( data)?"}
+
+    def locate(self, table: Table) -> dict[str, Column]:
+        """Load the messages only if they are asked for."""
+        columns = super().locate(table)
+        if not table.source.options.stimulus_message:
+            columns.pop("message", None)
+        return columns
 
     def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
         """Apply the flags, and refuse the table of fixations, which has the same columns."""
@@ -45,6 +53,7 @@ class GazepointReader(TableReader):
             labels = event_labels(frame.pop("fixating") == 1, blink)
             for name in ("label", *(f"{side}_label" for side in SIDES)):
                 frame[name] = frame.get("label", labels)
+        use_message_column(frame, table.source.options, table.source.notes)
         if "stimulus" not in frame:
             frame = frame.rename(columns={"trial": "stimulus"})
         if "observer" not in frame and (user := _USER.match(table.source.path.name)):

@@ -30,3 +30,14 @@ def test_one_row_for_each_fixation_is_read_only_by_its_columns_names(write, xs):
     with pytest.raises(ValueError, match="report of fixations"):
         sg.read(path)
     assert xs(sg.read(path, x="FPOGX", y="FPOGY", time_unit="s")) == [0.5, 0.6]
+
+
+def test_the_users_data_in_pygazes_log_names_the_stimuli(write, names):
+    said = ["show owl", "show owl", "0", "show fox", "0"]
+    rows = [[n / 60, 0.5, 0.4, 1, text] for n, text in enumerate(said)]
+    path = write("a.tsv", [["TIME", "BPOGX", "BPOGY", "BPOGV", "USER"], *rows])
+    recordings = sg.read(path, stimulus_message="show (.*)")
+    assert names(recordings, "stimulus") == [("owl",), ("fox",)]
+    assert recordings.n_samples.tolist() == [3, 2]
+    with pytest.warns(DataWarning, match="No message matches"):
+        assert len(sg.read(path, stimulus_message="image (.*)")) == 1
