@@ -16,7 +16,7 @@ from ._messages import name_stimuli
 
 _NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)?")
 _RESOLUTION = re.compile(r"(?:display|recording) resolution:\W*(\d+) ?x ?(\d+)", re.IGNORECASE)
-_TRIAL_START = "start_trial"  # What OpenSesame and PyGaze's examples send.
+_TRIAL_START = re.compile(r"start_trial\b", re.IGNORECASE)  # As OpenSesame sends it.
 
 
 class Message(NamedTuple):
@@ -62,7 +62,7 @@ class LogReader(TableReader):
             frame["segment"] = np.searchsorted(headers, frame.index)
         starts = [0, *headers]
         if not self.blocks_are_trials:
-            starts = [line for line, said in messages.items() if said.text == _TRIAL_START]
+            starts = [line for line, said in messages.items() if _TRIAL_START.match(said.text)]
         if starts:
             frame["trial"] = np.searchsorted(starts, frame.index)
         if source.options.stimulus_message:

@@ -35,7 +35,7 @@ class EyeTribeReader(LogReader):
 
     def sort(self, cells: list[str], table: Table) -> Message | bool:
         """Tell samples from the rows of MSG, a date, a time and a text."""
-        if cells[0] != "MSG":
+        if cells[0].upper() != "MSG":
             return any(map(is_number, cells))
         _, _, time, *words = [*cells, "", ""]
         return Message(time, " ".join(words).strip())

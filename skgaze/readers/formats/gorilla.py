@@ -2,7 +2,12 @@
 
 from typing import ClassVar
 
-from ..tables import TableReader
+import pandas as pd
+
+from ..._text import counted, listing
+from .._columns import lowered
+from .._samples import Samples
+from ..tables import Table, TableReader
 
 _NORMALIZED = "(?P<unit>normali[sz]ed)"
 
@@ -30,3 +35,15 @@ class GorillaReader(TableReader):
     sample_rows: ClassVar = {"type": ("prediction",)}
     unit = "px"
     time_unit = "ms"
+
+    def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
+        """Say so if rows with a position are left out. Screens and zones have none, or 0/0."""
+        kinds = lowered(frame["type"])
+        others = kinds[(kinds != "prediction") & frame[["x", "y"]].fillna(0).any(axis=1)]
+        if len(others):
+            table.source.notes.append(
+                f"Only rows of the type prediction are samples, which leaves out "
+                f"{counted(len(others), 'row')} with a position, of the type "
+                f"{listing(map(str, others.unique()))}."
+            )
+        return super().interpret(frame, table, units)

@@ -67,7 +67,9 @@ def _json_trials(source: Source) -> pd.DataFrame:
     with source.text() as stream:
         try:
             parts = [json.load(stream)]
-        except json.JSONDecodeError:  # A server such as JATOS puts each result on a line.
+        except json.JSONDecodeError as error:
+            if error.msg != "Extra data":  # A server such as JATOS puts each result on a line.
+                raise ValueError(f"It is truncated or damaged ({error}).") from error
             parts = [part for _, part in json_lines(source)]
     lists = (part.get("trials", [part]) if isinstance(part, dict) else part for part in parts)
     return pd.DataFrame([dict(trial) for trials in lists for trial in trials], dtype=object)

@@ -82,7 +82,7 @@ def eyetribe(*rows):
 
 
 def test_eyetribes_messages_give_the_screen_the_trials_and_the_stimuli(write, xs, names):
-    trials = ["start_trial", 1, 2, 3, 'show "\u00e9\towl', "start_trial", "show fox", 4, 5, 6]
+    trials = ["start_trial", 1, 2, 3, 'show "\u00e9\towl', "START_TRIAL 2", "show fox", 4, 5, 6]
     path = write("a.tsv", eyetribe("display resolution: 800x600", *trials), encoding="cp1252")
     recordings = sg.read(path, stimulus_message=r"show .*?(\w+)$")
     assert names(recordings, "trial", "stimulus") == [("1", "owl"), ("2", "fox")]

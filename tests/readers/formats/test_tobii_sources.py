@@ -18,6 +18,12 @@ def test_eprime_names_the_recording(sample, names):
     assert recordings.unit == "normalized"
 
 
+def test_a_remark_below_eprimes_rows_is_no_observer(sample, names):
+    path = sample("tobii-eprime")
+    path.write_text(path.read_text() + "ended early\n")
+    assert names(sg.read(path), "observer") == [("007",)]
+
+
 def test_eprimes_newer_columns_have_a_flag_and_microseconds(write, xs):
     header = ["RTTime", "RTTimeMicro", "GazePointValidityLeftEye"]
     header += [f"GazePointPositionDisplay{axis}LeftEye" for axis in "XY"]

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import skgaze as sg
+from skgaze.exceptions import DataWarning
 
 
 def trials():
@@ -51,6 +52,13 @@ def test_a_cell_that_a_spreadsheet_cut_is_named(write):
         sg.read(write("a.csv", [text]))
 
 
+def test_a_fault_in_the_json_is_named_by_its_own_line(write):
+    lines = json.dumps(trials(), indent=1).split("\n")
+    lines[30] += " oops"
+    with pytest.raises(ValueError, match=r"damaged .*line 31 "):
+        sg.read(write("a.json", lines))
+
+
 def test_a_field_that_is_missing_is_named(write):
     with pytest.raises(ValueError, match="no field 'worker' for observer"):
         sg.read(write("a.json", [json.dumps(trials())]), observer="worker")
@@ -75,3 +83,9 @@ def test_only_gorillas_predictions_are_samples(write, xs, names, columns, option
     recordings = sg.read(path, **options)
     assert (xs(recordings), recordings.unit) == ([0.5, 0.6], unit)
     assert names(recordings, "observer", "stimulus", "sampling_rate") == [("7", "3", 25)]
+
+
+def test_gorillas_other_rows_with_a_position_are_counted(write, xs):
+    rows = ["100,validation,900,300", "120,prediction,500,300", "160,prediction,510,300"]
+    with pytest.warns(DataWarning, match="1 row with a position, of the type validation"):
+        assert xs(sg.read(write("a.csv", ["time_stamp,type,x_pred,y_pred", *rows]))) == [500, 510]

@@ -7,7 +7,7 @@ import pandas as pd
 from ..._eyes import SIDES
 from ..._samples import Samples
 from ..._source import Source
-from ...tables import Table, TableReader
+from ...tables import Table, TableReader, only_rows
 
 _FIRST_DOUBTFUL_CODE = 2
 
@@ -41,6 +41,7 @@ class EPrimeReader(TableReader):
 
     def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
         """Apply the old grades, and tell the clock's unit from its name."""
+        frame = only_rows(frame, frame.filter(list(self.numbers)).notna().any(axis=1))
         for side in SIDES:
             if f"{side}_doubt" in frame:
                 lost = frame.pop(f"{side}_doubt") >= _FIRST_DOUBTFUL_CODE

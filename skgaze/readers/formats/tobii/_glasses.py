@@ -34,7 +34,7 @@ class Glasses3Reader:
         rows = []
         with expecting("a recording of Glasses 3"):
             for _, line in json_lines(source):
-                if line["type"] == "gaze":
+                if line["type"] == "gaze" or "gaze2d" in line.get("data", ()):
                     data = line["data"]
                     x, y = data.get("gaze2d") or _NOWHERE
                     seen = (bool(data.get(f"eye{side}")) for side in SIDES)
