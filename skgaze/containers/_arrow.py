@@ -165,7 +165,6 @@ def _checksums(samples: Columns, offsets: NDArray[np.int64]) -> NDArray[np.uint3
     checksums, bounds = [0] * (len(offsets) - 1), offsets.tolist()
     for name in sorted(samples):
         for row, so_far in enumerate(checksums):
-            checksums[row] = zlib.crc32(
-                samples[name][bounds[row] : bounds[row + 1]].ravel(), so_far
-            )
+            own = samples[name][bounds[row] : bounds[row + 1]]
+            checksums[row] = zlib.crc32(own.ravel().data, so_far)
     return np.array(checksums, np.uint32)

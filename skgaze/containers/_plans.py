@@ -206,7 +206,7 @@ class Cut(Plan):
 
     def take(self, rows: NDArray[np.intp]) -> Plan:
         used, own_rows = np.unique(self.rows[rows], return_inverse=True)
-        source = self.source.take(used)
+        source = self.source.take(used.astype(np.intp))
         return Cut(source, self.source_sizes[used], own_rows, self.starts[rows], self.sizes[rows])
 
     def read(self) -> Columns:

@@ -8,7 +8,6 @@ from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from numpy.typing import ArrayLike, NDArray
 
 from ._chunks import chunk_slices, run_chunks
@@ -18,6 +17,7 @@ from ._ragged import offsets_from, read_only
 from ._recording import Recording
 from ._recordings import Recordings
 from ._screen import Screen
+from ._workers import on_workers
 
 _DESCRIPTION = frozenset(("metadata", "unit", "screen", "label_names"))
 
@@ -90,7 +90,8 @@ class StoredRecordings(Recordings):
         self._describe(metadata, unit, screen, label_names)
 
     def load(self) -> Recordings:
-        return Recordings(offsets=self.offsets, **self._description(), **self._plan.read())
+        samples: dict[str, Any] = self._plan.read()
+        return Recordings(offsets=self.offsets, **self._description(), **samples)
 
     def sample_columns(self) -> dict[str, Any]:
         return self.load().sample_columns()
@@ -110,7 +111,7 @@ class StoredRecordings(Recordings):
         return self.apply(partial(Recordings.to_unit, unit=unit)).replace(unit=unit)
 
     def map_chunks(self, function: Callable[..., Any], *per_recording: NDArray[Any]) -> list[Any]:
-        return run_chunks(self, function, per_recording, _on_workers)
+        return run_chunks(self, function, per_recording, on_workers)
 
     def apply(
         self,
@@ -203,8 +204,3 @@ def _outline(
 def _as_part(recordings: Recordings) -> Part:
     plan = recordings._plan if isinstance(recordings, StoredRecordings) else Resident(recordings)
     return Part(plan, recordings.unit, recordings.screen, recordings.label_names)
-
-
-def _on_workers(work: Callable[..., Any], tasks: Iterator[tuple[Any, ...]]) -> list[Any]:
-    # joblib's Dask backend would put a large argument on one worker, to be lost with that worker.
-    return Parallel(batch_size=1)(delayed(partial(work, *task))() for task in tasks)
