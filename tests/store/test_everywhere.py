@@ -1,0 +1,97 @@
+"""A store is a valid X everywhere, with the same results, and is never loaded whole."""
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from numpy.testing import assert_allclose, assert_array_equal
+from pandas.testing import assert_frame_equal
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+
+import skgaze as sg
+from skgaze.cli import main
+from skgaze.containers import _arrow, _chunks
+from skgaze.study import Plan, fit_random_trials
+
+pytestmark = pytest.mark.filterwarnings("ignore::skgaze.exceptions.DataWarning")
+
+
+@pytest.fixture
+def both(stored, resident, monkeypatch):
+    """Run a job in one piece in memory, then on disk with less room than one file needs."""
+    read = _arrow.SampleFile.read
+
+    def bounded(self):
+        columns = read(self)
+        assert len(columns["time"]) <= _chunks.SAMPLES_PER_CHUNK
+        return columns
+
+    def run(job):
+        expected = job(resident)
+        with monkeypatch.context() as patch:
+            patch.setattr(_chunks, "SAMPLES_PER_CHUNK", 5000)
+            patch.setattr(_arrow.SampleFile, "read", bounded)
+            return job(stored), expected
+
+    return run
+
+
+def degraded_pipeline():
+    degrader = sg.Degrader(0.05, random_state=0)
+    return make_pipeline(sg.Resampler(200), degrader, sg.make_saccade_pipeline())
+
+
+@pytest.mark.parametrize(
+    "make",
+    [sg.make_gpd_pipeline, sg.make_saccade_pipeline, sg.make_noise_pipeline, degraded_pipeline],
+)
+def test_pipelines(both, make):
+    def job(recordings):
+        X, y = sg.make_trials(recordings, n_blocks=3, random_state=0)
+        return make().fit(X[X.blocks > 0], y[X.blocks > 0]).decision_function(X[X.blocks == 0])
+
+    assert_allclose(*both(job), rtol=1e-5)
+
+
+def test_a_search_over_windows(both):
+    def job(recordings):
+        windows = sg.make_windows(recordings, 1900, gap_ms=100)
+        X, y = sg.make_trials(windows, disjoint="window", n_blocks=2, random_state=0)
+        grid = {"lengths__metric": ["euclidean", "hyperbolic"]}
+        search = GridSearchCV(
+            sg.make_gpd_pipeline(), grid, cv=sg.DisjointKFold(2), error_score="raise"
+        )
+        return np.append(
+            search.fit(X, y).cv_results_["mean_test_score"], search.decision_function(X)
+        )
+
+    assert_array_equal(*both(job))
+
+
+def test_a_gallery(both):
+    def job(recordings):
+        X, y = sg.make_trials(recordings, n_blocks=3, random_state=0)
+        gallery = sg.Gallery(sg.make_saccade_pipeline()).fit(X[X.blocks > 0], y[X.blocks > 0])
+        return gallery.decision_function(X[X.blocks == 0])
+
+    assert_allclose(*both(job), rtol=1e-5)
+
+
+def test_the_event_table(both):
+    assert_frame_equal(*both(sg.event_table))
+
+
+def test_the_studys_fits(both):
+    def job(recordings):
+        return fit_random_trials(recordings, plan=Plan(n_trials=4), random_state=0)
+
+    assert_frame_equal(*both(job))
+
+
+def test_the_command_line(sources, tmp_path):
+    def inspect(*arguments):
+        result = CliRunner().invoke(main, ["inspect", *map(str, arguments)])
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    assert inspect(sources[0]) == inspect(sources[0], "--store", tmp_path) == inspect(tmp_path)
