@@ -48,6 +48,10 @@ def commands(text):
 
 def as_python(kind, text):
     """Turn a shell block into Python that runs it and checks each exit status."""
+    if kind == "python" and '__name__ == "__main__"' in text:
+        # Its workers import the script, which must not run the page's other blocks again.
+        write = f"__import__('pathlib').Path('script.py').write_text({text!r})\n"
+        return write + as_python("sh", "python script.py")
     if kind == "python":
         return text
     lines = []
