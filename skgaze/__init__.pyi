@@ -37,6 +37,7 @@ from .features import SaccadeSummary as SaccadeSummary
 from .features import StepQuantiles as StepQuantiles
 from .features import VarianceSelector as VarianceSelector
 from .lengths import HyperbolicMetric as HyperbolicMetric
+from .lengths import SaccadeAmplitudes as SaccadeAmplitudes
 from .lengths import StepLengths as StepLengths
 from .model_selection import DisjointKFold as DisjointKFold
 from .model_selection import StimulusLimiter as StimulusLimiter

@@ -75,6 +75,7 @@ RAGGED = [
     (sg.Degrader(0.05), "gaze"),
     (sg.StimulusLimiter(1), "gaze"),
     (sg.StepLengths(), "gaze"),
+    (sg.SaccadeAmplitudes(), "gaze"),
     (sg.SaccadeFeatures(), "gaze"),
     (sg.FixationNoise(), "gaze"),
     (sg.GPDFitter(), "steps"),

@@ -22,9 +22,7 @@ _RESULTS = (
 )
 
 
-def fit_main_sequence(
-    events: pd.DataFrame, by: str | Sequence[str] = "observer"
-) -> pd.DataFrame:
+def fit_main_sequence(events: pd.DataFrame, by: str | Sequence[str] = "observer") -> pd.DataFrame:
     """Fit each observer's peak speed and duration as functions of the saccade's amplitude.
 
     The curves are ``max_speed * (1 - exp(-amplitude / amplitude_constant))`` for the peak speed
@@ -60,7 +58,7 @@ def fit_main_sequence(
     --------
     >>> import numpy as np
     >>> import pandas as pd
-    >>> from skgaze.events import fit_main_sequence
+    >>> from skgaze import fit_main_sequence
     >>> events = pd.DataFrame({"observer": "a", "amplitude": np.arange(1.0, 21)})
     >>> events["peak_speed"] = 600 * (1 - np.exp(-events["amplitude"] / 8))
     >>> events["duration_ms"] = 21 + 2.2 * events["amplitude"]
@@ -111,7 +109,10 @@ def _fit(amplitude: Floats, speed: Floats, duration: Floats) -> list[float]:
         return np.log((line[0] + line[1] * relative) / duration)
 
     robust = {"loss": "soft_l1", "f_scale": _USUAL_ERROR}
-    bounds = [-np.inf, np.log(relative.min() / 10)], [np.inf, np.log(_LONGEST_KNEE * relative.max())]
+    bounds = (
+        [-np.inf, np.log(relative.min() / 10)],
+        [np.inf, np.log(_LONGEST_KNEE * relative.max())],
+    )
     curve = least_squares(speed_errors, [np.median(log_speed) + 0.5, 0], bounds=bounds, **robust)
     start = np.full(2, np.median(duration) / 2)
     line = least_squares(duration_errors, start, bounds=(0, np.inf), **robust).x

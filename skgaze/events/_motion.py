@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ..containers import Recording, Screen, equal_axes
+from ..containers import Recording, Screen, equal_axes, read_only
 from ._thresholds import median_speed, slowest_peak_without_geometry
 from ._velocity import n_steps, step_velocities
 
@@ -47,7 +47,7 @@ class Motion:
         if in_degrees and screen is not None:
             self.positions = screen.convert(recording.positions, recording.unit, "deg")
         self.connected = recording.connected(max_gap_ms)
-        self.positions.flags.writeable = False  # As in the detectors, so nothing compiles twice.
+        self.positions = read_only(self.positions)  # As in detectors, so nothing compiles twice.
         sharp, self.smooth = (
             step_velocities(
                 self.positions, self.connected, np.full(2, rate), n_steps(window / 2, rate)

@@ -78,10 +78,9 @@ def event_table(
     --------
     >>> import numpy as np
     >>> import skgaze as sg
-    >>> from skgaze.events import event_table
     >>> x = np.r_[np.zeros(40), 1, 3, 5, 7, np.full(40, 8)]
     >>> gaze = sg.Recordings.from_arrays([np.c_[x, 0 * x]], unit="deg", sampling_rate=250)
-    >>> event_table(gaze)[["event", "onset_ms", "duration_ms", "amplitude", "peak_speed"]]
+    >>> sg.event_table(gaze)[["event", "onset_ms", "duration_ms", "amplitude", "peak_speed"]]
           event  onset_ms  duration_ms  amplitude  peak_speed
     0  fixation       0.0        156.0        0.0         0.0
     1   saccade     156.0         24.0        8.0       500.0

@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 
 import skgaze as sg
-from skgaze.events import event_table
 from skgaze.exceptions import DataWarning
 
 SCREENS = {
@@ -25,7 +24,7 @@ LEAST_OVERLAP = 0.2  # Intersection over union.
 
 
 def saccades(recordings, detector):
-    return event_table(recordings, detector).query("event == 'saccade'")
+    return sg.event_table(recordings, detector).query("event == 'saccade'")
 
 
 def f1(found, coded):
