@@ -3,6 +3,7 @@
 from ._biometrics import plot_cmc, plot_confusion, plot_det, plot_durations, plot_noise, plot_rates
 from ._cone import plot_viewing_cone
 from ._fit import plot_histogram, plot_qq
+from ._main_sequence import plot_main_sequence
 from ._observers import plot_parameters, plot_r2_ecdf
 from ._recognition import plot_recognition
 from ._scanpath import plot_scanpath
@@ -15,6 +16,7 @@ __all__ = [
     "plot_det",
     "plot_durations",
     "plot_histogram",
+    "plot_main_sequence",
     "plot_noise",
     "plot_parameters",
     "plot_qq",

@@ -5,7 +5,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from ._style import BLUE, GREY, ORANGE, short, styled
+from ._fonts import with_fonts
+from ._style import BLUE, GREY, ORANGE, plain, short, styled
 
 _X_LABELS = {
     "k": "density samples, K",
@@ -25,8 +26,15 @@ _SCORES = {
 _DRAWS = {"shared": (BLUE, "o", -1), "disjoint": (ORANGE, "s", 1)}
 
 
+@with_fonts
 def plot_recognition(
-    table: pd.DataFrame, against: str, *, score: str = "recognition", ax: Axes | None = None
+    table: pd.DataFrame,
+    against: str,
+    *,
+    score: str = "recognition",
+    errors: pd.DataFrame | None = None,
+    label: str | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw one recognition experiment (the paper's Figures 11 to 13, and its last experiment).
 
@@ -38,6 +46,10 @@ def plot_recognition(
         The experiment.
     score : {"recognition", "rank1"}, default="recognition"
         The paper's rate beside always answering "no", or rank-1 accuracy beside chance.
+    errors : DataFrame, optional
+        The study's ``tables["recognition_errors"]``. Bars then reach one standard error each way.
+    label : str, optional
+        Stands before the name of each draw in the legend.
     ax : Axes, optional
         Where to draw; by default on a new figure.
 
@@ -50,7 +62,8 @@ def plot_recognition(
         if value not in known:
             raise ValueError(f"{name} must be one of {', '.join(known)}; got {value!r}.")
     ax, rows = styled(ax), table[table["experiment"] == against]
-    label, baseline, baseline_label = _SCORES[score]
+    y_label, baseline, baseline_label = _SCORES[score]
+    prefix = "" if label is None else f"{plain(label)}, "
     ticks = [
         short(value) + ("\nstandardized" if standardized else "")
         for value, standardized in zip(rows[against], rows["standardized"], strict=True)
@@ -59,13 +72,18 @@ def plot_recognition(
     for draw, (color, marker, side) in _DRAWS.items():
         here = (rows["draw"] == draw).to_numpy()
         place, line = x[here] + 0.05 * side, "" if against == "metric" else "-"
-        ax.plot(place, rows[score][here], marker + line, color=color, label=f"{draw} stimuli")
+        ax.plot(
+            place, rows[score][here], marker + line, color=color, label=f"{prefix}{draw} stimuli"
+        )
+        if errors is not None:
+            values, reach = rows[score][here], errors.loc[rows.index[here], f"{score}_se"]
+            ax.errorbar(place, values, reach, fmt="none", color=color, linewidth=1)
         # The draws can differ in their observers, so each has its own half of the baseline.
         ends = x[here], x[here] + 0.5 * side
         lines = ax.hlines(rows[baseline][here], *ends, colors=GREY, linewidths=1, zorder=1)
     lines.set_label(baseline_label)
     ax.set_xticks(range(len(ticks)), ticks, fontsize="small" if against == "metric" else None)
-    ax.set(xlabel=_X_LABELS[against], ylabel=label)
+    ax.set(xlabel=_X_LABELS[against], ylabel=y_label)
     low, high = ax.get_ylim()
     # Noise in the last digit must not fill the axis and look like an effect.
     low, high = (0, min(1, 1.2 * high)) if score == "rank1" else (low - 0.1 * abs(1 - low), 1)
