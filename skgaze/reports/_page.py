@@ -36,8 +36,23 @@ def png_bytes(figure: "Figure") -> bytes:
     bytes
         The file's content.
     """
+    return _saved(figure, format="png")
+
+
+def svg_bytes(figure: "Figure") -> bytes:
+    """Draw a figure as SVG, with the same bytes each time."""
+    from matplotlib import rc_context
+
+    with rc_context({"svg.hashsalt": "skgaze"}):
+        return _saved(figure, format="svg", metadata={"Date": None})
+
+
+def _saved(figure: "Figure", **options: Any) -> bytes:
+    from ..plots._fonts import add_fonts
+
+    add_fonts(figure)
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=_DPI)
+    figure.savefig(buffer, dpi=_DPI, **options)
     return buffer.getvalue()
 
 
@@ -124,14 +139,24 @@ class Page:
         Parameters
         ----------
         figure : matplotlib.figure.Figure or bytes
-            The figure, or its PNG.
+            The figure, or its PNG or SVG.
         caption : str
             Shown below it, and read out in its place.
         """
-        png = figure if isinstance(figure, bytes) else png_bytes(figure)
-        self._blocks.append(
-            {"kind": "figure", "text": caption, "png": base64.b64encode(png).decode()}
-        )
+        image = figure if isinstance(figure, bytes) else png_bytes(figure)
+        kind = "svg+xml" if image.startswith(b"<") else "png"
+        source = f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
+        self._blocks.append({"kind": "figure", "text": caption, "source": source})
+
+    def conclusion(self, parts: Mapping[str, str]) -> None:
+        """Add a box of statements.
+
+        Parameters
+        ----------
+        parts : mapping of str to str
+            Each statement, by the words that introduce it.
+        """
+        self._blocks.append({"kind": "conclusion", "parts": dict(parts)})
 
     def render(self) -> str:
         """Write the page.
