@@ -3,6 +3,7 @@
 import click
 
 from .. import __version__
+from ._events import events
 from ._failures import Commands
 from ._identify import identify
 from ._inspect import inspect
@@ -10,7 +11,7 @@ from ._plugins import plugins
 from ._study import study
 
 
-@click.group(cls=Commands, commands=[identify, inspect, plugins, study])
+@click.group(cls=Commands, commands=[events, identify, inspect, plugins, study])
 @click.version_option(__version__)
 def main() -> None:
     """Tell people apart by how their eyes move."""

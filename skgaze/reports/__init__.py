@@ -4,16 +4,21 @@ from .._files import check_writable as check_writable
 from .._files import write_files as write_files
 from ._csv import read_csv as read_csv
 from ._csv import write_csv as write_csv
+from ._event_files import check_events_file as check_events_file
+from ._event_files import summarize_events as summarize_events
+from ._event_files import write_events
 from ._identification import write_identification
 from ._page import Page as Page
 from ._page import png_bytes as png_bytes
 from ._study_files import check_study_folder as check_study_folder
 from ._study_files import read_fits, write_study
-from ._study_text import summarize_study as summarize_study
+from ._study_text import summarize_study
 
 # The other imports above serve skgaze's own packages, and are not public.
 __all__ = [
     "read_fits",
+    "summarize_study",
+    "write_events",
     "write_identification",
     "write_study",
 ]

@@ -11,7 +11,8 @@ import pyarrow.csv
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 
 
-def _guarded(value: object) -> str:
+def guarded(value: object) -> str:
+    """Write a value as text that no spreadsheet runs as a formula."""
     text = str(value)
     return f"'{text}" if text.startswith(_FORMULA_STARTS) else text
 
@@ -31,10 +32,10 @@ def write_csv(table: pd.DataFrame, file: BinaryIO) -> None:
     columns = [
         pa.array(column)
         if pd.api.types.is_numeric_dtype(column)
-        else pa.array(column.astype("category").map(_guarded, na_action="ignore"))
+        else pa.array(column.astype("category").map(guarded, na_action="ignore"))
         for _, column in table.items()
     ]
-    pyarrow.csv.write_csv(pa.table(columns, names=list(map(_guarded, table))), file)
+    pyarrow.csv.write_csv(pa.table(columns, names=list(map(guarded, table))), file)
 
 
 def read_csv(path: str | Path, text_columns: Iterable[str]) -> pd.DataFrame:

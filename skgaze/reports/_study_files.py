@@ -7,9 +7,9 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
+from .._files import Content, check_writable, write_files
 from ..study import FIT_TEXT_COLUMNS, Study
 from ._csv import read_csv, write_csv
-from .._files import Content, check_writable, write_files
 from ._study_figures import FIGURES, draw_study
 from ._study_page import study_page
 

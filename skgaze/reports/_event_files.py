@@ -1,0 +1,114 @@
+"""A table of events as CSV, Parquet or BIDS-style TSV, and in a few lines."""
+
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+import pandas as pd
+
+from .._files import check_writable, write_files
+from .._text import counted, listing
+from ._csv import guarded, write_csv
+
+_BIDS_NAMES = {"onset_ms": "onset", "duration_ms": "duration", "event": "trial_type"}
+
+
+def _write_parquet(events: pd.DataFrame, file: BinaryIO) -> None:
+    mixed = [name for name, column in events.items() if column.dtype == object]
+    events.astype(dict.fromkeys(mixed, "string")).to_parquet(file, index=False)
+
+
+def _write_bids(events: pd.DataFrame, file: BinaryIO) -> None:
+    """Put first what BIDS asks for, with times in seconds, and write n/a for what is missing."""
+    if missing := [name for name in _BIDS_NAMES if name not in events]:
+        raise ValueError(f"The events lack the columns {listing(missing)}; see event_table.")
+    first = events[list(_BIDS_NAMES)].rename(columns=_BIDS_NAMES)
+    first[["onset", "duration"]] = (first[["onset", "duration"]] / 1000).round(9)
+    rest = events.drop(columns=list(_BIDS_NAMES))
+    rest = rest.rename(columns={name: f"recording_{name}" for name in first})
+    for name in rest.select_dtypes(exclude=["number", "bool"]):
+        rest[name] = rest[name].astype("category").map(guarded, na_action="ignore")
+    table = pd.concat([first, rest], axis=1).rename(columns=guarded)
+    table.to_csv(file, sep="\t", na_rep="n/a", index=False, lineterminator="\n")
+
+
+_WRITERS = {".csv": write_csv, ".parquet": _write_parquet, ".tsv": _write_bids}
+
+
+def check_events_file(path: str | Path, *, overwrite: bool = False) -> None:
+    """Refuse a path that `write_events` would refuse, before the events are found.
+
+    Parameters
+    ----------
+    path : str or Path
+        The file.
+    overwrite : bool, default=False
+        Whether it may exist.
+    """
+    if Path(path).suffix.lower() not in _WRITERS:
+        raise ValueError(f"The name of the events' file must end in {listing(_WRITERS)}: {path}")
+    check_writable([Path(path)], overwrite=overwrite)
+
+
+def write_events(events: pd.DataFrame, path: str | Path, *, overwrite: bool = False) -> Path:
+    """Save events in the format that the file's name asks for.
+
+    Parameters
+    ----------
+    events : DataFrame
+        The result of `skgaze.event_table`.
+    path : str or Path
+        A ``.csv``, ``.parquet`` or ``.tsv`` file. TSV follows the ``events.tsv`` of BIDS: it begins
+        with ``onset`` and ``duration`` in seconds and ``trial_type``, and missing values are
+        ``n/a``. In CSV and TSV, text that a spreadsheet would run gets a leading apostrophe.
+    overwrite : bool, default=False
+        Replace the file if it exists.
+
+    Returns
+    -------
+    Path
+        The file, which appears only once it is complete.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import skgaze as sg
+    >>> events = sg.event_table(sg.datasets.simulate_observers(2, 1, random_state=0))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     sg.reports.write_events(events, f"{folder}/events.tsv").read_text().split()[:3]
+    ['onset', 'duration', 'trial_type']
+    """
+    check_events_file(path, overwrite=overwrite)
+    path = Path(path)
+    write_files({path: partial(_WRITERS[path.suffix.lower()], events)}, overwrite=overwrite)
+    return path
+
+
+def summarize_events(events: pd.DataFrame, n_recordings: int) -> str:
+    """Count each kind of event, and give its medians.
+
+    Parameters
+    ----------
+    events : DataFrame
+        The result of `skgaze.event_table`.
+    n_recordings : int
+        The number of recordings that were searched.
+
+    Returns
+    -------
+    str
+        A few lines of plain text.
+    """
+    lines = [f"{counted(len(events), 'event')} in {counted(n_recordings, 'recording')}."]
+    for kind in ("saccade", "fixation", "blink"):
+        rows = events[events["event"] == kind]
+        medians = []
+        if rows["duration_ms"].notna().any():
+            medians.append(f"duration {rows['duration_ms'].median():.0f} ms")
+        if kind == "saccade" and len(rows):
+            unit = rows["unit"].iloc[0]
+            medians.append(f"amplitude {rows['amplitude'].median():.3g} {unit}")
+            if rows["peak_speed"].notna().any():
+                medians.append(f"peak speed {rows['peak_speed'].median():.4g} {unit}/s")
+        lines.append(f"  {counted(len(rows), kind)}{': median ' * bool(medians)}{listing(medians)}")
+    return "\n".join(lines)
