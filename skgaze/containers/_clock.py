@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ._timing import estimate_rate, gap_limit, rate_of_steps
@@ -22,7 +23,7 @@ UNSTAMPED = (
     "Some lost samples have no timestamp, or 0. They keep their place among the rows, and their "
     "time is interpolated."
 )
-REPEATED = "Rows that repeat the timestamp and position of the row before are left out."
+REPEATED = "Rows that repeat the timestamp and position of an earlier row are left out."
 TWO_STREAMS = (
     "Each timestamp is repeated with another position, as when two gaze streams share a file. The "
     "first row of each is kept. If a column tells the streams apart, name it as metadata."
@@ -72,7 +73,7 @@ class Clock:
 
     def settle(self) -> Rows:
         """Give the rows to keep, in order."""
-        rows = self._without_padding(np.arange(len(self.time)))
+        rows = self._without_replays(self._without_padding(np.arange(len(self.time))))
         unstamped = self._unstamped(rows)
         stamped = rows[~unstamped]
         descents = np.count_nonzero(np.diff(self.time[stamped]) < 0)
@@ -94,6 +95,22 @@ class Clock:
             return rows
         self.faults.append(PADDING)
         return rows[: timed[-1] + 1]
+
+    def _without_replays(self, rows: Rows) -> Rows:
+        """Leave out stretches that were written again, as by a logger that rereads its buffer."""
+        time = self.time[rows]
+        latest = np.fmax.accumulate(time)
+        behind = (time < latest) & ~self.lost[rows]
+        if behind.sum() < 2 or len(np.unique(self.positions[rows[behind], 0])) < 2:
+            return rows
+        samples = pd.DataFrame(np.column_stack([time, self.positions[rows]]))
+        # Lost rows that are stamped 0 are all alike, and yet no copies.
+        again = samples.duplicated().to_numpy() & ((time > 0) | ~_blank(self.positions[rows]))
+        turn = int(behind.argmax())
+        if again[behind].mean() <= _NEARLY_ALL or self.explains(rows[:turn], rows[turn:][:1]):
+            return rows
+        self.faults.append(REPEATED)
+        return rows[~again]
 
     def _unstamped(self, rows: Rows) -> Mask:
         """Find the lost rows whose stamp was left empty or zeroed with the rest of the row."""

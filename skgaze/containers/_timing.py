@@ -11,20 +11,27 @@ _GAP_INTERVALS = 3
 _DAY_MS = 86_400_000.0
 # Ticks of 100 ns in our decades: Windows counts them from the year 1601, and .NET from the year 1.
 _TICK_RANGES = ((1.25e17, 1.45e17), (6.3e17, 6.5e17))
-_TIME_OF_DAY = r"(?i)^(?:[\d./-]{6,10}[ T])?(?:(\d\d?):)?(\d\d?:\d\d)(?:[.,:](\d+))? ?(?:[AP]M)?$"
+# A date is passed over, since 01/02 could be January or February, and so is a time zone.
+_TIME_OF_DAY = (
+    r"(?i)^(?:[\d./-]{6,10}[ T]|0 days )?(?:(\d\d?):)?(\d\d?:\d\d)(?:[.,:](\d+))?"
+    r" ?(?:([AP])M|Z|[-+]\d\d:?\d\d)?$"
+)
 
 
 def clock_readings(cells: pd.Series) -> pd.Series | None:
     """Read text as ISO dates or as times of day, if its first cell is one. The rest become NaT."""
-    first = cells.dropna().head(1).astype(str)
+    first = cells[~cells.isin(["0"])].dropna().head(1).astype(str)
     if first.str.match(r"\d{4}-\d\d-\d\d(?!.*(:\d\d:\d\d[,:]|[AP]M))").any():
         return pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
     if not first.str.match(_TIME_OF_DAY).any():
         return None
-    # A date in another form is passed over, since 01/02 could be January or February.
-    hours, rest, fraction = (p for _, p in cells.astype("string").str.extract(_TIME_OF_DAY).items())
-    written = hours.fillna("0") + ":" + rest + "." + fraction.fillna("0").str[:9]
-    return pd.to_timedelta(written, errors="coerce")
+    parts = cells.astype("string").str.extract(_TIME_OF_DAY)
+    hours, rest, fraction, half = (part for _, part in parts.items())
+    hours, half = hours.fillna("0").astype(int), half.fillna("").str.upper()
+    hours = hours.where(half == "", hours % 12 + 12 * (half == "P").astype(int))
+    written = hours.astype("string") + ":" + rest + "." + fraction.fillna("0").str[:9]
+    # A lost row may be zeroed, with its time.
+    return pd.to_timedelta(written.mask(cells.isin(["0"]), "0:00:00"), errors="coerce")
 
 
 def milliseconds(column: pd.Series, time_unit: str) -> NDArray[np.float64]:

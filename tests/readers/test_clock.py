@@ -156,3 +156,34 @@ def test_small_ticks_are_named_by_the_header_or_the_option(write):
     assert sg.read(write("a.csv", ["time (100ns),x,y", "0,1,2", "40000,1,2"])).time[1] == 4
     path = write("b.csv", ["time,x,y", "0,1,2", "40000,1,2"])
     assert sg.read(path, time_unit="ticks").time[1] == 4
+
+
+@pytest.mark.parametrize(
+    "stamps",
+    [
+        ["12:59:59.99 PM", "01:00:00.00 PM", "1:00:00.01 pm"],
+        ["1/2/2024 11:59:59.99 PM", "1/3/2024 12:00:00.00 AM", "1/3/2024 12:00:00.01 AM"],
+        ["09:41:59.99+01:00", "09:42:00+01:00", "09:42:00.01+01:00"],
+        ["0 days 00:00:00", "0 days 00:00:00.010000", "0 days 00:00:00.020000"],
+    ],
+)
+def test_a_time_of_day_may_have_a_half_day_or_a_zone(write, stamps):
+    path = write("a.csv", ["time,x,y", *(f"{stamp},1.5,2" for stamp in stamps)])
+    assert np.diff(sg.read(path).time) == pytest.approx([10, 10])
+
+
+def test_a_zeroed_row_among_times_of_day_is_a_lost_sample(write, xs):
+    path = write("a.csv", ["time,x,y", "0,,", "9:41:00.01,1,2", "0,,", "9:41:00.03,3,2"])
+    with pytest.warns(DataWarning, match="no timestamp, or 0"):
+        recordings = sg.read(path)
+    assert xs(recordings) == [None, 1, None, 3]
+    assert np.diff(recordings.time) == pytest.approx([10] * 3)
+
+
+@pytest.mark.parametrize(
+    "rows", [[*range(30), *range(30)], [*range(12), *range(7, 22), *range(17, 30)]]
+)
+def test_stretches_that_are_written_again_are_left_out(timed, xs, rows):
+    with pytest.warns(DataWarning, match="repeat the timestamp"):
+        recordings = timed(10 * np.array(rows), 1.0 + np.array(rows))
+    assert (xs(recordings), recordings.breaks) == ([*range(1, 31)], None)
