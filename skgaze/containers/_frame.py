@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 
 from .._text import counted, listing
 from ._clock import Clock, in_doubt
+from ._padding import FILLED_UP, without_padding
 from ._ragged import offsets_from, smallest_codes
 from ._timing import TIME_UNITS, clock_readings, estimate_rate, milliseconds
 
+_NAMING = ("observer", "stimulus")
 _RATE_TOLERANCE = 0.1
 _PLAUSIBLE_HZ = (0.5, 20_000.0)
 
@@ -34,6 +36,9 @@ def flat_arrays(
         if role in frame and role not in roles.values():
             columns.setdefault(role, role)
     extra = [metadata] if isinstance(metadata, str) else list(metadata)
+    if {*frame} <= {*columns.values(), *extra, "sampling_rate"}:
+        # No column is left that could name them under another heading, as in a probe's table.
+        columns = {r: n for r, n in columns.items() if n in frame or r != n or r not in _NAMING}
     wanted = [*columns.items(), *(("metadata", name) for name in extra)]
     if isinstance(sampling_rate, str):
         wanted.append(("sampling_rate", sampling_rate))
@@ -68,6 +73,17 @@ def flat_arrays(
     else:
         table["sampling_rate"], breaks = stated, returns_to_recording(order, offsets)
 
+    # Timed trials of one length are common, so it takes more of them to prove padding.
+    fewest = (len(table) + 1) // 2 if time is None else max(2, len(table) // 2 + 1)
+    if len(table) > (1 if time is None else 2) and (
+        unpadded := without_padding(positions, offsets, fewest)
+    ):
+        kept, offsets = unpadded
+        order, positions = order[kept], positions[kept]
+        time = None if time is None else time[kept]
+        breaks = None if breaks is None else breaks[kept]
+        notes.append(FILLED_UP)
+
     arrays = {"positions": positions, "time": time, "offsets": offsets, "metadata": table}
     if "label" in columns:
         codes, names = pd.factorize(frame[columns["label"]])
@@ -88,9 +104,10 @@ def require_columns(frame: pd.DataFrame, columns: Sequence[tuple[str, Hashable]]
     """Check that each (argument, column) names exactly one column of a non-empty table."""
     for role, name in columns:
         if name not in frame.columns:
+            unnamed = f", or {role}=None for a single one" if role in _NAMING else ""
             raise ValueError(
                 f"The table has no column {name!r} for {role}. Its columns are "
-                f"{listing(frame.columns, 20)}; pass {role}= with one of them."
+                f"{listing(frame.columns, 20)}; pass {role}= with one of them{unnamed}."
             )
         if (frame.columns == name).sum() > 1:
             raise ValueError(f"The table has several columns named {name!r}; rename all but one.")

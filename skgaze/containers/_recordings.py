@@ -13,6 +13,7 @@ from ..exceptions import DataWarning
 from . import _frame
 from ._chunks import chunk_slices, join_runs, run_chunks
 from ._join import join
+from ._padding import FILLED_UP, without_padding
 from ._query import matching_rows
 from ._ragged import Ragged, offsets_from, ranges, read_only, take_runs
 from ._recording import Recording
@@ -132,7 +133,8 @@ class Recordings(Ragged):
         time : str, optional
             The column of the timestamps.
         observer, stimulus : str or None, default="observer", "stimulus"
-            The columns that say who looked at what. None stands for a single one.
+            The columns that say who looked at what. None stands for a single one. A table with
+            no other columns than those named here, such as a probe's, needs neither.
         session : str, optional
             The column that names the sitting.
         label : str, optional
@@ -179,7 +181,8 @@ class Recordings(Ragged):
         Parameters
         ----------
         arrays : list of array-like of shape (n, 2)
-            The positions of each recording.
+            The positions of each recording. NaN at the ends are padding, and are left out with a
+            warning, in a 3-D array, or if the arrays have one length and half of them end so.
         metadata : DataFrame, optional
             One row per recording. Without a ``stimulus`` column each has a stimulus of its own.
         unit : {"px", "deg", "normalized"}, default="px"
@@ -213,6 +216,11 @@ class Recordings(Ragged):
             table["sampling_rate"] = _frame.checked_rates(sampling_rate, len(parts))
         positions = np.concatenate([np.empty((0, 2)), *parts])
         _frame.mark_lost(positions)
+        stacked = getattr(arrays, "ndim", None) == 3
+        fewest = 1 if stacked else (len(parts) + 1) // 2
+        if (stacked or len(parts) > 1) and (found := without_padding(positions, offsets, fewest)):
+            positions, offsets = positions[found[0]], found[1]
+            warnings.warn(FILLED_UP, DataWarning, stacklevel=2)
         return cls(positions, None, offsets, table, unit=unit, screen=screen)
 
     @classmethod
