@@ -8,11 +8,11 @@ _LOOKED_AT = 2000
 _FEWEST = 30
 _WORDS = {"px": "pixels", "deg": "degrees", "normalized": "fractions of the screen"}
 # The note for each pair of a unit that was assumed and one that the numbers suggest.
-DOUBTS = {
+DOUBTS: dict[tuple[str, str | None], str] = {
     (taken, seen): f"The positions are taken as {_WORDS[taken]}, but look like {words}. If so, "
     "set unit, or state it in the columns' names, as in x_deg."
     for taken in _WORDS
-    for seen, words in _WORDS.items()
+    for seen, words in (_WORDS | {"deg": "degrees or radians"}).items()
     # Degrees that stay near one point look like fractions.
     if taken != seen and (taken, seen) != ("deg", "normalized")
 }

@@ -154,7 +154,7 @@ class TableReader:
             for role, name in named:
                 if role not in frame:
                     frame[role] = pd.Categorical.from_codes(np.zeros(len(frame), np.int8), [name])
-        stated = {units.get(role) for role in _POSITIONS}.intersection(_POSITION_UNITS)
+        stated = {*_POSITION_UNITS}.intersection(units.get(role) for role in _POSITIONS)
         if len(stated) > 1:
             raise ValueError(
                 f"Its positions mix {listing(sorted(stated))}. Set x and y to one pair."

@@ -6,7 +6,7 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import islice
 from typing import IO
@@ -15,10 +15,12 @@ import pandas as pd
 
 from .._columns import as_text
 from .._source import Source, check_size
+from ._blocks import refuse_text_line, sample_rows
 from ._numbers import (
     LARGEST_EXACT,
     MISSING,
     MISSING_SPELLINGS,
+    NUMBER,
     as_numbers,
     decimal_mark,
     proven_decimal,
@@ -26,8 +28,8 @@ from ._numbers import (
 
 _SEPARATORS = "\t;,|"
 _NO_SAMPLES = "It has a header but no gaze samples."
+_FILLED_WHEN_LOST = {"time", "observer", "stimulus", "session", "trial", "valid"}
 _SUMMARY = re.compile(r"\W*(total|sum|mean|average)\W*", re.IGNORECASE)
-_NUMBER = re.compile(r"\s*[-+\u2212]?[\d.,]+\s*")
 
 
 def plain_name(name: str) -> str:
@@ -90,6 +92,7 @@ class Table:
     separator: str | None = None  # None in parquet.
     first_row: int = 0
     comment: str | None = None  # After it, the rest of a row is no data.
+    block_starts: list[int] = field(default_factory=list)  # Line numbers, known after `load`.
 
     @cached_property
     def names(self) -> list[str]:
@@ -110,7 +113,7 @@ class Table:
         rows = (split(line, self.separator) for line in self.source.lines[self.first_row :])
         cells = [row[position : position + 1] for row in islice(filter(any, rows), 10)]
         numeric = [
-            cell[0].lower() in MISSING or bool(_NUMBER.match(cell[0])) for cell in cells if cell
+            cell[0].lower() in MISSING or bool(NUMBER.match(cell[0])) for cell in cells if cell
         ]
         return 2 * sum(numeric) >= len(cells)
 
@@ -122,7 +125,19 @@ class Table:
         cells = load(numbers, text)
         frame = pd.DataFrame({name: cells[at] for name, at in columns.items()}, copy=False)
         # With no column but the position, an empty row is a lost sample.
-        return only_rows(frame, frame.notna().any(axis=1) | (len(columns) == 2))
+        filled = frame.notna().any(axis=1) | (len(columns) == 2)
+        if not filled.all() and not _FILLED_WHEN_LOST.intersection(columns):
+            filled |= self._rows_of_empty_cells(filled)
+        return only_rows(frame, filled)
+
+    def _rows_of_empty_cells(self, filled: pd.Series) -> pd.Series:
+        """Mark the rows amid the filled ones that are not blank lines, and so are lost samples."""
+        amid = filled.cummax() & filled[::-1].cummax()
+        if self.separator is None:
+            return amid
+        with self.source.text() as lines:
+            blank = [number for number, line in enumerate(lines, 1) if not line.strip(" \n")]
+        return amid & ~filled.index.isin(blank)
 
     def _load_text(self, numbers: Sequence[int], text: Sequence[int]) -> pd.DataFrame:
         lines = (line.partition(self.comment or "\n")[0] for line in self.source.lines)
@@ -148,7 +163,8 @@ class Table:
             if any(row[len(self.header) :]):
                 raise ValueError(
                     f"Line {line} has {len(row)} cells for {len(self.header)} column names. A cell "
-                    f"that contains the separator {self.separator!r} needs quotes."
+                    f"that contains the separator {self.separator!r} needs quotes, and a column of "
+                    "row names, as from R's write.table, needs a heading."
                 )
 
     def _check_ending(self, ending: str) -> None:
@@ -195,34 +211,21 @@ class Table:
             .rename(self.header[column])
             for column in numbers
         }
-        rows = self._rows_of_blocks(pd.DataFrame(cells), frame)
+        rows, self.block_starts = sample_rows(
+            pd.DataFrame(cells), frame, self.header, self.source.notes
+        )
         cells = {column: cell[rows] for column, cell in cells.items()}
         decimal = self.source.options.decimal or decimal_mark(
             list(cells.values()), self.separator or ","
         )
         frame = frame[rows].copy()
-        for column, cell in cells.items():
-            frame[column] = as_numbers(cell, decimal)
+        try:
+            for column, cell in cells.items():
+                frame[column] = as_numbers(cell, decimal)
+        except ValueError:
+            refuse_text_line(pd.DataFrame(cells))
+            raise
         return frame
-
-    def _rows_of_blocks(self, cells: pd.DataFrame, frame: pd.DataFrame) -> pd.Series:
-        """Leave out the headers of later blocks, and the titles between the blocks."""
-        headers = (cells == [self.header[column] for column in cells]).all(axis=1).astype(bool)
-        if not headers.any():
-            return ~headers
-        numeric = cells.apply(lambda column: column.str.fullmatch(f"{_NUMBER.pattern}|.*:\\d\\d.*"))
-        # A row with a number in each of two columns is a sample; a title may hold one number.
-        sample = (numeric.sum(axis=1) > 1) | cells.isin(MISSING_SPELLINGS[1:]).any(axis=1)
-        sample |= numeric.iloc[:, 0] & (cells.iloc[:, 1:] == "").all(axis=1)
-        before_header = headers.astype(float).where(headers | sample).bfill().fillna(1) == 1
-        titles = before_header & ~headers & (frame.fillna("") != "").any(axis=1)
-        if titles.any():
-            self.source.notes.append(
-                "It has several blocks, each below its own header. They are read as one table, "
-                "without the text between them. If they are different recordings, give each a "
-                "file, or name them in a column."
-            )
-        return ~(headers | titles)
 
     def _load_parquet(self, numbers: Sequence[int], text: Sequence[int]) -> pd.DataFrame:
         from pyarrow import parquet
@@ -259,7 +262,7 @@ def _candidate_tables(source: Source) -> list[Table]:
                 schema = pyarrow.parquet.read_schema(stream)
             except pyarrow.ArrowInvalid as error:
                 raise ValueError(f"It is truncated or damaged ({error})") from error
-        flat = [field.name for field in schema if not pyarrow.types.is_nested(field.type)]
+        flat = [column.name for column in schema if not pyarrow.types.is_nested(column.type)]
         return [Table(source, flat)]
     if any("\0" in line for line in source.lines):
         return []
@@ -270,7 +273,7 @@ def _candidate_tables(source: Source) -> list[Table]:
         for separator in [mark for mark in _SEPARATORS if mark in line] or " ":
             header = split(line, separator)
             filled = [cell for cell in header if cell]
-            n_numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in filled)
+            n_numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in filled)
             if len(filled) > max(1, 3 * n_numbers):
                 below = source.lines[row : row + 5]
                 unnamed = [""] if _has_row_names(len(header), below, separator) else []

@@ -401,3 +401,60 @@ def test_blocks_below_their_own_titles_are_one_table(write, xs):
     lines = ["Block 1", "t,x,y", "0,1,5", "4,,", "End", "", "Block,2", "t,x,y", "8,3,5", "End"]
     with pytest.warns(DataWarning, match="several blocks"):
         assert xs(sg.read(write("a.csv", lines))) == [1, None, 3]
+
+
+def test_no_step_leads_from_one_titled_block_to_the_next(write, steps):
+    lines = ["Trial 1", "t,x,y", "0,1,5", "4,2,5", "Trial 2", "t,x,y", "8,500,5", "12,501,5"]
+    with pytest.warns(DataWarning, match="several blocks"):
+        assert steps(sg.read(write("a.csv", lines))) == [1, 1]
+
+
+@pytest.mark.parametrize("line", ["Trial 2", "t,event", "t,y,x"])
+def test_text_among_the_samples_is_not_blamed_on_the_decimal_mark(write, line):
+    with pytest.raises(ValueError, match=r"Line 4 is text.*several blocks"):
+        sg.read(write("a.csv", ["t,x,y", "0,1,5", "4,2,5", line, "8,3,5"]))
+
+
+@pytest.mark.parametrize("line", ["MSG\t5\tstart", "# trial 2"])
+def test_remarks_neither_count_as_loss_nor_make_a_table_an_eyelink_file(write, xs, line):
+    lines = ["time\tpupil\tx\ty", "0\t9\t1\t5", line, "4\t9\t2\t5"]
+    with pytest.warns(DataWarning, match="# or MSG"):
+        assert xs(sg.read(write("a.tsv", lines))) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "good", "bad"),
+    [("EyeFound", 1, 0), ("gaze_ok", 1, -1), ("Tracking Status", "Tracked", "Lost")],
+)
+def test_a_column_that_says_whether_the_eye_is_seen_is_applied(write, xs, name, good, bad):
+    assert xs(sg.read(write("a.tsv", [["x", "y", name], [5, 4, good], [6, 4, bad]]))) == [5, None]
+
+
+def test_a_rating_of_each_trial_is_no_flag_of_loss(write, xs, names):
+    rows = ["stimulus,x,y,confidence,cue_validity", *["a,1,2,0.9,1"] * 3, *["b,1,2,0.1,0"] * 3]
+    recordings = sg.read(write("a.csv", rows))
+    assert (xs(recordings), names(recordings, "confidence")) == ([1] * 6, [(0.9,), (0.1,)])
+
+
+def test_a_flag_that_loses_most_positions_is_doubted(write):
+    with pytest.warns(DataWarning, match="'validity' marks most"):
+        sg.read(write("a.csv", ["x,y,validity", *["5,4,0"] * 40, "5,4,1"]))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["t,x,y,KeyPress", "0,1,5,", "4,2,5,", "5,,,a", "8,,,", "12,3,5,"],
+        ["x,y,message", "1,5,", "2,5,", ",,go", "NA,NA,", "3,5,"],
+    ],
+    ids=["any name", "no clock"],
+)
+def test_a_column_that_no_sample_fills_marks_events(write, xs, lines):
+    with pytest.warns(DataWarning, match="event in column"):
+        assert xs(sg.read(write("a.csv", lines))) == [1, 2, None, 3]
+
+
+@pytest.mark.parametrize("header", ["lx,ly,rx,ry", "x,y,pupil,distance"])
+def test_without_a_clock_a_row_of_empty_cells_is_a_lost_sample(write, xs, header):
+    lines = [header, "1,5,1,5", "", "2,5,2,5", ",,,", "NA,NA,NA,NA", "3,5,3,5", ",,,"]
+    assert xs(sg.read(write("a.csv", lines))) == [1, 2, None, None, 3]

@@ -21,6 +21,7 @@ _KEYWORD_LINE = re.compile(
 _FLAGGED_SAMPLE = re.compile(
     r"\d{4,}(\.\d)?(\s+(-?\d+\.\d|\.)){3,}(\s+[.ICR]{3,5}\b.*|\s+\.{3,5}.*)?"
 )
+_HEADER = re.compile(r"(?i)(?!MSG)(?=.*x(\t|$))(?=.*y(\t|$))([a-z_]+\t)+[a-z_]+")
 _COORDS = re.compile(r"MSG\s.*?\b(GAZE|DISPLAY)_COORDS[\s=]+((?:-?\d+(?:\.\d+)?[\s,]*){4})$")
 _LABELS = {"FIX": "fixation", "SACC": "saccade", "BLINK": "blink"}
 
@@ -31,6 +32,8 @@ class EyeLinkReader:
     def recognizes(self, source: Source) -> bool:
         """Look for edf2asc's keywords, or for nothing but its sample lines."""
         lines = [line for line in source.lines if line.strip()]
+        if lines and _HEADER.fullmatch(lines[0]):  # Other loggers write MSG lines too.
+            return False
         if any(map(_KEYWORD_LINE.match, lines)):
             return not source.head.startswith(b"SR_RESEARCH")
         named_asc = source.path.name.lower().endswith((".asc", ".asc.gz"))

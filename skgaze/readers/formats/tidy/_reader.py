@@ -1,5 +1,6 @@
 """The usual names of a tidy table's columns."""
 
+import re
 from typing import ClassVar
 
 import numpy as np
@@ -26,11 +27,16 @@ from ._metadata import with_metadata
 
 _GAZE = "(gaze( (point|pos|position|dir|direction|vector|forward|angle))?|pos|position|eye)"
 _EYES = {"l": "left", "r": "right", "b": "both", "binocular": "both", "combined": "both"}
+_CLOCK_WORD = re.compile("time|ticks|clock")
 _SHORTEST_FIXATION_MS = 50
 
 
 def _position(axis: str) -> tuple[str, ...]:
-    return axis, f"({_GAZE} )?{axis}( (pos|position|coord|coordinate|gaze))?{POSITION_UNIT}"
+    return (
+        axis,
+        f"({_GAZE} )?{axis}( (pos|position|coord|coordinate|gaze))?{POSITION_UNIT}",
+        f"(combined|cyclopean) {_GAZE} {axis}{POSITION_UNIT}",
+    )
 
 
 def _one_eye(side: str, axis: str) -> str:
@@ -92,6 +98,8 @@ class TidyReader(TableReader):
         notes = table.source.notes
         names = {role: table.names[at] for role, (at, _) in self.locate(table).items()}
         self._note_other_gaze(table, names.get("x", ""))
+        if table.block_starts and "segment" not in frame:
+            frame["segment"] = np.searchsorted(table.block_starts, frame.index)
         frame = apply_flags(without_events(frame, notes), table.source)
         is_direction = read_directions(frame, names, notes)
         time_unit = units.get("time") if units.get("time") in TIME_UNITS else None
@@ -100,7 +108,7 @@ class TidyReader(TableReader):
                 "Its rows look like fixations, not samples. Export the samples, or use the "
                 "detector 'none' for the steps between fixations."
             )
-        elif "time" not in frame and (unused := [name for name in table.names if "time" in name]):
+        elif "time" not in frame and (unused := list(filter(_CLOCK_WORD.search, table.names))):
             notes.append(f"No column is taken as time; set time if {listing(unused)} is one.")
         frame = trials_as_stimuli(frame, table.source)
         if "eye" in frame:
