@@ -1,5 +1,6 @@
 """From the user's paths to the files in them, and what their names say."""
 
+import csv
 import os
 import re
 import zipfile
@@ -33,7 +34,7 @@ def naming(file: object) -> Iterator[None]:
             f"{file}: It is not text in the expected encoding ({error}). Set encoding, such as "
             "cp1252."
         ) from error
-    except (EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (EOFError, csv.Error, zipfile.BadZipFile, zlib.error) as error:
         raise ValueError(f"{file}: It is truncated or damaged ({error}).") from error
     except ValueError as error:
         kind = UnknownFormatError if isinstance(error, UnknownFormatError) else ValueError
@@ -59,6 +60,8 @@ class Unread(NamedTuple):
             dangling = isinstance(source.path, Path) and source.path.is_symlink()
             what = "Its link leads to no file to open" if dangling else "It cannot be opened"
             cause = f"{what} ({error.strerror})."
+        elif not isinstance(error, ValueError):
+            cause = f"Its reader failed on it ({type(error).__name__}: {error})."
         return cls(source, cause, not isinstance(error, UnknownFormatError))
 
 
@@ -114,7 +117,8 @@ def _noting(unread: list[Unread], source: Source) -> Iterator[None]:
 def _refuse_copies(folder: Location, options: ReadOptions) -> None:
     """Keep a BIDS data set's runs from being read twice, and so from lying in two folds."""
     if folder.name in _BIDS_COPIES and folder.name not in (options.pattern or ""):
-        beside = [entry.name for entry in folder.parent.iterdir()]
+        parent: Any = folder.parent
+        beside = [entry.name for entry in parent.iterdir()]
         if any(name == "dataset_description.json" or name.startswith("sub-") for name in beside):
             raise UnknownFormatError(
                 f"In BIDS, {folder.name} holds copies of the recordings. To read it instead, give "

@@ -34,6 +34,8 @@ OBSERVER_NOTE = (
     "No observer is named, so each file counts as one. If an observer has several files, set "
     "pattern, such as '{observer}/{stimulus}.asc'."
 )
+# A malformed file can also trip a reader, or its library, in a way that it does not foresee.
+_FILE_FAULTS = (ValueError, OSError, LookupError, TypeError, AttributeError, ArithmeticError)
 
 
 @dataclass
@@ -89,7 +91,7 @@ class Reading:
                 with naming(source):
                     self._read(source, alone)
                 n_read += 1
-            except (ValueError, OSError) as error:
+            except _FILE_FAULTS as error:
                 if alone:
                     raise
                 unread.append(Unread.because(error, source))

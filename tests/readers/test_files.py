@@ -217,3 +217,17 @@ def test_a_reader_or_a_function_may_be_passed_directly(write, xs):
     assert xs(sg.read(path, format=lambda source: pd.DataFrame({"x": [7], "y": [8]}))) == [7]
     with pytest.raises(TypeError, match="must return Samples"):
         sg.read(path, format=lambda source: None)
+
+
+def test_a_file_that_trips_its_reader_does_not_stop_the_folder(write, tmp_path):
+    class Careless:
+        def recognizes(self, source):
+            return True
+
+        def read(self, source):
+            return pd.DataFrame({"x": [{"a.txt": 1.0}[source.path.name]], "y": 2.0})
+
+    write("a.txt", ["1"])
+    write("b.txt", ["1"])
+    with pytest.warns(DataWarning, match=r"b\.txt: Its reader failed on it \(KeyError"):
+        assert len(sg.read(tmp_path, format=Careless())) == 1

@@ -90,7 +90,7 @@ def _origin(display: dict[str, Any]) -> tuple[float, float]:
 
 
 def _columns(source: Source, sidecar: dict[str, Any]) -> tuple[pd.DataFrame, dict[str, str]]:
-    if "Columns" not in sidecar:
+    if not isinstance(sidecar.get("Columns"), list):
         raise ValueError("No sidecar _physio.json beside or above it names its Columns.")
     header = sidecar["Columns"]
     names = {role: source.options.columns.get(role, name) for role, name in _COLUMNS.items()}

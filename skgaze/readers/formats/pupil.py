@@ -100,7 +100,8 @@ def _wearers(frame: pd.DataFrame, source: Source) -> pd.Series | str | None:
     """Ask a recording's ``info.json``, or the ``sections.csv`` of a project or enrichment."""
     folder = source.folder
     for path in source.find(folder, "info.json"):
-        info = json.loads(path.read_bytes())
+        if not isinstance(info := json.loads(path.read_bytes()), dict):
+            raise ValueError("The info.json beside it is no JSON object.")
         return info.get("wearer_name") or info.get("wearer_id")
     for path in source.find(folder, "sections.csv") or source.find(folder.parent, "sections.csv"):
         if "session" in frame:
