@@ -14,6 +14,7 @@ from .containers import Trials as Trials
 from .containers import TrialValues as TrialValues
 from .diagnostics import Identification as Identification
 from .diagnostics import Inspection as Inspection
+from .diagnostics import find_copies as find_copies
 from .diagnostics import identify as identify
 from .diagnostics import inspect_recordings as inspect_recordings
 from .distributions import GPDFitter as GPDFitter

@@ -1,19 +1,29 @@
 """``skgaze identify``."""
 
+import pkgutil
+import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ._data import data_options, load
+from ._data import data_options, load_with_formats
 
 
 @click.command()
 @data_options
-@click.option("--metric", default="euclidean", show_default=True, help="For the paper's chain.")
+@click.option(
+    "--model",
+    "models",
+    metavar="[NAME=]MODULE:OBJECT",
+    multiple=True,
+    help="Your own classifier, or a function that makes one. May be repeated; the first is the "
+    "main model.",
+)
+@click.option("--metric", default="euclidean", show_default=True, help="For the GPD chain.")
 @click.option(
     "--disjoint",
-    type=click.Choice(["stimulus", "session", "window"]),
+    type=click.Choice(["session", "stimulus", "window"]),
     help="What training and test data may not share.  [default: the first that fits the data]",
 )
 @click.option("--folds", "n_folds", type=click.IntRange(2), help="[default: up to 6]")
@@ -23,19 +33,35 @@ from ._data import data_options, load
     type=click.IntRange(1),
     help="Stimuli per probe.  [default: about a minute's worth]",
 )
-@click.option("--audit/--no-audit", default=True, help="Score noise alone, and shuffled labels.")
+@click.option(
+    "--audit/--no-audit",
+    default=True,
+    help="Score noise alone and shuffled labels, and try counter-measures against noise.",
+)
+@click.option(
+    "--curves/--no-curves",
+    default=None,
+    help="Measure accuracy against added noise and sampling rate.  [default: with --report]",
+)
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
 @click.option("--jobs", "n_jobs", type=int, help="Folds to fit at once; -1 for all cores.")
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 @click.option("--report", type=click.Path(path_type=Path), help="Also write this HTML page.")
 @click.option("--overwrite", is_flag=True, help="Replace an earlier report.")
 def identify(
-    *, seed: int, as_json: bool, report: Path | None, overwrite: bool, **options: Any
+    *,
+    models: tuple[str, ...],
+    curves: bool | None,
+    seed: int,
+    as_json: bool,
+    report: Path | None,
+    overwrite: bool,
+    **options: Any,
 ) -> None:
     """Measure how well the observers can be told apart, and audit the result.
 
-    It cross-validates the saccade model and the paper's chain on stimuli that they were not
-    trained on. With no PATH it runs on simulated observers.
+    It cross-validates the saccade model and the GPD chain on sessions, or else stimuli, that they
+    were not trained on. With no PATH it runs on simulated observers.
     """
     from .. import diagnostics
 
@@ -45,8 +71,36 @@ def identify(
         reports.check_writable([report], overwrite=overwrite)
     names = ("detector", "metric", "disjoint", "n_folds", "n_stimuli", "audit", "n_jobs")
     settings = {name: options.pop(name) for name in names}
-    result = diagnostics.identify(load(options), random_state=seed, progress=True, **settings)
+    settings |= {"models": _import_models(models), "curves": bool(report)}
+    if curves is not None:
+        settings["curves"] = curves
+    recordings, formats = load_with_formats(options)
+    result = diagnostics.identify(recordings, random_state=seed, progress=True, **settings)
     click.echo(result.to_json() if as_json else result)
     if report:
-        reports.write_identification(result, report, overwrite=overwrite)
+        reports.write_identification(
+            result, report, overwrite=overwrite, files=formats, where=options.get("where")
+        )
         click.echo(f"Wrote {report}", err=True)
+
+
+def _import_models(specifications: tuple[str, ...]) -> dict[str, Any]:
+    if specifications and str(Path.cwd()) not in sys.path:
+        sys.path.insert(0, str(Path.cwd()))  # As under "python -m", a file here can be imported.
+    models = {}
+    for specification in specifications:
+        name, _, target = specification.rpartition("=")
+        try:
+            model = pkgutil.resolve_name(target)
+            if isinstance(model, type) or (callable(model) and not hasattr(model, "fit")):
+                model = model()
+        except (ImportError, AttributeError, SyntaxError, TypeError, ValueError) as error:
+            raise ValueError(
+                f"--model {specification} gives no model: {error}. For the object or function "
+                "'pipeline' in the file mine.py of this folder, write mine:pipeline."
+            ) from error
+        name = name or target.rpartition(":")[2]
+        if name in models:
+            raise ValueError(f"Two models are named {name!r}. Name one, as in other={target}.")
+        models[name] = model
+    return models

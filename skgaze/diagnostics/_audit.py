@@ -1,25 +1,33 @@
 """What tells the person from the set-up."""
 
+import math
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import binom
 
-from .._random import Seed, generator
 from .._text import listing
-from ..containers import Recordings
-from ._findings import exact_copies
-from ._probes import Probes, observer_rates, rates_differ_by_observer
+from ._models import Prepared
+from ._probes import observer_rates, rates_differ_by_observer
+
+# With few probes, one shuffle can by luck keep nearly all labels. With many, one fold will do.
+_FEWEST_SHUFFLED = 96
+_ENOUGH_SHUFFLED = 250
+_MOST_SHUFFLES = 12
 
 
-def shuffled_within_folds(probes: Probes, random_state: Seed) -> NDArray[Any]:
-    """Permute the labels in each fold, so that every fold keeps its classes."""
-    rng, y = generator(random_state), probes.y.copy()
-    for fold in range(probes.n_folds):
-        inside = probes.X.blocks == fold
-        y[inside] = rng.permutation(y[inside])
-    return y
+def shuffled_scores(model: Prepared, rng: np.random.Generator) -> tuple[NDArray[Any], pd.DataFrame]:
+    """Train and test on labels that are permuted in each fold, so that each keeps its classes."""
+    probes, labels, tables = model.probes, [], []
+    for _ in range(min(_MOST_SHUFFLES, math.ceil(_FEWEST_SHUFFLED / len(probes.y)))):
+        y = probes.y.copy()
+        for fold in np.unique(probes.folds):
+            y[probes.folds == fold] = rng.permutation(y[probes.folds == fold])
+        tables.append(model.scores(y, probes.first_folds(_ENOUGH_SHUFFLED)))
+        labels.append(y[tables[-1].index])
+    return np.concatenate(labels), pd.concat(tables)
 
 
 def luck_limit(y: NDArray[Any]) -> float:
@@ -31,24 +39,30 @@ def luck_limit(y: NDArray[Any]) -> float:
     return float(binom.ppf(0.999, n_independent, commonest) / n_independent)
 
 
-def cautions(recordings: Recordings, disjoint: str) -> list[str]:
+def cautions(metadata: pd.DataFrame, disjoint: str) -> list[str]:
     """Name what, besides the person, could tell these observers apart."""
-    metadata, found = recordings.metadata, []
+    found = []
     if "session" not in metadata or metadata.groupby("observer")["session"].nunique().max() < 2:
         found.append(
-            "All of each observer's data is from one sitting, as far as the data says. The "
-            "figures measure the person together with that day's calibration, seat and lighting, "
-            "and do not show that anyone would be recognised on another day."
+            "All of each observer's data is from one sitting, as far as the data says, so these "
+            "figures cannot separate the person from that day's calibration, seat and lighting. "
+            "That takes a second session. On BioEye 2015, which has one, people are recognised "
+            "across sittings and a year later, where fixation noise alone names half at best."
         )
     elif disjoint != "session":
         found.append(
             "Training and test data share sittings, so the set-up helps. Split by session "
-            "(--disjoint session) to test recognition on another day."
+            "(--disjoint session) to test recognition at another sitting."
+        )
+    elif (share := _private_stimuli(metadata).mean()) > 0.1:
+        found.append(
+            f"{share:.0%} of the recordings are of a stimulus that one observer alone saw, in "
+            "several sessions. The stimulus may name that observer."
         )
     if disjoint == "window":
         found.append("Training and test data are parts of the same recordings, apart in time only.")
-    if rates_differ_by_observer(recordings):
-        rates = observer_rates(recordings).sort_values()
+    if rates_differ_by_observer(metadata):
+        rates = observer_rates(metadata).sort_values()
         unusual = (np.log(rates / rates.median()).abs()).sort_values(ascending=False)
         names = unusual.index[unusual > unusual.max() / 2]
         found.append(
@@ -56,4 +70,9 @@ def cautions(recordings: Recordings, disjoint: str) -> list[str]:
             f"Hz (least usual: {listing(names)}). Resampling does not remove all traces of the "
             "equipment, so it may name them."
         )
-    return [*found, *exact_copies(recordings)]
+    return found
+
+
+def _private_stimuli(metadata: pd.DataFrame) -> pd.Series:
+    viewers = metadata.groupby("stimulus")[["observer", "session"]].transform("nunique")
+    return (viewers["observer"] == 1) & (viewers["session"] > 1)

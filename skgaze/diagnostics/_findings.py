@@ -1,11 +1,11 @@
 """Signs that recordings were misread, or would mislead an identification."""
 
-import hashlib
-from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from .._text import counted, listing
 from ..containers import Recordings
@@ -16,22 +16,24 @@ _MUCH_NOISE = 3  # Times the median observer's.
 _MOSTLY_HELD = 0.7
 _RATE_TOLERANCE = 0.1
 _WIDEST_ANGLE = 90
-_SHORTEST_COPY = 20  # Shorter recordings can agree by chance.
 
 
-def findings(recordings: Recordings, observers: pd.DataFrame) -> Iterator[str]:
-    """Run every check."""
-    yield from _positions(recordings)
-    yield from _held(recordings)
-    yield from _timing(recordings)
+def setup_findings(
+    recordings: Recordings, points: NDArray[Any], rows: pd.DataFrame, observers: pd.DataFrame
+) -> Iterator[str]:
+    """Run the checks that hold within one unit and screen, on a sample of the positions."""
+    yield from _positions(recordings, points[np.isfinite(points[:, 0])])
+    yield from _held(rows)
     yield from _quality(observers)
-    yield from _names(recordings.metadata, observers)
-    yield from exact_copies(recordings)
 
 
-def _positions(recordings: Recordings) -> Iterator[str]:
-    points = recordings.positions[:: 1 + len(recordings.positions) // 200_000]
-    points = points[np.isfinite(points[:, 0])]
+def dataset_findings(rows: pd.DataFrame) -> Iterator[str]:
+    """Run the checks on all recordings, each a row of metadata and counts."""
+    yield from _timing(rows)
+    yield from _names(rows)
+
+
+def _positions(recordings: Recordings, points: NDArray[Any]) -> Iterator[str]:
     if not len(points):
         return
     unit, extent = recordings.unit, np.quantile(np.abs(points), 0.98)
@@ -55,9 +57,8 @@ def _positions(recordings: Recordings) -> Iterator[str]:
         )
 
 
-def _held(recordings: Recordings) -> Iterator[str]:
-    x, y = (np.diff(axis) for axis in recordings.positions.T)
-    share = np.count_nonzero((x == 0) & (y == 0)) / max(1, int(np.isfinite(x).sum()))
+def _held(rows: pd.DataFrame) -> Iterator[str]:
+    share = rows["n_held"].sum() / max(1, rows["n_steps"].sum())
     if share > _MOSTLY_HELD:
         yield (
             f"{share:.0%} of the samples repeat the position before, as if each fixation were "
@@ -65,8 +66,7 @@ def _held(recordings: Recordings) -> Iterator[str]:
         )
 
 
-def _timing(recordings: Recordings) -> Iterator[str]:
-    metadata = recordings.metadata
+def _timing(metadata: pd.DataFrame) -> Iterator[str]:
     rates = metadata["sampling_rate"]
     if rates.isna().any():
         yield f"The sampling rate of {counted(rates.isna().sum(), 'recording')} is unknown."
@@ -79,7 +79,7 @@ def _timing(recordings: Recordings) -> Iterator[str]:
             f"{counted(odd.sum(), 'recording')} (of {listing(metadata['observer'][odd].unique())})."
             " A classifier can tell observers apart by their rate alone."
         )
-    repeated = np.count_nonzero(np.diff(recordings.time) == 0) / len(recordings.time)
+    repeated = metadata["n_repeated"].sum() / max(1, metadata["samples"].sum())
     if repeated > 0.1:
         yield (
             f"{repeated:.0%} of the timestamps repeat. That is harmless if they are only rounded, "
@@ -101,10 +101,11 @@ def _quality(observers: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _names(metadata: pd.DataFrame, observers: pd.DataFrame) -> Iterator[str]:
-    if len(observers) == 1:
+def _names(metadata: pd.DataFrame) -> Iterator[str]:
+    n_stimuli = metadata.groupby("observer", sort=False)["stimulus"].nunique()
+    if len(n_stimuli) == 1:
         yield "There is one observer, and identification needs at least two."
-    elif len(alone := observers.index[observers["stimuli"] == 1]):
+    elif len(alone := n_stimuli.index[n_stimuli == 1]):
         yield (
             f"Only one stimulus is named for {listing(alone)}, so they cannot be tested on "
             "stimuli that training did not see."
@@ -114,14 +115,3 @@ def _names(metadata: pd.DataFrame, observers: pd.DataFrame) -> Iterator[str]:
             f"Samples outside any stimulus make up {counted(n_unnamed, 'recording')}. The query "
             f'"stimulus != {UNNAMED!r}" leaves them out.'
         )
-
-
-def exact_copies(recordings: Recordings) -> Iterator[str]:
-    """Name the recordings that occur more than once."""
-    names = defaultdict(list)
-    for recording, row in zip(recordings, recordings.metadata.itertuples(), strict=True):
-        if np.isfinite(recording.x).sum() >= _SHORTEST_COPY:
-            digest = hashlib.sha256(recording.positions.tobytes()).digest()
-            names[digest].append(f"{row.observer} on {row.stimulus}")
-    if copies := [" and ".join(same) for same in names.values() if len(same) > 1]:
-        yield f"Some recordings are exact copies, which leak across folds: {listing(copies, 3)}."

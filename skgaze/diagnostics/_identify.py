@@ -1,71 +1,83 @@
 """From recordings to an audited result."""
 
-import warnings
+from collections.abc import Mapping
+from itertools import chain
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from tqdm import tqdm
+from sklearn.utils import check_scalar
 
+from .. import __version__
 from .._random import Seed, generator
 from .._text import counted, listing
 from ..containers import Recordings
-from ..evaluation import (
-    confidence_interval,
-    d_prime,
-    equal_error_rate,
-    rank_k_accuracy,
-)
-from ..exceptions import DataWarning
+from ..events import FixationRemover
+from ..lengths import StepLengths
+from ..plugins import describe
 from ._audit import cautions, luck_limit
-from ._models import NotEnoughDataError, model_runs
-from ._probes import at_common_rate, draw_probes, without_empty
+from ._copies import describe_copies
+from ._figures import by_fold, differences, figures_of
+from ._matching import Signature, match_copies, signatures
+from ._models import Settings, check_models
+from ._notes import collected_notes
+from ._probes import draw_probes
 from ._result import Identification
+from ._scoring import score_all
 
 _FEWEST_SAMPLES = 50  # Shorter recordings without a rate look like lists of fixations.
-_RESAMPLES = 400
 
 
 def identify(
     recordings: Recordings,
     *,
+    models: Mapping[str, Any] | None = None,
     detector: Any = "adaptive",
     metric: Any = "euclidean",
     disjoint: str | None = None,
     n_folds: int | None = None,
     n_stimuli: int | None = None,
     audit: bool = True,
+    curves: bool = False,
     n_jobs: int | None = None,
     random_state: Seed = 0,
     progress: bool = False,
 ) -> Identification:
     """Measure how well the observers of a dataset can be told apart, and audit the result.
 
-    `make_saccade_pipeline` and `make_gpd_pipeline` are cross-validated on the same probes, which
-    do not overlap. Recordings at different rates are resampled to the lowest first.
+    `make_saccade_pipeline`, `make_gpd_pipeline` and any models of your own are cross-validated
+    on the same probes, which do not overlap. Recordings at different rates are resampled to the
+    lowest first. Copies and near-copies of a recording stay in one fold, and are named.
 
     Parameters
     ----------
     recordings : Recordings
         The data.
+    models : dict, optional
+        Your own classifiers by name. Each takes `Trials`, as the pipelines of this library do,
+        and has ``decision_function`` or ``predict_proba``. The first becomes the main model. One
+        named ``"saccades"`` or ``"gpd"`` replaces that built-in model.
     detector : str or callable, default="adaptive"
-        The saccade detector. With ``"none"`` only the paper's chain runs.
+        The saccade detector of the built-in models. With ``"none"`` only the GPD chain runs.
     metric : str or callable, default="euclidean"
-        The metric of the paper's chain.
-    disjoint : {"stimulus", "session", "window"}, optional
-        What training and test data may not share. By default the first of these of which most
-        observers have several; windows are cut as needed.
+        The metric of the GPD chain.
+    disjoint : {"session", "stimulus", "window"}, optional
+        What training and test data may not share. By default the first of these of which at
+        least half of the observers have several; windows are cut as needed.
     n_folds : int, optional
-        By default six, or fewer if most observers have too few stimuli.
+        By default one for each session, or as many as most observers have stimuli; six at most.
     n_stimuli : int, optional
         Stimuli per probe. By default about a minute's worth, and at most a fold's.
     audit : bool, default=True
-        Also score fixation noise alone, and shuffled labels.
+        Also score fixation noise alone and shuffled labels. Where the main model names under
+        90%, also try it on resampled gaze, which removes noise.
+    curves : bool, default=False
+        Also measure the main model with added noise and at lower rates, on at most 30 observers.
     n_jobs : int, optional
         The number of folds to fit at once.
     random_state : int, RandomState or Generator, default=0
-        Seeds the probes, the shuffle and the intervals.
+        Seeds the probes, the shuffle and the added noise.
     progress : bool, default=False
         Show a progress bar, if standard error is a terminal.
 
@@ -73,6 +85,11 @@ def identify(
     -------
     Identification
         The figures and scores. Warnings about the data are collected in its ``notes``.
+
+    See Also
+    --------
+    inspect_recordings : Check first that the data was read correctly.
+    skgaze.reports.write_identification : Write the result as a page with plots.
 
     Examples
     --------
@@ -88,44 +105,60 @@ def identify(
             "skgaze.Recordings.from_frame."
         )
     _check(recordings, detector)
+    if n_folds is not None:
+        check_scalar(n_folds, "n_folds", Integral, min_val=2)
+    settings = Settings(detector, metric, n_jobs, check_models(models))
     rng = generator(random_state)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", DataWarning)
-        usable, left_out = without_empty(recordings)
-        probes = draw_probes(at_common_rate(usable), disjoint, n_folds, n_stimuli, rng)
-        interval_seed = int(rng.integers(2**32))  # Drawn first, so the audit does not move it.
-        jobs = model_runs(probes, detector, metric, audit, n_jobs, rng)
-        bar = tqdm(jobs.items(), unit="model", leave=False, disable=None if progress else True)
-        outcomes = {}
-        for name, job in bar:
-            bar.set_description(name)
-            try:
-                outcomes[name] = job()
-            except NotEnoughDataError as error:
-                if not outcomes:
-                    raise
-                left_out.append(f"The model '{name}': {error}")
-    main = next(iter(outcomes))
-    # Resampling observers would miss the variation between shuffles.
-    figures = {
-        name: _figures(y, scores, None if name == "shuffled" else interval_seed)
-        for name, (y, scores) in outcomes.items()
-    }
-    metadata = probes.X.metadata
+    with collected_notes() as notes:
+        for step in (FixationRemover(detector), StepLengths(metric)):
+            step.fit(recordings)  # An unknown name fails before the long work.
+        empty, copies = _survey(recordings)
+        probes = draw_probes(recordings, empty, copies, disjoint, n_folds, n_stimuli, rng)
+        run = score_all(probes, settings, audit, curves, int(rng.integers(2**32)), progress)
+    figures = {name: figures_of(probes.y, scores) for name, scores in run.scores.items()}
+    # An interval over observers would miss the variation between shuffles.
+    figures |= {name: figures_of(*shuffle, False) for name, shuffle in run.shuffles.items()}
+    main, metadata = next(iter(run.scores.values())), probes.X.metadata
+    shuffled = run.shuffles.get("shuffled")
     return Identification(
         figures=pd.DataFrame(figures).T,
         y_true=probes.y,
-        scores=outcomes[main][1],
+        scores=main,
         n_recordings=len(metadata),
         n_folds=probes.n_folds,
         disjoint=probes.disjoint,
         probe_seconds=float(np.median(probes.X.durations_ms)) / 1000,
         simulated="dataset" in metadata and bool((metadata["dataset"] == "simulated").any()),
-        shuffled_limit=luck_limit(outcomes["shuffled"][0]) if "shuffled" in outcomes else np.nan,
-        cautions=cautions(usable, probes.disjoint),
-        left_out=left_out + probes.left_out,
-        notes=list(dict.fromkeys(str(warning.message) for warning in caught)),
+        shuffled_limit=luck_limit(shuffled[0]) if shuffled else np.nan,
+        cautions=[
+            *cautions(recordings.metadata[~empty], probes.disjoint),
+            *describe_copies(copies, "were kept on one side of every split"),
+        ],
+        left_out=probes.left_out + run.left_out,
+        notes=notes,
+        split_reason=probes.reason,
+        model_scores=run.scores,
+        own_models=tuple(settings.own),
+        differences=differences(probes.y, run.scores),
+        folds=by_fold(probes, main),
+        copies=copies,
+        countermeasures=run.tried,
+        curves=run.curves,
+        detector=detector if isinstance(detector, str) else describe(detector),
+        seed=int(random_state) if isinstance(random_state, Integral) else None,
+        version=__version__,
     )
+
+
+def _survey(recordings: Recordings) -> tuple[Any, pd.DataFrame]:
+    """Find the recordings that hold no step, and the copies among the rest, in one pass."""
+    has_step, found = zip(*chain(*recordings.map_chunks(_survey_chunk)), strict=True)
+    empty, copies = ~np.array(has_step), match_copies([recordings], list(found))
+    return empty, copies[~(empty[copies.index] | empty[copies["original"]])]
+
+
+def _survey_chunk(chunk: Recordings) -> list[tuple[bool, Signature]]:
+    return list(zip((bool(r.connected().any()) for r in chunk), signatures(chunk), strict=True))
 
 
 def _check(recordings: Recordings, detector: Any) -> None:
@@ -143,16 +176,3 @@ def _check(recordings: Recordings, detector: Any) -> None:
             "rows are fixations, use the detector 'none' (--detector none); otherwise name the "
             "time column or the rate."
         )
-
-
-def _figures(y: NDArray[Any], scores: pd.DataFrame, seed: int | None) -> dict[str, float]:
-    figures = {}
-    for name, measure in (("rank1", rank_k_accuracy), ("eer", equal_error_rate)):
-        figures[name] = measure(y, scores)
-        interval = (np.nan, np.nan)
-        if seed is not None:
-            interval = confidence_interval(
-                measure, y, scores, n_resamples=_RESAMPLES, random_state=seed
-            )
-        figures[f"{name}_low"], figures[f"{name}_high"] = interval
-    return figures | {"d_prime": d_prime(y, scores)}

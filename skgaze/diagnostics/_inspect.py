@@ -1,22 +1,33 @@
 """Measure each observer's data, and present it."""
 
 import json
-import warnings
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import chain
 from textwrap import fill
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from .._text import counted
 from ..containers import Recording, Recordings, Screen
 from ..events import FixationRemover
-from ..exceptions import DataWarning
-from ._findings import findings
+from ._copies import copies_as_json, describe_copies
+from ._findings import dataset_findings, setup_findings
+from ._matching import Signature, match_copies, signatures
+from ._notes import collected_notes, note
 
+_SAMPLED_POINTS = 200_000
+_COUNTS = ["n_lost", "n_steps", "n_held", "n_repeated", "noise", "saccades"]
+_MIXED = (
+    "The data has {} set-ups that differ in unit or screen, and the set-up alone can name an "
+    "observer. Analyse them apart, or give each screen's size and distance so that all can be "
+    "joined in degrees."
+)
 _FORMATS = {
     "minutes": "{:.1f}",
     "rate_hz": "{:.0f}",
@@ -37,17 +48,22 @@ class Inspection:
         One row per observer: ``recordings``, ``stimuli``, ``samples``, ``minutes``, the median
         ``rate_hz``, the share of samples ``lost``, ``noise`` (the median over recordings of the
         median step outside saccades, in `unit`), ``saccades``, and saccades ``per_second`` of
-        valid gaze. What cannot be measured is NaN.
+        valid gaze. What cannot be measured is NaN. With several set-ups, an observer has a row
+        for each, and ``setup`` counts them from 1.
     findings : list of str
         What is suspicious.
     unit : str
-        The unit of the positions.
+        The unit of the positions, or ``"mixed"``.
     screen : Screen or None
-        The display.
+        The display, if there is one and it is known.
     n_stimuli : int
         The number of distinct stimuli.
     formats : dict
         The number of files in each format.
+    setups : tuple of str
+        Each set-up's unit and screen, if there are several.
+    copies : DataFrame
+        As from `skgaze.find_copies`.
     """
 
     observers: pd.DataFrame
@@ -56,6 +72,9 @@ class Inspection:
     screen: Screen | None
     n_stimuli: int
     formats: dict[str, int]
+    # Results that were stored without these fields read the defaults from the class.
+    setups: tuple[str, ...] = ()
+    copies: pd.DataFrame | None = None
 
     def to_json(self) -> str:
         """Write all fields as a JSON object.
@@ -66,30 +85,33 @@ class Inspection:
             The observers are a list of objects, with null for NaN.
         """
         observers = json.loads(self.observers.reset_index().to_json(orient="records"))
-        return json.dumps(asdict(self) | {"observers": observers}, indent=2, default=float)
+        tables = {"observers": observers, "copies": copies_as_json(self.copies)}
+        return json.dumps(asdict(self) | tables, indent=2, default=float)
 
     def __repr__(self) -> str:
         table = self.observers
         files = ", ".join(f"{name} ({counted(n, 'file')})" for name, n in self.formats.items())
         summary = {
             "Format": files,
-            "Observers": f"{len(table):,}",
+            "Observers": f"{table.index.nunique():,}",
             "Stimuli": f"{self.n_stimuli:,}",
             "Recordings": f"{table['recordings'].sum():,}",
             "Samples": f"{table['samples'].sum():,}",
             "Unit": self.unit,
-            "Screen": _describe(self.screen),
+            "Screen": "" if self.setups else _describe(self.screen),
+            **{f"Set-up {number}": text for number, text in enumerate(self.setups, 1)},
         }
         shown = table.drop(columns="samples").reset_index()
         shown = shown.to_string(
             index=False, na_rep="-", formatters={k: v.format for k, v in _FORMATS.items()}
         )
+        unit = "the set-up's unit" if self.unit == "mixed" else self.unit
         points = [fill(f"- {text}", 100, subsequent_indent="  ") for text in self.findings]
         return "\n".join(
             [
                 *(f"{name:<12}{value}" for name, value in summary.items() if value),
                 f"\n{shown}\n",
-                f"Noise is the median step outside saccades, in {self.unit}.\n",
+                f"Noise is the median step outside saccades, in {unit}.\n",
                 "Suspicious:" if points else "Nothing looks suspicious.",
                 *points,
             ]
@@ -97,14 +119,17 @@ class Inspection:
 
 
 def inspect_recordings(
-    recordings: Recordings, *, detector: Any = "adaptive", formats: Mapping[str, str] | None = None
+    recordings: Recordings | Sequence[Recordings],
+    *,
+    detector: Any = "adaptive",
+    formats: Mapping[str, str] | None = None,
 ) -> Inspection:
     """Measure rate, loss, noise and saccades for each observer, and look for signs of trouble.
 
     Parameters
     ----------
-    recordings : Recordings
-        The data.
+    recordings : Recordings or list of Recordings
+        The data. Sets that cannot be joined, for their units or screens, can come as a list.
     detector : str or callable, default="adaptive"
         As in `FixationRemover`. If it cannot run on this data, the reason is a finding.
     formats : dict, optional
@@ -115,6 +140,11 @@ def inspect_recordings(
     Inspection
         A table of the observers, and the findings.
 
+    See Also
+    --------
+    identify : Measure how well the observers can be told apart.
+    skgaze.find_copies : The search for copies by itself.
+
     Examples
     --------
     >>> import skgaze as sg
@@ -122,17 +152,40 @@ def inspect_recordings(
     >>> sg.inspect_recordings(simulated).observers["recordings"].tolist()
     [3, 3]
     """
-    if not isinstance(recordings, Recordings) or not len(recordings):
+    parts = list(recordings) if isinstance(recordings, list | tuple) else [recordings]
+    if not parts or not all(isinstance(part, Recordings) and len(part) for part in parts):
         raise ValueError(f"Pass Recordings, at least one, as from skgaze.read; got {recordings!r}.")
-    marked, remarks = _detect(recordings, detector)
-    rows = recordings.metadata.assign(
-        samples=recordings.n_samples, minutes=recordings.durations_ms / 60_000
+    with collected_notes() as remarks:
+        rows, points, found = zip(*(_survey(part, detector) for part in parts), strict=True)
+    tables = [_by_observer(each) for each in rows]
+    findings = [
+        f"Set-up {number}: {text}" if len(parts) > 1 else text
+        for number, setup in enumerate(zip(parts, points, rows, tables, strict=True), 1)
+        for text in setup_findings(*setup)
+    ]
+    setups: tuple[str, ...] = ()
+    if len(parts) > 1:
+        setups = tuple(f"{part.unit}; screen {_describe(part.screen)}" for part in parts)
+        tables = [table.assign(setup=number) for number, table in enumerate(tables, 1)]
+        findings.insert(0, _MIXED.format(len(parts)))
+    everything, copies = pd.concat(rows), match_copies(parts, list(chain(*found)))
+    return Inspection(
+        pd.concat(tables),
+        [*findings, *dataset_findings(everything), *describe_copies(copies), *remarks],
+        parts[0].unit if len({part.unit for part in parts}) == 1 else "mixed",
+        parts[0].screen if len({part.screen for part in parts}) == 1 else None,
+        everything["stimulus"].nunique(),
+        dict(Counter((formats or {}).values())),
+        setups,
+        copies,
     )
-    rows[["n_lost", "noise", "saccades"]] = [_measure(recording) for recording in marked]
-    rows["valid_seconds"] = (rows["samples"] - rows["n_lost"]) / rows["sampling_rate"]
+
+
+def _by_observer(rows: pd.DataFrame) -> pd.DataFrame:
+    rows = rows.assign(valid_seconds=(rows["samples"] - rows["n_lost"]) / rows["sampling_rate"])
     groups = rows.groupby("observer", sort=False)
     total = groups[["samples", "minutes", "n_lost", "saccades", "valid_seconds"]].sum(min_count=1)
-    observers = pd.DataFrame(
+    return pd.DataFrame(
         {
             "recordings": groups.size(),
             "stimuli": groups["stimulus"].nunique(),
@@ -145,41 +198,53 @@ def inspect_recordings(
             "per_second": total["saccades"] / total["valid_seconds"],
         }
     )
-    return Inspection(
-        observers,
-        [*findings(recordings, observers), *remarks],
-        recordings.unit,
-        recordings.screen,
-        rows["stimulus"].nunique(),
-        dict(Counter((formats or {}).values())),
+
+
+def _survey(
+    recordings: Recordings, detector: Any
+) -> tuple[pd.DataFrame, NDArray[Any], list[Signature]]:
+    """Give a row of counts for each recording, a sample of the positions, and the signatures."""
+    marked, detected = _detect(recordings, detector)
+    stride = 1 + int(recordings.offsets[-1]) // _SAMPLED_POINTS
+    chunks = marked.map_chunks(partial(_survey_chunk, stride=stride, detected=detected))
+    counts, points, found = zip(*chunks, strict=True)
+    rows = recordings.metadata.assign(
+        samples=recordings.n_samples, minutes=recordings.durations_ms / 60_000
     )
+    rows[_COUNTS] = np.concatenate(counts)
+    return rows, np.concatenate(points), list(chain(*found))
 
 
-def _detect(recordings: Recordings, detector: Any) -> tuple[Recordings, list[str]]:
-    """Mark the saccades, and collect what the detector has to say."""
+def _detect(recordings: Recordings, detector: Any) -> tuple[Any, bool]:
+    """Mark the saccades, and tell whether that could be done."""
     remover = FixationRemover(detector=detector).fit(recordings)
     if np.isnan(recordings.sampling_rates).all():
-        return recordings.replace(kept=None), ["Without a rate, saccades are not counted."]
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", DataWarning)
-        try:
-            marked: Any = remover.transform(recordings)
-        except ValueError as error:
-            return recordings.replace(kept=None), [f"Saccades could not be counted. {error}"]
-    return marked, [str(warning.message) for warning in caught]
+        note("Without a rate, saccades are not counted.")
+        return recordings, False
+    try:
+        return remover.transform(recordings), True
+    except ValueError as error:
+        note(f"Saccades could not be counted. {error}")
+        return recordings, False
 
 
-def _measure(recording: Recording) -> tuple[int, float, float]:
-    """Give the number of lost samples, the noise, and the number of saccades."""
-    n_lost = int(np.isnan(recording.x).sum())
-    if recording.kept is None:
-        return n_lost, np.nan, np.nan
-    connected, kept = recording.connected(), recording.kept
+def _survey_chunk(chunk: Recordings, stride: int, detected: bool) -> tuple[Any, ...]:
+    counts = np.array([_measure(recording, detected) for recording in chunk])
+    return counts, chunk.positions[::stride].copy(), signatures(chunk)
+
+
+def _measure(recording: Recording, detected: bool) -> list[float]:
+    """Give one recording's `_COUNTS`."""
     steps = np.hypot(np.diff(recording.x), np.diff(recording.y))
+    flags = (np.isnan(recording.x), np.isfinite(steps), steps == 0, np.diff(recording.time) == 0)
+    counts: list[float] = [np.count_nonzero(flag) for flag in flags]
+    if not detected or recording.kept is None:
+        return [*counts, np.nan, np.nan]
+    connected, kept = recording.connected(), recording.kept
     still = steps[connected & ~kept[1:] & ~kept[:-1]]
     moving = connected & kept[1:] & kept[:-1]
     n_saccades = int((np.diff(moving, prepend=False) & moving).sum())
-    return n_lost, float(np.median(still)) if len(still) else np.nan, n_saccades
+    return [*counts, float(np.median(still)) if len(still) else np.nan, n_saccades]
 
 
 def _describe(screen: Screen | None) -> str:

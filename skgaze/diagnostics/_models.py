@@ -1,103 +1,149 @@
-"""Cross-validate the identifiers and the controls on one set of probes."""
+"""Score the built-in identifiers, and the user's own, on one set of probes."""
 
-import math
-import warnings
-from collections.abc import Callable
-from functools import cache, partial
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.pipeline import Pipeline
+from sklearn.base import clone
+from sklearn.utils.parallel import Parallel, delayed
 
 from .._text import counted
 from ..distributions import PARAMETERS, fit_table
-from ..evaluation import cross_val_score_matrix
+from ..evaluation import score_matrix
 from ..events import FixationRemover
-from ..exceptions import DataWarning
-from ..model_selection import DisjointKFold
 from ..models import make_gpd_pipeline, make_noise_pipeline, make_saccade_pipeline
-from ._audit import shuffled_within_folds
+from ._notes import note, quietly
 from ._probes import Probes
+from ._rivals import OneVsSampleSVC
 
-# With few probes, one shuffle can by luck keep nearly all labels.
-_SHUFFLED_PROBES = 96
-_MOST_SHUFFLES = 12
-
-Outcome = tuple[NDArray[Any], pd.DataFrame]
-_FromLabels = Callable[[NDArray[Any]], Outcome]
+_MOST_OBSERVERS_FOR_ALL_RIVALS = 100
+_RIVALS = 200
+_AUDIT_NAMES = ("noise", "shuffled", "resampled")
 
 
 class NotEnoughDataError(ValueError):
     """One model cannot be trained on this data."""
 
 
-def model_runs(
-    probes: Probes,
-    detector: Any,
-    metric: Any,
-    audit: bool,
-    n_jobs: int | None,
-    rng: np.random.Generator,
-) -> dict[str, Callable[[], Outcome]]:
-    """List the models, the main one first. All folds and shuffles share the features."""
-    chain = make_gpd_pipeline(metric=metric)
-    chain["lengths"].fit(probes.X)  # An unknown name fails before the long work.
-    marked = FixationRemover(detector).fit_transform(probes.X)
-    blocks = np.asarray(probes.X.blocks)
+@dataclass(frozen=True)
+class Settings:
+    """What makes a model out of a name."""
 
-    def held_out(model: Any, X: Any, usable: NDArray[np.bool_], y: NDArray[Any]) -> Outcome:
-        trained = [set(y[usable & (blocks != fold)]) for fold in range(probes.n_folds)]
-        if min(map(len, trained)) < 2:
-            raise NotEnoughDataError(
-                f"Too few steps or events: only {usable.sum()} of {counted(len(y), 'probe')} have "
-                "enough to train on. Check the unit and the rate, or try another detector."
+    detector: Any
+    metric: Any
+    n_jobs: int | None
+    own: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def names(self) -> list[str]:
+        """The identifiers to compare, the main one first."""
+        built_in = ["gpd"] if self.detector == "none" else ["saccades", "gpd"]
+        return list(dict.fromkeys([*self.own, *built_in]))
+
+
+def check_models(models: Any) -> dict[str, Any]:
+    """Refuse what cannot be cross-validated, before the long work."""
+    if models is None:
+        return {}
+    if not isinstance(models, Mapping):
+        raise TypeError(
+            f"models must map names to estimators, as in {{'mine': pipeline}}; got "
+            f"{type(models).__name__}."
+        )
+    for name, model in models.items():
+        if not isinstance(name, str) or not name or name.partition(":")[0] in _AUDIT_NAMES:
+            raise ValueError(
+                f"A model cannot be named {name!r}. Use any text but the audit's own names: "
+                f"{', '.join(_AUDIT_NAMES)}."
             )
-        cv = DisjointKFold(len(set(blocks[usable])))
-        scores = cross_val_score_matrix(
-            model, X[usable], y[usable], cv=cv, groups=blocks[usable], n_jobs=n_jobs
+        scores = hasattr(model, "decision_function") or hasattr(model, "predict_proba")
+        if isinstance(model, type) or not (scores and hasattr(model, "get_params")):
+            raise ValueError(
+                f"The model {name!r} must be a scikit-learn classifier with decision_function or "
+                f"predict_proba; got {model!r}."
+            )
+    return dict(models)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A model whose features are computed once, for all folds and shuffles."""
+
+    probes: Probes
+    estimator: Any
+    X: Any
+    usable: NDArray[np.bool_]
+    n_jobs: int | None
+
+    def scores(
+        self, y: NDArray[Any] | None = None, folds: Iterable[int] | None = None
+    ) -> pd.DataFrame:
+        """Score the probes of these folds, each with the model of all other folds."""
+        y = self.probes.y if y is None else y
+        inside = [
+            self.probes.folds == fold
+            for fold in (np.unique(self.probes.folds) if folds is None else folds)
+        ]
+        splits = [(self.usable & ~rows, self.usable & rows) for rows in inside]
+        splits = [(train, test) for train, test in splits if test.any()]
+        if not splits or min(len(set(y[train])) for train, _ in splits) < 2:
+            raise NotEnoughDataError(
+                f"Too few steps or events: only {self.usable.sum()} of {counted(len(y), 'probe')} "
+                "have enough to train on. Check the unit and the rate, or try another detector."
+            )
+        parts = Parallel(self.n_jobs)(
+            delayed(_held_out)(self.estimator, self.X, y, *split) for split in splits
         )
-        scores = scores.set_axis(pd.Index(np.flatnonzero(usable), name="probe"))
-        return y, scores.reindex(index=range(len(y)), columns=np.unique(y))
-
-    def pooled(pipeline: Pipeline) -> _FromLabels:
-        events = pipeline[1:-1].fit_transform(marked)
-        _note_misses(events.sizes == 0, f"have no {pipeline.steps[1][0]} to describe")
-        return partial(held_out, pipeline[-1], events, events.sizes > 0)
-
-    @cache
-    def saccades() -> _FromLabels:
-        return pooled(make_saccade_pipeline())
-
-    @cache
-    def gpd() -> _FromLabels:
-        fits = fit_table(chain["lengths"].transform(marked))[list(PARAMETERS)].to_numpy()
-        _note_misses(np.isnan(fits[:, 0]), "have no GPD fit")
-        return partial(held_out, chain[3:], fits, ~np.isnan(fits[:, 0]))
-
-    def shuffled() -> Outcome:
-        main = gpd() if detector == "none" else saccades()
-        n_shuffles = min(_MOST_SHUFFLES, math.ceil(_SHUFFLED_PROBES / len(probes.y)))
-        runs = [main(shuffled_within_folds(probes, rng)) for _ in range(n_shuffles)]
-        return np.concatenate([y for y, _ in runs]), pd.concat(scores for _, scores in runs)
-
-    jobs: dict[str, Callable[[], Outcome]] = (
-        {} if detector == "none" else {"saccades": lambda: saccades()(probes.y)}
-    )
-    jobs["gpd"] = lambda: gpd()(probes.y)
-    if audit and detector != "none":
-        jobs["noise"] = lambda: pooled(make_noise_pipeline())(probes.y)
-    if audit:
-        jobs["shuffled"] = shuffled
-    return jobs
-
-
-def _note_misses(missed: NDArray[np.bool_], why: str) -> None:
-    if missed.any():
-        warnings.warn(
-            f"{missed.sum():,} of {counted(len(missed), 'probe')} {why}, and count as misses for "
-            "that model.",
-            DataWarning,
-            stacklevel=2,
+        return pd.concat(parts).reindex(
+            index=pd.Index(np.flatnonzero(np.any(inside, axis=0)), name="probe"),
+            columns=pd.Index(np.unique(y), name="observer"),
         )
+
+
+def _held_out(
+    estimator: Any, X: Any, y: NDArray[Any], train: NDArray[Any], test: NDArray[Any]
+) -> pd.DataFrame:
+    model = clone(estimator).fit(X[train], y[train])
+    return score_matrix(model, X[test]).set_axis(np.flatnonzero(test))
+
+
+@dataclass(frozen=True)
+class Models:
+    """The models of one set of probes. The built-in ones share the detector's marks."""
+
+    probes: Probes
+    settings: Settings
+
+    def prepare(self, name: str) -> Prepared:
+        """Compute the features of the model of this name."""
+        if name in self.settings.own:
+            parts = self.settings.own[name], self.probes.X, np.ones(len(self.probes.y), bool)
+        elif name == "gpd":
+            parts = self._gpd()
+        else:
+            make = make_noise_pipeline if name == "noise" else make_saccade_pipeline
+            pipeline = make(detector=self.settings.detector)
+            events = pipeline[1:-1].fit_transform(self._marked)
+            parts = pipeline[-1], events, events.sizes > 0
+        return Prepared(self.probes, *parts, self.settings.n_jobs)
+
+    @cached_property
+    def _marked(self) -> Any:
+        return FixationRemover(self.settings.detector).fit_transform(self.probes.X)
+
+    def _gpd(self) -> tuple[Any, Any, NDArray[np.bool_]]:
+        chain = make_gpd_pipeline(metric=self.settings.metric)
+        steps = chain["lengths"].fit_transform(self._marked)
+        with quietly():  # The probes without a fit are counted with the other misses.
+            fits = fit_table(steps)[list(PARAMETERS)].to_numpy()
+        if len(np.unique(self.probes.y)) > _MOST_OBSERVERS_FOR_ALL_RIVALS:
+            chain.set_params(svc=OneVsSampleSVC(_RIVALS))
+            note(
+                f"With over {_MOST_OBSERVERS_FOR_ALL_RIVALS} observers, the GPD chain trains each "
+                f"one's classifier against {_RIVALS} trials of the others, and not against all."
+            )
+        return chain[3:], fits, ~np.isnan(fits[:, 0])

@@ -10,14 +10,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._text import counted
+from ._copies import copies_as_json
+from ._verdicts import risk, verdicts
 
 _TITLES = {
     "saccades": "Saccade dynamics",
-    "gpd": "The paper's chain",
+    "gpd": "The GPD chain",
     "noise": "Audit: fixation noise alone",
     "shuffled": "Audit: shuffled labels",
 }
 _SPLITS = {"stimulus": "stimuli", "session": "sessions", "window": "stretches of time"}
+_LEVELS = {"noise_deg": "Added noise (degrees)", "sampling_rate": "Sampling rate (Hz)"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,9 +30,11 @@ class Identification:
     Attributes
     ----------
     figures : DataFrame
-        One row per model (``saccades``, ``gpd``, ``noise``, ``shuffled``), the main one first:
-        ``rank1`` and ``eer``, the ends ``_low`` and ``_high`` of their 95% intervals over
-        observers (NaN for ``shuffled``), and ``d_prime``.
+        One row per model, the main one first: your own, ``saccades`` and ``gpd``, then the
+        audit's ``noise``, counter-measures such as ``resampled:30``, and ``shuffled``
+        (``shuffled:name`` for your further models). The columns are ``rank1`` and ``eer``, the
+        ends ``_low`` and ``_high`` of their 95% intervals over observers (NaN for shuffled
+        labels), and ``d_prime``.
     y_true : ndarray of shape (n_probes,)
         The observer of each probe.
     scores : DataFrame of shape (n_probes, n_observers)
@@ -50,6 +55,27 @@ class Identification:
         What could not be used, and why.
     notes : list of str
         The warnings of the run.
+    split_reason : str
+        Why the data was split by `disjoint`.
+    model_scores : dict of DataFrame
+        The held-out scores of each row of `figures`, but for shuffled labels.
+    own_models : tuple of str
+        The names of your own models.
+    differences : DataFrame
+        The main model's ``rank1`` and ``eer`` minus each other model's, with the ends ``_low``
+        and ``_high`` of 95% intervals that are paired by observer.
+    folds : DataFrame
+        For each fold, what was ``held_out``, ``n_observers``, ``n_probes`` and the main ``rank1``.
+    copies : DataFrame
+        As from `skgaze.find_copies`.
+    countermeasures : tuple of str or None
+        What the audit tried against noise; None without the audit.
+    curves : dict of DataFrame or None
+        If asked for, the main model's figures by ``"noise_deg"`` and by ``"sampling_rate"``.
+    detector, version : str
+        The detector of the built-in models, and the version of skgaze.
+    seed : int or None
+        The ``random_state``, if it was a number.
     """
 
     figures: pd.DataFrame
@@ -64,6 +90,18 @@ class Identification:
     cautions: list[str]
     left_out: list[str]
     notes: list[str]
+    # Results that were stored without these fields read the defaults from the class.
+    split_reason: str = ""
+    model_scores: dict[str, pd.DataFrame] | None = None
+    own_models: tuple[str, ...] = ()
+    differences: pd.DataFrame | None = None
+    folds: pd.DataFrame | None = None
+    copies: pd.DataFrame | None = None
+    countermeasures: tuple[str, ...] | None = None
+    curves: dict[str, pd.DataFrame] | None = None
+    detector: str = ""
+    version: str = ""
+    seed: int | None = None
 
     @property
     def rank1(self) -> float:
@@ -76,6 +114,17 @@ class Identification:
         return 1 / self.scores.shape[1]
 
     @property
+    def best_model(self) -> str:
+        """The row of `figures` that names the most probes, shuffled labels aside."""
+        shuffled = self.figures.index.str.partition(":").get_level_values(0) == "shuffled"
+        return str(self.figures["rank1"][~shuffled].idxmax())
+
+    @property
+    def risk(self) -> str:
+        """What the figures say, and cannot say, about the risk of sharing the data."""
+        return risk(self)
+
+    @property
     def headline(self) -> str:
         """The main result in one sentence."""
         data = " on simulated data" if self.simulated else ""
@@ -86,52 +135,66 @@ class Identification:
         """The data and the split in words."""
         n_probes, n_observers = self.scores.shape
         length = "" if math.isnan(self.probe_seconds) else f" of about {self.probe_seconds:.0f} s"
+        why = f" The split is by {self.disjoint}, as {self.split_reason}."
         return (
             f"{counted(n_observers, 'simulated observer' if self.simulated else 'observer')}, "
             f"{counted(self.n_recordings, 'window' if self.disjoint == 'window' else 'recording')}"
             f"; {counted(n_probes, 'probe')}{length}, in {self.n_folds} folds with disjoint "
-            f"{_SPLITS.get(self.disjoint, self.disjoint)}."
+            f"{_SPLITS.get(self.disjoint, self.disjoint)}.{why if self.split_reason else ''}"
         )
 
     @property
     def summary(self) -> pd.DataFrame:
         """The figures as text, with a row for chance."""
-        rows = [
-            [
-                _TITLES[str(name)],
-                f"{row.rank1:.1%}",
-                _interval(row.rank1_low, row.rank1_high),
-                f"{row.eer:.1%}",
-                _interval(row.eer_low, row.eer_high),
-            ]
-            for name, row in self.figures.iterrows()
-        ]
-        rows.append(["Chance", f"{self.chance:.1%}", "", "50.0%", ""])
-        return pd.DataFrame(rows, columns=["Model", "Rank-1", "Rank-1, 95%", "EER", "EER, 95%"])
+        table = _as_text(self.figures.rename(index=self.title), "Model")
+        table.loc[len(table)] = ["Chance", f"{self.chance:.1%}", "", "50.0%", ""]
+        return table
+
+    @property
+    def details(self) -> dict[str, pd.DataFrame]:
+        """The differences, the sessions and the curves as text, by caption."""
+        tables, main = {}, self.title(self.figures.index[0])
+        if self.differences is not None and len(self.differences):
+            caption = f"{main} minus each other model, paired by observer"
+            tables[caption] = _as_text(self.differences.rename(index=self.title), "Model", "+.1%")
+        if self.folds is not None and self.disjoint == "session":
+            names = ["Session held out", "Observers", "Probes", "Rank-1"]
+            folds = self.folds.assign(rank1=self.folds["rank1"].map("{:.1%}".format))
+            tables[f"{main}, trained on the other sessions"] = folds.set_axis(names, axis=1)
+        for level, curve in (self.curves or {}).items():
+            n_observers, n_probes = round(1 / curve["chance"][0]), curve["n_probes"][0]
+            caption = (
+                f"{main}, trained and tested {'with noise' if level == 'noise_deg' else 'by rate'}"
+                f": {n_probes} probes, {n_observers} observers (chance {1 / n_observers:.1%})"
+            )
+            rows = curve.set_index(level).rename(index="{:g}".format)
+            tables[caption] = _as_text(rows, _LEVELS[level])
+        return tables
 
     @property
     def audit(self) -> list[str]:
         """What the controls and the cautions say about the result."""
-        findings = []
-        if "noise" in self.figures.index:
-            noise = self.figures.loc["noise"]
-            verdict = (
-                "That is above chance. Noise mostly reflects the set-up, so some of the main "
-                "result may too."
-                if noise["rank1_low"] > self.chance
-                else "That is not clearly above chance."
-            )
-            findings.append(f"Fixation noise alone names {noise['rank1']:.1%}. {verdict}")
-        if "shuffled" in self.figures.index:
-            rank1 = self.figures["rank1"]["shuffled"]
-            verdict = (
-                "something leaks" if rank1 > self.shuffled_limit else "this is no sign of a leak"
-            )
-            findings.append(
-                f"Shuffled labels name {rank1:.1%}. With these probes luck can give up to "
-                f"{self.shuffled_limit:.1%}, so {verdict}."
-            )
-        return [*findings, *self.cautions]
+        return [*verdicts(self), *self.cautions]
+
+    def title(self, name: str) -> str:
+        """Give the name under which a model is shown.
+
+        Parameters
+        ----------
+        name : str
+            A row of `figures`.
+
+        Returns
+        -------
+        str
+            Your own models keep their names.
+        """
+        kind, _, detail = name.partition(":")
+        if name in self.own_models:
+            return name
+        if kind == "resampled":
+            return f"Audit: resampled to {detail} Hz"
+        return _TITLES[kind] + (f", {detail}" if detail else "")
 
     def to_json(self) -> str:
         """Write the result as JSON.
@@ -140,9 +203,8 @@ class Identification:
         -------
         str
             An object with ``rank1``, ``chance``, ``eer``, the protocol, ``models`` (the rows of
-            `figures`), ``cautions``, ``left_out`` and ``notes``.
+            `figures`), the other tables, the settings, and the sentences of the summary.
         """
-        models = json.loads(self.figures.to_json(orient="index", double_precision=15))
         fields = {
             "rank1": self.rank1,
             "chance": self.chance,
@@ -151,23 +213,32 @@ class Identification:
             "n_observers": self.scores.shape[1],
             "n_probes": len(self.scores),
             "probe_seconds": None if math.isnan(self.probe_seconds) else self.probe_seconds,
-            "models": models,
+            "models": _plain(self.figures, "index"),
+            "best_rank1": float(self.figures["rank1"][self.best_model]),
+            "differences": _plain(self.differences, "index"),
+            "folds": _plain(self.folds),
+            "copies": copies_as_json(self.copies),
+            "curves": self.curves and {name: _plain(rows) for name, rows in self.curves.items()},
             "shuffled_limit": None if math.isnan(self.shuffled_limit) else self.shuffled_limit,
         }
-        for name in ("n_recordings", "n_folds", "disjoint", "simulated"):
-            fields[name] = getattr(self, name)
-        lists = {"cautions": self.cautions, "left_out": self.left_out, "notes": self.notes}
-        return json.dumps(fields | lists, indent=2)
+        for names in (
+            ("n_recordings", "n_folds", "disjoint", "split_reason", "simulated"),
+            ("detector", "seed", "version", "best_model", "countermeasures", "risk"),
+            ("audit", "cautions", "left_out", "notes"),
+        ):
+            fields |= {name: getattr(self, name) for name in names}
+        return json.dumps(fields, indent=2)
 
     def __repr__(self) -> str:
         return f"<Identification: {self.headline}>"
 
     def __str__(self) -> str:
-        cells = [list(self.summary), *self.summary.to_numpy()]
-        table = ["{:28}{:>7}  {:17}{:>6}  {}".format(*row).rstrip() for row in cells]
-        lines = [self.headline, self.protocol, "", *table]
+        lines = [self.headline, textwrap.fill(self.protocol, 96), "", *_lines(self.summary)]
+        for caption, table in self.details.items():
+            lines += ["", f"{caption}:", *_lines(table)]
         sections = {
             "Is it the person, or the set-up?": self.audit,
+            "Is it safe to share?": [self.risk],
             "Left out:": self.left_out,
             "Notes:": self.notes,
         }
@@ -178,5 +249,26 @@ class Identification:
         return "\n".join(lines)
 
 
-def _interval(low: float, high: float) -> str:
-    return "" if math.isnan(low) else f"{low:.1%} to {high:.1%}"
+def _as_text(figures: pd.DataFrame, heading: str, form: str = ".1%") -> pd.DataFrame:
+    table = {heading: list(figures.index)}
+    for name, title in (("rank1", "Rank-1"), ("eer", "EER")):
+        rows = figures.reindex(columns=[name, f"{name}_low", f"{name}_high"]).to_numpy()
+        table[title] = ["" if math.isnan(value) else f"{value:{form}}" for value, _, _ in rows]
+        table[f"{title}, 95%"] = [
+            "" if math.isnan(low) else f"{low:{form}} to {high:{form}}" for _, low, high in rows
+        ]
+    return pd.DataFrame(table)
+
+
+def _lines(table: pd.DataFrame) -> list[str]:
+    """Lay a table out, with names and intervals to the left and numbers to the right."""
+    columns = []
+    for position, (name, values) in enumerate(table.items()):
+        cells = [str(cell) for cell in (name, *values)]
+        side = "<" if position == 0 or cells[0].endswith("95%") else ">"
+        columns.append([f"{cell:{side}{max(map(len, cells))}}" for cell in cells])
+    return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
+
+
+def _plain(table: pd.DataFrame | None, orient: str = "records") -> Any:
+    return None if table is None else json.loads(table.to_json(orient=orient, double_precision=15))

@@ -47,17 +47,28 @@ def test_csv_tsv_and_parquet_give_the_same_figures(frame, tmp_path):
     assert figures(renamed, "--x", "a", "--observer", "b", "--no-audit") == expected
 
 
-def test_the_report_holds_the_audit_and_keeps_names_as_text(frame, tmp_path):
+def test_the_report_holds_the_audit_and_keeps_names_as_text(frame, tmp_path, monkeypatch):
+    drawn, page_module = [], sys.modules[sg.reports.write_identification.__module__]
+    plot_cmc = page_module.plot_cmc
+    monkeypatch.setattr(
+        page_module, "plot_cmc", lambda *a, **k: drawn.append(k["label"]) or plot_cmc(*a, **k)
+    )
     frame = frame.replace({"observer": {"sim0": "$a_$"}})
     alone = frame[(frame["observer"] == "sim1") & (frame["stimulus"] == "image0")]
     path = saved(frame.merge(alone.assign(observer="<b>x</b>"), how="outer"), tmp_path)
     report = tmp_path / "report.html"
-    assert "nothing to train on: <b>x</b>" in run(path, "--report", report).stdout
+    printed = run(path, "--report", report, "--seed", 7, "--folds", 2).stdout
+    assert "nothing to train on: <b>x</b>" in printed
     page = report.read_text()
     assert "&lt;b&gt;x&lt;/b&gt;" in page
     assert "<b>x" not in page
     for part in ("fixation noise alone", "shuffled labels", "one sitting", "data:image/png"):
         assert part in page
+    for part in ("gaze.csv", "<td>adaptive</td>", "<td>7</td>", f"<td>{sg.__version__}</td>"):
+        assert part in page
+    for part in ("The split is by stimulus", "lower bound", "With a cheaper tracker", "minus each"):
+        assert part in page
+    assert drawn[:3] == ["Saccade dynamics", "The GPD chain", "Audit: fixation noise alone"]
     assert "--overwrite" in run(path, "--report", report).stderr
     assert report.read_text() == page
 
@@ -74,6 +85,9 @@ def test_the_report_holds_the_audit_and_keeps_names_as_text(frame, tmp_path):
         (lambda f: f, ["--folds", "7"], "only 6 values of stimulus"),
         (lambda f: f[f["time"] < 20], [], "Too few steps"),
         (lambda f: f[f["time"] < 40].drop(columns="time"), [], "--detector none"),
+        (lambda f: f, ["--model", "absent_module:model"], "No module named 'absent_module'"),
+        (lambda f: f, ["--model", "math:pi"], "'pi' must be a scikit-learn classifier"),
+        (lambda f: f, ["--model", "skgaze:Gallery"] * 2, "Two models are named 'Gallery'"),
         (lambda f: f.assign(x=np.nan), [], "valid"),
     ],
 )
@@ -81,6 +95,16 @@ def test_bad_input_gets_one_error_and_no_traceback(frame, tmp_path, change, opti
     result = run(saved(change(frame), tmp_path), *options)
     assert result.exit_code == 1
     assert message in result.stderr.partition("Error: ")[2]
+
+
+def test_a_model_is_imported_from_a_file_in_this_folder(frame, tmp_path, monkeypatch):
+    (tmp_path / "lab_models.py").write_text("import skgaze\nchain = skgaze.make_gpd_pipeline()\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    models = ["--model", "lab_models:chain", "--model", "made=skgaze:make_gpd_pipeline"]
+    result = figures(saved(frame, tmp_path), *models, "--detector", "none", "--no-audit")
+    assert (result["model"], list(result["models"])) == ("chain", ["chain", "made", "gpd"])
+    assert result["models"]["chain"] == result["models"]["made"] != result["models"]["gpd"]
 
 
 def test_help_loads_neither_pandas_nor_scikit_learn():

@@ -99,6 +99,7 @@ def plus(*parts):
         (plus(staircase("d", "s", noise=3)), "noise of d"),
         (plus(staircase("d", "s")), "one stimulus is named for d"),
         (plus(staircase("c", "s").assign(stimulus="u")), "copies, which leak across folds: c on s"),
+        (plus(staircase("c", "s")[50:].assign(stimulus="u").round()), "c on s and c on u"),
         (plus(staircase("c", "(none)")), "outside any stimulus"),
     ],
 )
@@ -111,3 +112,22 @@ def test_recordings_with_no_valid_sample_can_be_inspected(frame):
     inspection = sg.inspect_recordings(sg.Recordings.from_frame(frame.assign(x=np.nan)))
     assert inspection.observers["lost"].tolist() == [1, 1, 1]
     assert "100.0%" in str(inspection)
+
+
+def test_sets_on_different_screens_are_inspected_side_by_side(frame):
+    small = sg.Recordings.from_frame(frame[frame.observer != "c"], screen=sg.Screen(1280, 720))
+    others = pd.concat([frame[frame.observer == "c"], staircase("NA", "s").assign(stimulus="u")])
+    large = sg.Recordings.from_frame(others.eval("x = 3 * x"), screen=sg.Screen(1000, 1080))
+    inspection = sg.inspect_recordings([small, large])
+    assert list(inspection.observers["setup"].items()) == [
+        ("001", 1),
+        ("NA", 1),
+        ("c", 2),
+        ("NA", 2),
+    ]
+    mixed, outside, copies = inspection.findings
+    assert "2 set-ups" in mixed
+    assert outside.startswith("Set-up 2: 79% of the gaze is off")  # From 820 ms of 4 s on.
+    assert copies.endswith("NA on s and NA on u.")
+    assert "Observers   3\n" in str(inspection)
+    assert json.loads(inspection.to_json())["setups"][1] == "px; screen 1000 x 1080 px"

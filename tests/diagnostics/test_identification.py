@@ -45,12 +45,6 @@ def test_rates_that_differ_are_resampled_and_named(small):
     assert "least usual: fast" in result.cautions[1]
 
 
-def test_the_caution_follows_the_sessions():
-    recordings = simulate_observers(2, 2, n_sessions=2, random_state=0)
-    assert "share sittings" in sg.identify(recordings, audit=False).cautions[0]
-    assert sg.identify(recordings, disjoint="session", audit=False).cautions == []
-
-
 def test_one_recording_per_person_is_split_in_time():
     result = sg.identify(simulate_observers(3, 1, duration_ms=30_000, random_state=0), audit=False)
     assert (result.disjoint, result.n_folds, len(result.y_true)) == ("window", 6, 18)
@@ -107,7 +101,7 @@ def test_the_limit_of_luck_covers_shuffles_and_is_not_far_above_them():
 
 def test_the_audit_tells_a_leak_from_luck(simulated):
     result = sg.identify(simulated, detector="none")
-    assert result.audit[0].endswith("so this is no sign of a leak.")
+    assert "do not seem to reach the model. This control cannot see copies" in result.audit[0]
     leaky = replace(result, figures=result.figures.assign(rank1=0.9))
     assert leaky.audit[0].endswith("so something leaks.")
 

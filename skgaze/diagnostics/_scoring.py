@@ -1,0 +1,103 @@
+"""The order of the work: the models, their controls, and then the altered gaze."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from .._text import counted, listing
+from ..evaluation import rank_k_accuracy
+from ._alterations import ROOM_BELOW, accuracy_curves, counter_rates, countermeasures
+from ._audit import shuffled_scores
+from ._models import Models, NotEnoughDataError, Settings
+from ._notes import quietly
+from ._probes import Probes
+
+
+@dataclass
+class Run:
+    """All held-out scores, the main model's first, and what could not be scored."""
+
+    scores: dict[str, pd.DataFrame] = field(default_factory=dict)
+    shuffles: dict[str, tuple[NDArray[Any], pd.DataFrame]] = field(default_factory=dict)
+    tried: tuple[str, ...] | None = None
+    curves: dict[str, pd.DataFrame] | None = None
+    left_out: list[str] = field(default_factory=list)
+
+
+def score_all(
+    probes: Probes, settings: Settings, audit: bool, curves: bool, seed: int, progress: bool
+) -> Run:
+    """Score one model after another, so that only one's features are in memory."""
+    run, models, main = Run(), Models(probes, settings), settings.names[0]
+    noise = ["noise"] if audit and settings.detector != "none" else []
+    stages = [*settings.names, *noise]
+    with tqdm(
+        total=len(stages) + curves, unit="model", leave=False, disable=None if progress else True
+    ) as bar:
+        for name in stages:
+            bar.set_description(name)
+            try:
+                _score(run, models, name, audit, seed)
+            except NotEnoughDataError as error:
+                run.left_out.append(f"The model '{name}': {error}")
+                if name == main and not (audit and _counter(run, models, seed)):
+                    raise
+            bar.update()
+        run.left_out += _misses(run.scores, settings.names)
+        if audit and run.tried is None:
+            bar.set_description("counter-measures")
+            _counter(run, models, seed)
+        if curves:
+            bar.set_description("noise and rate")
+            with quietly():
+                run.curves, left_out = accuracy_curves(probes, settings, seed)
+            run.left_out += left_out
+    return run
+
+
+def _score(run: Run, models: Models, name: str, audit: bool, seed: int) -> None:
+    if name == "noise":
+        with quietly():
+            run.scores[name] = models.prepare(name).scores()
+        return
+    own, is_main = name in models.settings.own, name == models.settings.names[0]
+    prepared = models.prepare(name)
+    try:
+        run.scores[name] = prepared.scores()
+    except (ValueError, TypeError) as error:
+        if not own:
+            raise
+        raise ValueError(
+            f"The model {name!r} failed on these trials: {error} (It gets gaze samples, so its "
+            "first steps must turn them into features.)"
+        ) from error
+    if audit and (own or is_main):
+        with quietly():
+            shuffle = shuffled_scores(prepared, np.random.default_rng(seed))
+        run.shuffles["shuffled" if is_main else f"shuffled:{name}"] = shuffle
+
+
+def _counter(run: Run, models: Models, seed: int) -> bool:
+    """Try the counter-measures where the main figure leaves room; tell whether any was scored."""
+    probes, settings = models.probes, models.settings
+    main = run.scores.get(settings.names[0])
+    run.tried = ()
+    if main is not None and rank_k_accuracy(probes.y, main) >= ROOM_BELOW:
+        return False
+    run.tried = tuple(f"resampling to {rate} Hz" for rate in counter_rates(probes))
+    with quietly():
+        found = dict(countermeasures(probes, settings, main, seed))
+    run.scores |= found
+    return bool(found)
+
+
+def _misses(scores: dict[str, pd.DataFrame], names: list[str]) -> list[str]:
+    counts = {name: scores[name].isna().all(axis=1).sum() for name in names if name in scores}
+    missed = [f"{count:,} for '{name}'" for name, count in counts.items() if count]
+    n_probes = counted(len(next(iter(scores.values()))), "probe")
+    text = f"Of {n_probes}, those with too few saccades or steps count as misses"
+    return [f"{text}: {listing(missed)}."] if missed else []
