@@ -33,6 +33,10 @@ class EyeTribeReader(LogReader):
     unit = "px"
     time_unit = "ms"
 
+    def recognizes(self, source: Source) -> bool:
+        """Spare EyeLink's files, which come next, the search for a header."""
+        return any("raw" in line.lower() for line in source.lines) and super().recognizes(source)
+
     def sort(self, cells: list[str], table: Table) -> Message | bool:
         """Tell samples from the rows of MSG, a date, a time and a text."""
         if cells[0].upper() != "MSG":

@@ -59,6 +59,8 @@ def _is_json(source: Source) -> bool:
 
 
 def _table(source: Source) -> Table | None:
+    if not any("webgazer" in line.lower() for line in source.lines):  # Far quicker than splitting.
+        return None
     tables = (table for table in candidate_tables(source) if table.separator not in (None, " "))
     return next((table for table in tables if _GAZE in table.names), None)
 

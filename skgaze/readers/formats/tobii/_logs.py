@@ -14,7 +14,7 @@ from .._psychopy import from_window
 
 
 def _is_old(table: Table) -> bool:
-    """Logs gained the pupil's size with the SDK whose flag, 1 or 0, replaced the grades 0 to 4."""
+    """Tell the grades 0 to 4 from the later flag, which came with the columns of the pupil."""
     return not any(name.startswith("pupil") for name in table.names)
 
 
