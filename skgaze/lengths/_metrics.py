@@ -37,12 +37,24 @@ class HyperbolicMetric(BaseEstimator):
     is ``artanh(|z - w| / |1 - conj(z) w|)``. A point on or outside the rim has none:
     `StepLengths` drops its steps and counts them.
 
+    This is the paper's distance. It is half the distance in the disk of curvature -1, and that
+    factor only rescales the fitted scale and location.
+
     Parameters
     ----------
     radius : float, optional
         In the unit of the positions. By default 0.1% over half the screen's diagonal.
     center : (float, float), optional
         In the unit of the positions. By default the screen's centre.
+
+    See Also
+    --------
+    StepLengths : The step that applies a metric.
+
+    References
+    ----------
+    Reiner Lenz, "Saccadic Eye Movements and the Generalized Pareto Distribution",
+    arXiv:1406.6201, 2014.
 
     Examples
     --------

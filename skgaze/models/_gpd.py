@@ -1,4 +1,4 @@
-"""The paper's chain."""
+"""The GPD chain, and the paper's chain."""
 
 from typing import Any
 
@@ -21,13 +21,13 @@ def make_gpd_pipeline(
     n_jobs: int | None = None,
     memory: Any = None,
 ) -> Pipeline:
-    """Build Lenz's chain, from gaze samples to observers, as a plain pipeline.
+    """Build the GPD chain, from gaze samples to observers, as a plain pipeline.
 
     Parameters
     ----------
     paper : bool, default=False
-        Use the paper's exact settings: the ``"judd"`` detector, interpolated density samples,
-        no standardisation and a linear kernel. The defaults are the ``"adaptive"`` detector,
+        Build the paper's chain: the ``"judd"`` detector, interpolated density samples, no
+        standardisation and a linear kernel. The GPD chain has the ``"adaptive"`` detector,
         exact samples, standardisation and an RBF kernel.
     detector : str or callable, optional
         Another detector for `FixationRemover`.
@@ -43,6 +43,16 @@ def make_gpd_pipeline(
     Pipeline
         With the steps ``fixations``, ``lengths``, ``gpd``, ``hellinger``, ``select``, ``scale``
         and ``svc``.
+
+    See Also
+    --------
+    make_saccade_pipeline : The most accurate identifier.
+    DistributionFitter : Takes the place of the ``gpd`` step, for other families.
+
+    References
+    ----------
+    Reiner Lenz, "Saccadic Eye Movements and the Generalized Pareto Distribution",
+    arXiv:1406.6201, 2014.
 
     Examples
     --------
