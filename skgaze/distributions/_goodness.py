@@ -26,7 +26,7 @@ def adjusted_r2(steps: TrialValues, fits: Floats, n_jobs: int | None) -> Floats:
     """
     sizes, indptr, indices = steps.sizes, steps.membership.indptr, steps.membership.indices
     errors = np.full(len(steps), np.nan)
-    pools = _pools(indptr, indices, len(steps.offsets) - 1)
+    pools = steps.membership.pools(len(steps.offsets) - 1)
     fitted = np.flatnonzero(np.isfinite(fits[:, 0]))
     for pool, rows in pd.Series(fitted).groupby(pools[indices[indptr[fitted]]]).indices.items():
         trials, members = fitted[rows], np.flatnonzero(pools == pool)
@@ -44,25 +44,6 @@ def adjusted_r2(steps: TrialValues, fits: Floats, n_jobs: int | None) -> Floats:
     with np.errstate(divide="ignore", invalid="ignore"):
         freedom = np.where(sizes > _N_PARAMETERS + 1, sizes - _N_PARAMETERS - 1, np.nan)
         return 1 - errors / ((sizes**2.0 - 1) / (12 * sizes)) * (sizes - 1) / freedom
-
-
-@kernel
-def _pools(indptr: NDArray[Any], indices: NDArray[Any], n_recordings: int) -> NDArray[Any]:
-    """Label the sets of recordings that trials link together, by union-find."""
-    parent = np.arange(n_recordings)
-    for trial in range(len(indptr) - 1):
-        root = _root(parent, indices[indptr[trial]])
-        for member in indices[indptr[trial] : indptr[trial + 1]]:
-            parent[_root(parent, member)] = root
-    return np.array([_root(parent, member) for member in range(n_recordings)])
-
-
-@kernel
-def _root(parent: NDArray[Any], member: int) -> int:
-    while parent[member] != member:
-        parent[member] = parent[parent[member]]
-        member = parent[member]
-    return member
 
 
 @kernel
