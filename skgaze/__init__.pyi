@@ -17,11 +17,15 @@ from .diagnostics import Inspection as Inspection
 from .diagnostics import find_copies as find_copies
 from .diagnostics import identify as identify
 from .diagnostics import inspect_recordings as inspect_recordings
+from .distributions import DistributionFitter as DistributionFitter
+from .distributions import Family as Family
+from .distributions import Fits as Fits
 from .distributions import GPDFitter as GPDFitter
 from .distributions import HellingerKernel as HellingerKernel
 from .distributions import HellingerSampler as HellingerSampler
 from .distributions import fit_table as fit_table
 from .distributions import hellinger_distances as hellinger_distances
+from .distributions import register_distribution as register_distribution
 from .enrolment import Gallery as Gallery
 from .evaluation import UnseenPeople as UnseenPeople
 from .events import AdaptiveDetector as AdaptiveDetector

@@ -79,6 +79,7 @@ RAGGED = [
     (sg.SaccadeFeatures(), "gaze"),
     (sg.FixationNoise(), "gaze"),
     (sg.GPDFitter(), "steps"),
+    (sg.DistributionFitter("weibull"), "steps"),
     (sg.StepQuantiles(), "steps"),
     (sg.SaccadeSummary(), "saccades"),
     (sg.PooledClassifier(GaussianNB()), "saccades"),

@@ -5,10 +5,10 @@ import click
 
 @click.command()
 def plugins() -> None:
-    """List the metrics, detectors and readers, and the package that supplies each."""
+    """List the metrics, detectors, readers and distributions, and the package behind each."""
     from ..plugins import list_plugins
 
-    click.echo(f"{'KIND':10}{'NAME':18} PACKAGE")
+    click.echo(f"{'KIND':14}{'NAME':18} PACKAGE")
     for row in list_plugins().itertuples():
         conflict = "  (conflict: several packages claim this name)" if row.conflict else ""
-        click.echo(f"{row.kind:10}{row.name:18} {row.package}{conflict}")
+        click.echo(f"{row.kind:14}{row.name:18} {row.package}{conflict}")

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from .._compiled import kernel
 from ._likelihood import ORDER, Floats
-from ._search import LOCATION, N_FITTED, SCALE, maximise
+from ._search import ALWAYS_SCANNED, LOCATION, N_FITTED, N_RESULTS, SCALE, SHAPE, maximise
 
 _SUBSAMPLE = 192
 _LONGEST_SCAN = 700  # Beyond this, exp(v) overflows.
@@ -128,3 +128,22 @@ def fit_array(steps: Floats, min_steps: int, result: Floats) -> None:
         offsets, only = np.array([0, len(steps)]), np.zeros(1, np.int32)
         chunk = (np.arange(2), only, len(steps), min_steps, result.reshape(1, -1))
         fit_trials(steps, offsets, ends[:1], ends[1:], *chunk)
+
+
+@kernel
+def rounding_above(steps: Floats, lowest: float, extent: float) -> float:
+    """Give the excess over the smallest step up to which `fit_trials` sees a tie."""
+    whole, only = np.array([0, len(steps)]), np.zeros(1, np.int32)
+    sample = _subsample(steps, whole, only, len(steps), np.empty(_SUBSAMPLE))
+    return _tie_tolerance(sample, lowest, extent)
+
+
+@kernel
+def fit_positive(excesses: Floats, longest: float) -> tuple[float, float]:
+    """Fit shape and scale to positive values, with the location at zero."""
+    y, result = excesses * (1 / longest), np.empty(N_RESULTS)
+    whole, only = np.array([0, len(y)]), np.zeros(1, np.int32)
+    size = _SUBSAMPLE if len(y) > ALWAYS_SCANNED else len(y)
+    sample = _subsample(y, whole, only, len(y), np.empty(size))
+    maximise(y, len(y), sample, np.empty(ORDER + 1), np.empty((2, _LONGEST_SCAN)), result)
+    return result[SHAPE], result[SCALE] * longest

@@ -1,28 +1,10 @@
 """The density ``(1/s) (1 + k (x - t)/s)^(-1 - 1/k)``, for tables of shape, scale, location."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import boxcox1p
-from sklearn.utils import check_array
 
 PARAMETERS = ("shape", "scale", "location")
-
-
-def check_parameters(X: Any) -> NDArray[np.float64]:
-    """Check a table of fits. Of a DataFrame with the three named columns, take those."""
-    if set(PARAMETERS) <= set(getattr(X, "columns", ())):
-        X = X[list(PARAMETERS)]
-    fits = check_array(X, dtype=np.float64, order="C")
-    if fits.shape[1] != len(PARAMETERS):
-        raise ValueError(
-            f"Expected the 3 columns shape, scale and location, as GPDFitter gives them; got "
-            f"n_features = {fits.shape[1]}."
-        )
-    if (fits[:, 1] <= 0).any():
-        raise ValueError(f"The scale (column 1) must be positive; got {fits[:, 1].min():g}.")
-    return fits
 
 
 def gpd_density(fits: NDArray[np.float64], x: ArrayLike) -> NDArray[np.float64]:

@@ -19,8 +19,8 @@ from ._density import PARAMETERS
 from ._goodness import adjusted_r2
 from ._search import CURVATURE, N_FITTED, N_RESULTS, SCALE, SHAPE
 
-_MIN_STEPS = 10
-_OVERHEAD_IN_STEPS = 2000  # What a trial costs besides its steps.
+MIN_STEPS = 10
+OVERHEAD_IN_STEPS = 2000  # What a trial costs besides its steps.
 
 
 class GPDFitter(TrialSummarizer):
@@ -40,6 +40,15 @@ class GPDFitter(TrialSummarizer):
     See Also
     --------
     fit_table : The same fits with their goodness of fit and standard errors.
+    DistributionFitter : Other families of distributions, and a fixed location.
+
+    References
+    ----------
+    Reiner Lenz, "Saccadic Eye Movements and the Generalized Pareto Distribution",
+    arXiv:1406.6201, 2014.
+
+    Scott D. Grimshaw, "Computing Maximum Likelihood Estimates for the Generalized Pareto
+    Distribution", Technometrics 35(2), 1993.
 
     Examples
     --------
@@ -50,7 +59,7 @@ class GPDFitter(TrialSummarizer):
     array([[0.3, 2. , 1. ]])
     """
 
-    def __init__(self, *, min_steps: int = _MIN_STEPS, n_jobs: int | None = None) -> None:
+    def __init__(self, *, min_steps: int = MIN_STEPS, n_jobs: int | None = None) -> None:
         self.min_steps = min_steps
         self.n_jobs = n_jobs
 
@@ -68,25 +77,14 @@ class GPDFitter(TrialSummarizer):
             Shape, scale and location.
         """
         self._warn_of_leak(X)
-        results = _fit_in_place(X, self.min_steps, self.n_jobs)
-        if results is None:
-            steps = as_trial_values(X)
-            results = fit_all(steps, self.min_steps, self.n_jobs)
-            if np.isnan(results[:, SHAPE]).any():
-                raise ValueError(
-                    f"{_describe_failures(steps, results, self.min_steps)} Pool more stimuli per "
-                    "trial (n_stimuli), check that the detector keeps samples, or leave such "
-                    "trials out: fit_table gives them NaN."
-                )
-        _warn_of_boundary(results)
-        return results[:, : len(PARAMETERS)].copy()
+        return fit_gpd_trials(X, self.min_steps, self.n_jobs)
 
     def _feature_names(self) -> list[str]:
         return list(PARAMETERS)
 
 
 def fit_table(
-    X: Any, y: ArrayLike | None = None, *, min_steps: int = _MIN_STEPS, n_jobs: int | None = None
+    X: Any, y: ArrayLike | None = None, *, min_steps: int = MIN_STEPS, n_jobs: int | None = None
 ) -> pd.DataFrame:
     """Fit each trial as `GPDFitter` does, and say how good each fit is.
 
@@ -110,7 +108,13 @@ def fit_table(
         ``shape_se`` and ``scale_se``. ``r2`` is the adjusted R², with three parameters, of
         ``(i - 0.5) / n`` against the fitted CDF at all sorted steps. The standard errors come
         from the observed information and take the steps as independent; they are NaN for a
-        shape of -0.5 or less, where that theory fails.
+        shape of -0.5 or less, where that theory fails. The steps of one recording are not
+        independent, so on real gaze these errors are several times too small.
+
+    See Also
+    --------
+    fit_intervals : Errors and intervals that allow for dependent steps.
+    compare_distributions : A test of the fit, and other families to compare it with.
 
     Examples
     --------
@@ -127,13 +131,29 @@ def fit_table(
     if np.isnan(results[:, SHAPE]).any():
         message = f"{_describe_failures(steps, results, min_steps)} Their fits are NaN."
         warnings.warn(message, DataWarning, stacklevel=2)
-    _warn_of_boundary(results)
+    warn_of_boundary(results[:, SHAPE])
     fits = results[:, : len(PARAMETERS)].copy()
     table = pd.DataFrame(fits, columns=PARAMETERS)
     if y is not None:
         table.insert(0, "observer", np.asarray(y))
     r2 = adjusted_r2(steps, fits, n_jobs)
     return table.assign(n_steps=steps.sizes, r2=r2, **_standard_errors(results))
+
+
+def fit_gpd_trials(X: Any, min_steps: int, n_jobs: int | None) -> NDArray[np.float64]:
+    """Fit each trial, or name the first that cannot be fitted."""
+    results = _fit_in_place(X, min_steps, n_jobs)
+    if results is None:
+        steps = as_trial_values(X)
+        results = fit_all(steps, min_steps, n_jobs)
+        if np.isnan(results[:, SHAPE]).any():
+            raise ValueError(
+                f"{_describe_failures(steps, results, min_steps)} Pool more stimuli per "
+                "trial (n_stimuli), check that the detector keeps samples, or leave such "
+                "trials out: fit_table gives them NaN."
+            )
+    warn_of_boundary(results[:, SHAPE])
+    return results[:, : len(PARAMETERS)].copy()
 
 
 def fit_all(steps: TrialValues, min_steps: int, n_jobs: int | None) -> NDArray[np.float64]:
@@ -157,7 +177,7 @@ def fit_all(steps: TrialValues, min_steps: int, n_jobs: int | None) -> NDArray[n
         chunk = (trials.indptr[start : stop + 1], trials.indices, sizes[start:stop].max())
         fit_trials(values, steps.offsets, minima, maxima, *chunk, min_steps, results[start:stop])
 
-    run_in_chunks(fit_chunk, sizes + _OVERHEAD_IN_STEPS, n_jobs)
+    run_in_chunks(fit_chunk, sizes + OVERHEAD_IN_STEPS, n_jobs)
     return results
 
 
@@ -175,14 +195,15 @@ def _fit_in_place(X: Any, min_steps: int, n_jobs: int | None) -> NDArray[np.floa
         for trial in range(start, stop):
             fit_array(read_only(X[trial], np.float64), min_steps, results[trial])
 
-    run_in_chunks(fit_chunk, np.array([len(x) + _OVERHEAD_IN_STEPS for x in X]), n_jobs)
+    run_in_chunks(fit_chunk, np.array([len(x) + OVERHEAD_IN_STEPS for x in X]), n_jobs)
     return None if np.isnan(results[:, SHAPE]).any() else results
 
 
-def _warn_of_boundary(results: NDArray[np.float64]) -> None:
-    if n_bounded := np.count_nonzero(results[:, SHAPE] == -1):
+def warn_of_boundary(shapes: NDArray[np.float64]) -> None:
+    """Count the fits of the GPD that stopped at a shape of -1."""
+    if n_bounded := np.count_nonzero(shapes == -1):
         warnings.warn(
-            f"In {n_bounded:,} of {counted(len(results), 'trial')} the fit stopped at the boundary "
+            f"In {n_bounded:,} of {counted(len(shapes), 'trial')} the fit stopped at the boundary "
             "shape = -1, below which the likelihood is unbounded. Such trials usually have few "
             "steps.",
             DataWarning,

@@ -9,7 +9,9 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import check_scalar, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._density import check_parameters, gpd_density, gpd_quantile
+from ._family import Family
+from ._fits import assuming, check_parameters, family_of
+from ._plugin import GPD
 
 Floats = NDArray[np.float64]
 
@@ -18,13 +20,15 @@ _PAPER_SAMPLES = 100
 _BATCH = 1024  # Keeps the temporaries in the cache.
 
 
-def _exact_roots(fits: Floats, grid: Floats) -> Floats:
-    return np.sqrt(gpd_density(fits, grid) * (grid[1] - grid[0]))
+def _exact_roots(family: Family, fits: Floats, grid: Floats) -> Floats:
+    density = family.density(fits, grid)
+    density[np.isinf(density)] = 0  # A pole exactly at the location holds no mass.
+    return np.sqrt(density * (grid[1] - grid[0]))
 
 
-def _interpolated_roots(fits: Floats, grid: Floats) -> Floats:
-    low, high = gpd_quantile(fits, _LEVELS).T
-    roots = np.sqrt(gpd_density(fits, np.linspace(low, high, _PAPER_SAMPLES, axis=1)))
+def _interpolated_roots(family: Family, fits: Floats, grid: Floats) -> Floats:
+    low, high = family.quantile(fits, _LEVELS).T
+    roots = np.sqrt(family.density(fits, np.linspace(low, high, _PAPER_SAMPLES, axis=1)))
     place = (grid - low[:, None]) / (high - low)[:, None]
     inside = (place >= 0) & (place <= 1)
     place = place.clip(0, 1) * (_PAPER_SAMPLES - 1)
@@ -56,6 +60,15 @@ class HellingerSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     grid_ : ndarray of shape (n_points,)
         The step lengths at which the densities are sampled.
 
+    See Also
+    --------
+    HellingerKernel : A kernel on the exact distance, with no grid.
+
+    References
+    ----------
+    Reiner Lenz, "Saccadic Eye Movements and the Generalized Pareto Distribution",
+    arXiv:1406.6201, 2014.
+
     Examples
     --------
     >>> from skgaze import HellingerSampler
@@ -63,6 +76,8 @@ class HellingerSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     >>> HellingerSampler(n_points=50).fit_transform(fits).shape
     (2, 50)
     """
+
+    _family: Family = GPD
 
     def __init__(self, n_points: int = 200, *, method: str = "exact") -> None:
         self.n_points = n_points
@@ -73,8 +88,8 @@ class HellingerSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
 
         Parameters
         ----------
-        X : array-like of shape (n_trials, 3)
-            Shape, scale and location, as `GPDFitter` gives them.
+        X : array-like of shape (n_trials, n_parameters)
+            The fits, as `GPDFitter` or `DistributionFitter` gives them.
         y : None
             Ignored.
 
@@ -86,7 +101,9 @@ class HellingerSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         check_scalar(self.n_points, "n_points", Integral, min_val=2)
         if self.method not in _METHODS:
             raise ValueError(f"method must be 'exact' or 'paper'; got {self.method!r}.")
-        ends = gpd_quantile(check_parameters(X), _LEVELS)
+        fits = check_parameters(X)
+        self._family = family_of(fits)
+        ends = self._family.quantile(fits, _LEVELS)
         validate_data(self, X, skip_check_array=True)
         self.grid_ = np.linspace(ends.min(), ends.max(), self.n_points)
         self._n_features_out = self.n_points
@@ -97,8 +114,8 @@ class HellingerSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
 
         Parameters
         ----------
-        X : array-like of shape (n_trials, 3)
-            Shape, scale and location.
+        X : array-like of shape (n_trials, n_parameters)
+            The fits. A table that names no family is of the family seen in ``fit``.
 
         Returns
         -------
@@ -106,9 +123,9 @@ class HellingerSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
             The roots of the densities.
         """
         check_is_fitted(self)
-        fits = check_parameters(X)
+        fits = check_parameters(assuming(self._family, X))
         validate_data(self, X, reset=False, skip_check_array=True)
         roots = np.empty((len(fits), len(self.grid_)))
         for batch in gen_batches(len(fits), _BATCH):
-            roots[batch] = _METHODS[self.method](fits[batch], self.grid_)
+            roots[batch] = _METHODS[self.method](family_of(fits), fits[batch], self.grid_)
         return roots

@@ -16,7 +16,7 @@ SHAPE, SCALE, LOCATION, N_FITTED, CURVATURE, N_PASSES = range(6)
 N_RESULTS = 6
 
 _LOWEST_SCANNED = -20.0  # The grid lies halfway between integers, which keeps it off u = 0.
-_ALWAYS_SCANNED = 500  # Up to this many steps, a subsample saves nothing.
+ALWAYS_SCANNED = 500  # Up to this many steps, a subsample saves nothing.
 _NOISE_PER_SHAPE = 0.08  # About three standard errors of a subsample's L, per unit of shape.
 _STRIDE = 0.7  # Short enough that a parabola lands within the series' exact range.
 
@@ -82,7 +82,7 @@ def maximise(
     y: Floats, n_fitted: int, sample: Floats, series: Floats, grid: Floats, result: Floats
 ) -> None:
     """Climb each hill that the scan finds, and keep the best fit."""
-    smallest, rough = sample.min(), len(y) > _ALWAYS_SCANNED
+    smallest, rough = sample.min(), len(y) > ALWAYS_SCANNED
     if rough:  # Close to u = -1 the longest steps decide, and a subsample lacks them.
         heights = _scan(sample, len(sample), smallest, int(-2 - _LOWEST_SCANNED), grid)
         rough = _is_one_clear_hill(heights, grid[1])

@@ -21,6 +21,10 @@ class StepQuantiles(TrialSummarizer):
     log : bool, default=False
         Give the logarithms of the quantiles of the steps that are longer than zero.
 
+    See Also
+    --------
+    DistributionFitter : Describes each trial by the parameters of a distribution.
+
     Examples
     --------
     >>> from skgaze import StepQuantiles

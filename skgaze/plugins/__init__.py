@@ -1,9 +1,11 @@
-"""Metrics, detectors and readers by name: the hooks, the registry, and their way to workers."""
+"""Plugins by name: the hooks, the registry, and their way to workers."""
 
 from ._hookspecs import hookimpl
+from ._portable import portable
 from ._registry import (
     available,
     list_plugins,
+    register,
     register_detector,
     register_metric,
     register_reader,
@@ -17,6 +19,8 @@ __all__ = [
     "describe",
     "hookimpl",
     "list_plugins",
+    "portable",
+    "register",
     "register_detector",
     "register_metric",
     "register_reader",

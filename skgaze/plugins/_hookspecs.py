@@ -21,3 +21,8 @@ def skgaze_detectors() -> dict[str, Any] | None:
 @hookspec
 def skgaze_readers() -> dict[str, Any] | None:
     """Name readers of file formats."""
+
+
+@hookspec
+def skgaze_distributions() -> dict[str, Any] | None:
+    """Name families of distributions: scipy's continuous distributions, or `Family` objects."""

@@ -47,3 +47,10 @@ class Portable:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return cloudpickle.loads, (self.frozen,)
+
+
+def portable(value: Any) -> Any:
+    """Give what to pickle for a value. Ordinary pickle finds skgaze's own callables by name."""
+    named = value if isinstance(value, FunctionType) else type(value)
+    is_ours = str(named.__module__).partition(".")[0] == "skgaze" and "<" not in named.__qualname__
+    return value if is_ours or not callable(value) else Portable(value)

@@ -1,4 +1,4 @@
-"""Find metrics, detectors and readers by name."""
+"""Find metrics, detectors, readers and distributions by name."""
 
 import warnings
 from functools import cache
@@ -12,11 +12,16 @@ from ..exceptions import PluginWarning
 from . import _hookspecs
 from ._portable import freeze
 
-Kind = Literal["metric", "detector", "reader"]
-KINDS: tuple[Kind, ...] = ("metric", "detector", "reader")
+Kind = Literal["metric", "detector", "reader", "distribution"]
+KINDS: tuple[Kind, ...] = ("metric", "detector", "reader", "distribution")
 
 # Built-ins are ordinary plugins. They are listed here so that a plain checkout finds them.
-_BUILT_IN = ("skgaze.lengths._plugin", "skgaze.events._plugin", "skgaze.readers._plugin")
+_BUILT_IN = (
+    "skgaze.lengths._plugin",
+    "skgaze.events._plugin",
+    "skgaze.readers._plugin",
+    "skgaze.distributions._plugin",
+)
 
 run_time: dict[Kind, dict[str, Any]] = {kind: {} for kind in KINDS}
 
@@ -93,7 +98,7 @@ def available(kind: Kind) -> list[str]:
 
 
 def list_plugins() -> pd.DataFrame:
-    """List the metrics, detectors and readers, with the package that supplies each.
+    """List the metrics, detectors, readers and distributions, and the package behind each.
 
     Returns
     -------
@@ -106,17 +111,18 @@ def list_plugins() -> pd.DataFrame:
     return table.assign(conflict=table.duplicated(["kind", "name"], keep=False))
 
 
-def _register(kind: Kind, name: str, value: Any) -> None:
+def register(kind: Kind, name: str, value: Any) -> None:
+    """Add a name for this process, and for the estimators that it sends to workers."""
     if not isinstance(name, str) or not name:
         raise TypeError(f"Call register_{kind}(name, {kind}) with a name first; got {name!r}.")
     for claim in _installed():
         if (claim.kind, claim.name) == (kind, name):
             raise ValueError(f"{claim.package} already supplies a {kind} {name!r}; rename yours.")
+    if kind in ("metric", "detector") and (not callable(value) or isinstance(value, type)):
+        raise TypeError(
+            f"The {kind} {name!r} must be a function or a callable instance; got {value!r}."
+        )
     if kind != "reader":
-        if not callable(value) or isinstance(value, type):
-            raise TypeError(
-                f"The {kind} {name!r} must be a function or a callable instance; got {value!r}."
-            )
         try:
             freeze(value)
         except Exception as error:
@@ -136,6 +142,11 @@ def register_metric(name: str, metric: Any) -> None:
     metric : callable
         ``(start, end) -> lengths`` on arrays of shape ``(n, 2)``.
 
+    See Also
+    --------
+    skgaze.testing.check_metric : Test a metric before you rely on it.
+    list_plugins : The names that are known.
+
     Examples
     --------
     >>> import skgaze as sg
@@ -143,7 +154,7 @@ def register_metric(name: str, metric: Any) -> None:
     >>> sg.StepLengths(metric="manhattan").fit_transform([[[0, 0], [3, 4]]])[0]
     array([7.])
     """
-    _register("metric", name, metric)
+    register("metric", name, metric)
 
 
 def register_detector(name: str, detector: Any) -> None:
@@ -156,7 +167,7 @@ def register_detector(name: str, detector: Any) -> None:
     detector : callable
         Maps a `Recording` to a boolean array that is true at the samples to keep.
     """
-    _register("detector", name, detector)
+    register("detector", name, detector)
 
 
 def register_reader(name: str, reader: Any) -> None:
@@ -169,4 +180,4 @@ def register_reader(name: str, reader: Any) -> None:
     reader : object
         A reader, as the hook reference describes.
     """
-    _register("reader", name, reader)
+    register("reader", name, reader)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import cloudpickle
 from sklearn.base import BaseEstimator, clone
 
-from ._portable import Portable, freeze
+from ._portable import freeze, portable
 from ._registry import Kind, resolve, run_time
 
 
@@ -46,17 +46,21 @@ class TunableFunction:
         return f"{getattr(self.function, '__name__', self.function)}({keywords})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"function": Portable(self.function)}
+        return self.__dict__ | {"function": portable(self.function)}
 
 
 class PluginUser(BaseEstimator):
-    """An estimator whose parameter ``_kind`` is a plugin's name or the plugin itself.
+    """An estimator whose parameter ``_parameter`` is a plugin's name or the plugin itself.
 
     A grid search sets the name inside a worker, where nothing was registered. So pickles and
     clones carry all run-time registrations of that kind, each frozen until it is asked for.
     """
 
     _kind: ClassVar[Kind]
+
+    @property
+    def _parameter(self) -> str:
+        return self._kind
 
     def _resolve(self, choice: Any) -> Any:
         if isinstance(choice, str):
@@ -72,14 +76,14 @@ class PluginUser(BaseEstimator):
 
     def _fit_plugin(self) -> None:
         """Bind the name now, so that a later registration cannot change a fitted model."""
-        choice = getattr(self, self._kind)
-        setattr(self, f"{self._kind}_", self._resolve(choice))
+        choice = getattr(self, self._parameter)
+        setattr(self, f"{self._parameter}_", self._resolve(choice))
         self._fitted_name = choice if isinstance(choice, str) else None
 
     def _plugin(self) -> Any:
-        choice = getattr(self, self._kind)
+        choice = getattr(self, self._parameter)
         if isinstance(choice, str) and choice == getattr(self, "_fitted_name", None):
-            return getattr(self, f"{self._kind}_")
+            return getattr(self, f"{self._parameter}_")
         return self._resolve(choice)
 
     def set_params(self, **params: Any) -> Self:
@@ -95,14 +99,14 @@ class PluginUser(BaseEstimator):
         self
             The estimator.
         """
-        if any(name.startswith(f"{self._kind}__") for name in params):
-            choice = params.get(self._kind, getattr(self, self._kind))
+        if any(name.startswith(f"{self._parameter}__") for name in params):
+            choice = params.get(self._parameter, getattr(self, self._parameter))
             plugin = self._resolve(choice)
             if not hasattr(plugin, "set_params"):
                 plugin = TunableFunction(plugin)
             elif isinstance(choice, str):
                 plugin = clone(plugin)  # The registered object is shared.
-            params[self._kind] = plugin
+            params[self._parameter] = plugin
         return super().set_params(**params)
 
     def __sklearn_clone__(self) -> Self:
@@ -116,7 +120,7 @@ class PluginUser(BaseEstimator):
         registered = {name: freeze(value) for name, value in run_time[self._kind].items()}
         if carried := state.get("_carried", {}) | registered:
             state["_carried"] = carried
-        for name in (self._kind, f"{self._kind}_"):
-            if callable(state.get(name)):
-                state[name] = Portable(state[name])
+        for name in (self._parameter, f"{self._parameter}_"):
+            if name in state:
+                state[name] = portable(state[name])
         return state

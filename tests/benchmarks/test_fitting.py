@@ -1,7 +1,9 @@
-"""The GPD fit on real trials of about 5,000 steps."""
+"""The fits on real trials of about 5,000 steps."""
 
 import shutil
 import subprocess
+import time
+import timeit
 
 import numpy as np
 import pytest
@@ -79,3 +81,24 @@ def test_r_evd(benchmark, some, tmp_path):
     command = ["Rscript", "-e", EVD, tmp_path / "trials"]
     benchmark.extra_info["seconds"] = float(benchmark.pedantic(subprocess.check_output, [command]))
     assert benchmark.extra_info["seconds"] > 0
+
+
+@pytest.mark.parametrize("name", ["gpd", "exponential", "weibull", "gamma", "lognormal"])
+def test_each_family_against_scipy(case, report, name):
+    steps, group = case
+    excesses = [(x - x.min())[x > x.min()] for x in steps[: 37 * 20 : 37]]
+    fitter = sg.DistributionFitter(name, location=0.0).fit(excesses)
+    law = fitter.family_.distribution
+    programs = {
+        "scipy": lambda: [law.fit(x, floc=0) for x in excesses],
+        "skgaze": lambda: fitter.transform(excesses),
+    }
+    for program, run in programs.items():
+        times = timeit.repeat(run, timer=time.process_time, number=1, repeat=7)
+        seconds = min(times) / len(excesses)
+        report(f"{name}: {group.removeprefix('GPD ')}", program, seconds, peer=program == "scipy")
+    for x, ours, (*shapes, _, scale) in zip(
+        excesses, programs["skgaze"](), programs["scipy"](), strict=True
+    ):
+        theirs = law.logpdf(x, *shapes, scale=scale).sum()
+        assert law.logpdf(x, *ours[:-2], scale=ours[-2]).sum() >= theirs - 1e-8 * len(x)

@@ -68,3 +68,11 @@ def test_the_command_lists_each_name_with_its_package(install):
     rows = [line.split() for line in CliRunner().invoke(main, ["plugins"]).output.splitlines()]
     assert ["metric", "taxi", "gaze-taxi"] in rows
     assert ["detector", "judd", "skgaze"] in rows
+
+
+def test_an_installed_distribution_is_listed_and_fitted(install):
+    source = OFFERS_TAXI.replace("skgaze_metrics", "skgaze_distributions").partition("return")[0]
+    install("gaze-half", source + "import scipy.stats; return {'half': scipy.stats.halfnorm}")
+    fits = sg.DistributionFitter("half", location=0.0, min_steps=2).fit_transform([[1, 7]])
+    assert (fits.family.name, fits[0, 0]) == ("half", pytest.approx(5, rel=1e-3))
+    assert "gaze-half" in CliRunner().invoke(main, ["plugins"]).stdout

@@ -155,3 +155,17 @@ def test_registration_refuses_what_would_fail_later():
         sg.register_metric("mine", lambda start, end: lock)
     with pytest.raises(TypeError, match="callable instance"):
         sg.register_metric("mine", sg.HyperbolicMetric)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        *map(sg.StepLengths, ("euclidean", "hyperbolic")),
+        *map(sg.FixationRemover, ("adaptive", "judd", "ivt", "labels", "none")),
+        *map(sg.DistributionFitter, ("gpd", "weibull", "fisk")),
+    ],
+    ids=repr,
+)
+def test_built_ins_pickle_by_name(step):
+    step._fit_plugin()
+    assert b"cloudpickle" not in pickle.dumps(step)
