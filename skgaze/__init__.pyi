@@ -23,9 +23,12 @@ from .distributions import Fits as Fits
 from .distributions import GPDFitter as GPDFitter
 from .distributions import HellingerKernel as HellingerKernel
 from .distributions import HellingerSampler as HellingerSampler
+from .distributions import compare_distributions as compare_distributions
+from .distributions import fit_intervals as fit_intervals
 from .distributions import fit_table as fit_table
 from .distributions import hellinger_distances as hellinger_distances
 from .distributions import register_distribution as register_distribution
+from .distributions import shape_by_threshold as shape_by_threshold
 from .enrolment import Gallery as Gallery
 from .evaluation import UnseenPeople as UnseenPeople
 from .events import AdaptiveDetector as AdaptiveDetector

@@ -2,7 +2,7 @@
 
 from ._biometrics import plot_cmc, plot_confusion, plot_det, plot_durations, plot_noise, plot_rates
 from ._cone import plot_viewing_cone
-from ._fit import plot_histogram, plot_qq
+from ._fit import plot_histogram, plot_qq, plot_shape_by_threshold, plot_tail
 from ._main_sequence import plot_main_sequence
 from ._observers import plot_parameters, plot_r2_ecdf
 from ._recognition import plot_recognition
@@ -24,5 +24,7 @@ __all__ = [
     "plot_rates",
     "plot_recognition",
     "plot_scanpath",
+    "plot_shape_by_threshold",
+    "plot_tail",
     "plot_viewing_cone",
 ]

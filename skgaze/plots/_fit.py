@@ -1,26 +1,42 @@
 """One trial's steps against their fitted distribution."""
 
 from collections.abc import Mapping
+from itertools import cycle
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike, NDArray
 
-from ..distributions import PARAMETERS, check_parameters, gpd_density, gpd_quantile
-from ._style import BLUE, GREY, RED, SKY, styled, with_unit
+from ..distributions import Family, family_of, single_fit
+from ._fonts import with_fonts
+from ._style import BLUE, COLORS, GREY, INK, RED, SKY, plain, styled, with_unit
 
 _SHOWN_SHARE = 0.98
 _MOST_QUANTILES = 1000
 _MARKED_LEVELS = (0.5, 0.9, 0.99)
+_DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 
 
-def _parameters(fit: Any) -> NDArray[np.float64]:
-    named = isinstance(fit, Mapping) or hasattr(fit, "iloc")
-    return check_parameters([[fit[name] for name in PARAMETERS] if named else fit])
+def _name(family: Family) -> str:
+    return {"gpd": "GPD", "weibull": "Weibull"}.get(family.name, plain(family.name))
 
 
-def plot_histogram(steps: ArrayLike, fit: Any, *, unit: str = "", ax: Axes | None = None) -> Axes:
+def _ordered(steps: ArrayLike) -> NDArray[np.float64]:
+    values = np.asarray(steps, dtype=float)
+    if values.ndim != 1 or len(values) < 2 or not np.isfinite(values).all():
+        raise ValueError(
+            "steps must be one trial's finite lengths, at least two, such as steps[0]; got an "
+            f"array of shape {values.shape}."
+        )
+    return np.sort(values)
+
+
+@with_fonts
+def plot_histogram(
+    steps: ArrayLike, fit: Any, *, unit: str = "", label: str = "steps", ax: Axes | None = None
+) -> Axes:
     """Draw the steps' histogram under the fitted density (the paper's Figures 4 and 5).
 
     The longest 2% of the steps lie beyond the axis, but count towards the bars' heights.
@@ -29,10 +45,12 @@ def plot_histogram(steps: ArrayLike, fit: Any, *, unit: str = "", ax: Axes | Non
     ----------
     steps : array-like of shape (n_steps,)
         One trial's step lengths.
-    fit : array-like of shape (3,), or Series
-        Shape, scale and location: a row from `GPDFitter` or `fit_table`.
+    fit : array-like of shape (n_parameters,), or Series
+        A row from `GPDFitter`, `DistributionFitter`, `fit_table` or `compare_distributions`.
     unit : str, default=""
         The unit of the lengths.
+    label : str, default="steps"
+        Names the steps in the legend.
     ax : Axes, optional
         Where to draw; by default on a new figure.
 
@@ -41,12 +59,14 @@ def plot_histogram(steps: ArrayLike, fit: Any, *, unit: str = "", ax: Axes | Non
     Axes
         The axes.
     """
-    ax, steps = styled(ax), np.asarray(steps, dtype=float)
-    span = steps.min(), np.quantile(steps, _SHOWN_SHARE)
+    steps, fit = _ordered(steps), single_fit(fit)
+    ax, family = styled(ax), family_of(fit)
+    span = steps[0], np.quantile(steps, _SHOWN_SHARE)
     counts, edges = np.histogram(steps, int(np.clip(np.sqrt(len(steps)), 5, 50)), span)
-    ax.stairs(counts / (len(steps) * np.diff(edges)), edges, fill=True, color=SKY, label="steps")
+    heights = counts / (len(steps) * np.diff(edges))
+    ax.stairs(heights, edges, fill=True, color=SKY, label=plain(label))
     x = np.linspace(edges[0], edges[-1], 300)
-    ax.plot(x, gpd_density(_parameters(fit), x)[0], color=RED, linewidth=2, label="fitted GPD")
+    ax.plot(x, family.density(fit, x)[0], color=RED, linewidth=2, label=f"fitted {_name(family)}")
     ax.set(xlabel=with_unit("step length", unit), xlim=(0, edges[-1]))
     ax.set_ylabel(with_unit("density", unit and f"1 / {unit}"))
     ax.locator_params(axis="x", nbins=6)
@@ -54,17 +74,22 @@ def plot_histogram(steps: ArrayLike, fit: Any, *, unit: str = "", ax: Axes | Non
     return ax
 
 
-def plot_qq(steps: ArrayLike, fit: Any, *, unit: str = "", ax: Axes | None = None) -> Axes:
+@with_fonts
+def plot_qq(
+    steps: ArrayLike, fit: Any, *, unit: str = "", label: str = "steps", ax: Axes | None = None
+) -> Axes:
     """Draw the steps' quantiles against the fit's (the paper's Figures 6 and 7).
 
     Parameters
     ----------
     steps : array-like of shape (n_steps,)
         One trial's step lengths. Of more than 1,000, the quantiles up to 99.9% are drawn.
-    fit : array-like of shape (3,), or Series
-        Shape, scale and location: a row from `GPDFitter` or `fit_table`.
+    fit : array-like of shape (n_parameters,), or Series
+        A row from `GPDFitter`, `DistributionFitter`, `fit_table` or `compare_distributions`.
     unit : str, default=""
         The unit of the lengths.
+    label : str, default="steps"
+        Names the steps in the legend.
     ax : Axes, optional
         Where to draw; by default on a new figure.
 
@@ -73,15 +98,122 @@ def plot_qq(steps: ArrayLike, fit: Any, *, unit: str = "", ax: Axes | None = Non
     Axes
         The axes.
     """
-    ax, ordered, parameters = styled(ax), np.sort(np.asarray(steps, dtype=float)), _parameters(fit)
-    n = len(ordered)
+    ordered, fit = _ordered(steps), single_fit(fit)
+    ax, family, n = styled(ax), family_of(fit), len(ordered)
     ranks = np.linspace(0, n, min(n, _MOST_QUANTILES), endpoint=False).astype(int)
-    fitted = gpd_quantile(parameters, (ranks + 0.5) / n)[0]
-    ax.plot(fitted, ordered[ranks], ".", color=BLUE, markersize=4, label="steps")
+    fitted = family.quantile(fit, (ranks + 0.5) / n)[0]
+    ax.plot(fitted, ordered[ranks], ".", color=BLUE, markersize=4, label=plain(label))
     ax.axline((0, 0), slope=1, color=GREY, linestyle="--", label="perfect fit")
-    marks = gpd_quantile(parameters, _MARKED_LEVELS)[0], np.quantile(ordered, _MARKED_LEVELS)
+    marks = family.quantile(fit, _MARKED_LEVELS)[0], np.quantile(ordered, _MARKED_LEVELS)
     ax.plot(*marks, "o", color=RED, fillstyle="none", label="50%, 90%, 99%")
     ax.set(xlabel=with_unit("fitted quantile", unit), ylabel=with_unit("observed quantile", unit))
     ax.locator_params(axis="x", nbins=6)
     ax.legend(frameon=False, loc="lower right")
+    return ax
+
+
+@with_fonts
+def plot_tail(
+    steps: ArrayLike, fits: Any, *, unit: str = "", label: str = "steps", ax: Axes | None = None
+) -> Axes:
+    """Draw the share of steps beyond each length on a logarithmic axis, beside each fit's.
+
+    An exponential tail is a straight line here. A heavier one bends up, and a lighter one down.
+
+    Parameters
+    ----------
+    steps : array-like of shape (n_steps,)
+        One trial's step lengths. Those equal to the smallest are left out, as in the fits.
+    fits : DataFrame, list of fits, or one fit
+        That trial's rows of `compare_distributions`, or fits as `plot_qq` takes them.
+    unit : str, default=""
+        The unit of the lengths.
+    label : str, default="steps"
+        Names the steps in the legend.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes.
+
+    Examples
+    --------
+    >>> from scipy.stats import gamma
+    >>> import skgaze as sg
+    >>> steps = gamma.rvs(3, size=500, random_state=0)
+    >>> fits = sg.compare_distributions([steps], families=["gpd", "gamma"], n_resamples=0)
+    >>> _, (ax,) = sg.plots.new_figure()
+    >>> sg.plots.plot_tail(steps, fits, ax=ax).get_legend_handles_labels()[1]
+    ['steps', 'GPD', 'gamma']
+    """
+    ordered, rows = _ordered(steps), [single_fit(row) for row in _rows(fits)]
+    ax, ordered = styled(ax), ordered[ordered > ordered[0]]
+    if not (n := len(ordered)):
+        raise ValueError("The steps are all equal, so they have no tail.")
+    longer = np.unique(np.geomspace(1, n, _MOST_QUANTILES).round().astype(int))
+    ax.plot(ordered[n - longer], longer / n, ".", color=INK, markersize=4, label=plain(label))
+    x = np.linspace(ordered[0], 1.05 * ordered[-1], 300)
+    for fit, color, dashes in zip(rows, cycle(COLORS), cycle(_DASHES), strict=False):
+        family = family_of(fit)
+        share = family.evaluate("sf", fit, x)[0]
+        ax.plot(x, share, color=color, linestyle=dashes, label=_name(family))
+    ax.set(yscale="log", ylim=(0.5 / n, 1.2), xlim=(0, x[-1]))
+    ax.set(xlabel=with_unit("step length", unit), ylabel="share of steps at least as long")
+    ax.legend(frameon=False, loc="lower left")
+    return ax
+
+
+def _rows(fits: Any) -> list[Any]:
+    if isinstance(fits, pd.DataFrame):
+        _check_one_trial(fits)
+        return [fits.iloc[row] for row in range(len(fits))]
+    is_one = isinstance(fits, Mapping | pd.Series) or np.isscalar(fits[0])
+    return [fits] if is_one else list(fits)
+
+
+def _check_one_trial(table: pd.DataFrame) -> None:
+    if "trial" in table and table["trial"].nunique() > 1:
+        raise ValueError("The table holds several trials. Pass one, as table.query('trial == 0').")
+
+
+@with_fonts
+def plot_shape_by_threshold(
+    shapes: pd.DataFrame,
+    *,
+    unit: str = "",
+    color: str | None = None,
+    label: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the GPD's shape against the threshold. It is level wherever the GPD holds.
+
+    Parameters
+    ----------
+    shapes : DataFrame
+        One trial's rows of `skgaze.shape_by_threshold`. Their intervals become a band.
+    unit : str, default=""
+        The unit of the lengths.
+    color : str, optional
+        By default each call on the same axes takes the next colour.
+    label : str, optional
+        Names the trial in a legend.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes.
+    """
+    _check_one_trial(shapes)
+    ax, x = styled(ax), shapes["threshold"]
+    color = color or COLORS[len(ax.lines) % len(COLORS)]
+    (line,) = ax.plot(x, shapes["shape"], "o-", color=color, markersize=4)
+    ax.fill_between(x, shapes["shape_low"], shapes["shape_high"], color=color, alpha=0.15, lw=0)
+    ax.set(xlabel=with_unit("threshold", unit), ylabel="shape above the threshold")
+    if label is not None:
+        line.set_label(plain(label))
+        ax.legend(frameon=False)
     return ax

@@ -1,0 +1,196 @@
+"""Which family fits each trial best, and whether any fits at all."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_consistent_length, check_scalar
+
+from .._random import Seed
+from ._excesses import (
+    Excesses,
+    NoFitError,
+    as_steps,
+    check_options,
+    each_trial,
+    excesses_of,
+    fit_family,
+    warn_of_failures,
+)
+from ._family import Family
+from ._fits import name_of, shape_columns
+from ._fitter import MIN_STEPS
+from ._likelihood import Floats
+from ._lookup import as_family
+from ._resampling import owners_of, trial_generators, with_observers
+from ._significance import ks_distance, p_by_recordings, p_by_simulation
+
+FEWEST_RECORDINGS = 10  # Fewer say too little about how recordings vary.
+_FAMILIES = ("gpd", "exponential", "weibull", "gamma", "lognormal")
+_MEASURES = ["log_likelihood", "aic", "delta_aic", "bic", "best", "ks", "p_value", "resampled"]
+
+
+def compare_distributions(
+    steps: Any,
+    y: ArrayLike | None = None,
+    *,
+    families: Any = _FAMILIES,
+    location: float | str | None = "auto",
+    n_resamples: int = 199,
+    min_steps: int = MIN_STEPS,
+    random_state: Seed = None,
+    n_jobs: int | None = None,
+) -> pd.DataFrame:
+    """Fit several families to each trial, rank them, and test each fit.
+
+    All families are fitted to the same steps: those above the smallest one, or above a fixed
+    location. The test is Kolmogorov and Smirnov's, and fits the parameters again in each
+    resample. A trial with steps in 10 or more recordings is resampled by recording, which allows
+    for dependence between the steps of one. For any other trial the resamples are simulated from
+    the fit, which takes the steps as independent and rejects too often if they are not.
+
+    Parameters
+    ----------
+    steps : TrialValues or list
+        Each trial's step lengths. In a list, a trial is a 1-D array, or a list with one array
+        for each of its recordings.
+    y : array-like of shape (n_trials,), optional
+        The observers, to become a column.
+    families : sequence, default=("gpd", "exponential", "weibull", "gamma", "lognormal")
+        Anything that `DistributionFitter` takes as its family.
+    location : "auto", None or float, default="auto"
+        With ``"auto"``, each family starts at zero or at the smallest step, whichever is more
+        likely. None and a number mean what they do for `DistributionFitter`.
+    n_resamples : int, default=199
+        The smallest possible p-value is ``1 / (n_resamples + 1)``. Zero skips the test, which
+        takes nearly all of the time.
+    min_steps : int, default=10
+        A trial with fewer steps to fit gets NaN, and is counted in a warning.
+    random_state : int, Generator or RandomState, optional
+        Seeds the resamples.
+    n_jobs : int, optional
+        The number of threads. The result does not depend on it.
+
+    Returns
+    -------
+    DataFrame
+        One row for each ``trial`` and ``family``. The fit is in ``shape`` (and ``shape2`` and so
+        on, if a family has more), ``scale`` and ``location``; ``n_steps`` counts the fitted
+        steps. ``log_likelihood``, ``aic`` and ``bic`` take the steps as independent.
+        ``delta_aic`` is the distance from the trial's lowest AIC, and ``best`` marks its lowest
+        BIC. ``ks`` is the largest gap between the two distribution functions, ``p_value`` is
+        its test, and ``resampled`` is ``"recordings"`` or ``"steps"``.
+
+    See Also
+    --------
+    fit_intervals : The uncertainty of one family's parameters.
+    shape_by_threshold : Whether the GPD holds at least for the longer steps.
+    skgaze.plots.plot_tail : Draw a trial's rows against its steps.
+
+    References
+    ----------
+    G. Jogesh Babu and C. R. Rao, "Goodness-of-fit Tests When Parameters Are Estimated",
+    Sankhyā 66(1), 2004.
+
+    Examples
+    --------
+    >>> from scipy.stats import gamma
+    >>> from skgaze import compare_distributions
+    >>> steps = gamma.rvs(3, size=2000, random_state=0)
+    >>> table = compare_distributions([steps], n_resamples=39, random_state=0)
+    >>> table.loc[table["best"], "family"].item()
+    'gamma'
+    >>> table.loc[table["p_value"] <= 0.05, "family"].tolist()
+    ['gpd', 'exponential', 'lognormal']
+    """
+    steps, chosen = as_steps(steps), _as_families(families)
+    check_consistent_length(steps, y)
+    check_scalar(n_resamples, "n_resamples", Integral, min_val=0)
+    if isinstance(location, str) and location != "auto":
+        raise ValueError(f"location must be 'auto', None or a number; got {location!r}.")
+    origin = None if isinstance(location, str) else location
+    check_options(origin, min_steps)
+    generators = trial_generators(random_state, len(steps))
+    rows = [[{"trial": i, "family": f.name} for f in chosen] for i in range(len(steps))]
+
+    def compare(trial: int) -> None:
+        excesses = excesses_of(steps[trial], origin, min_steps)
+        order = np.argsort(excesses.values)
+        owners = owners_of(steps, trial, excesses)[order]
+        excesses = excesses._replace(values=excesses.values[order])
+        n_tied, failure = len(steps[trial]) - len(order), None
+        for family, row in zip(chosen, rows[trial], strict=True):
+            try:
+                row |= _judge(
+                    family, excesses, owners, location, n_tied, n_resamples, generators[trial]
+                )
+            except NoFitError as error:
+                failure = error
+        if failure:
+            raise failure
+
+    warn_of_failures(steps, each_trial(compare, steps, steps.sizes * (50 + n_resamples), n_jobs))
+    shapes = shape_columns(max(1, *(len(family.parameters) - 2 for family in chosen)))
+    columns = ["trial", "family", *shapes, "scale", "location", "n_steps", *_MEASURES]
+    table = pd.DataFrame([row for trial in rows for row in trial], columns=columns)
+    lowest = table.groupby("trial")[["aic", "bic"]].transform("min")
+    table["delta_aic"], table["best"] = table["aic"] - lowest["aic"], table["bic"] == lowest["bic"]
+    table["n_steps"] = table["n_steps"].fillna(0).astype(int)
+    table.attrs["families"] = [name_of(family) for family in chosen]
+    return with_observers(table, y, 1)
+
+
+def _as_families(families: Any) -> list[Family]:
+    is_one = isinstance(families, str) or not np.iterable(families)
+    chosen = [as_family(family) for family in ([families] if is_one else families)]
+    names = [family.name for family in chosen]
+    if not names or len(set(names)) < len(names):
+        raise ValueError(f"families must hold at least one family, and each once; got {names}.")
+    return chosen
+
+
+def _judge(
+    family: Family,
+    excesses: Excesses,
+    owners: NDArray[np.intp],
+    location: float | str | None,
+    n_tied: int,
+    n_resamples: int,
+    rng: np.random.Generator,
+) -> dict[str, Any]:
+    """Fit one family to one trial's sorted excesses, and give its row."""
+    fixed, origins = not (location is None or location == "auto"), [excesses.origin]
+    if location == "auto" and excesses.origin > 0 and np.isfinite(family.distribution.a):
+        origins.append(0.0)
+    candidates = [_fit_from(origin, family, excesses, fixed) for origin in origins]
+    log_likelihood, origin, fit, ordered = max(candidates, key=lambda candidate: candidate[0])
+    n_free = len(fit) - fixed
+    row = dict(zip(shape_columns(len(fit) - 2), fit, strict=False)) | {
+        "scale": fit[-2],
+        "location": origin + fit[-1],
+        "n_steps": len(ordered),
+        "log_likelihood": log_likelihood,
+        "aic": 2 * n_free - 2 * log_likelihood,
+        "bic": np.log(len(ordered)) * n_free - 2 * log_likelihood,
+        "ks": ks_distance(family, fit, ordered),
+    }
+    if not n_resamples:
+        return row
+    options: dict[str, Any] = {"fixed": fixed, "n_resamples": n_resamples, "rng": rng}
+    if owners.max() + 1 >= FEWEST_RECORDINGS:
+        p_value = p_by_recordings(family, fit, ordered, owners, **options)
+        return row | {"p_value": p_value, "resampled": "recordings"}
+    # Several steps on the location show that it is the true lower end, and no chance minimum.
+    from_smallest = not fixed and origin == excesses.origin and n_tied == 1
+    p_value = p_by_simulation(family, fit, ordered, from_smallest=from_smallest, **options)
+    return row | {"p_value": p_value, "resampled": "steps"}
+
+
+def _fit_from(
+    origin: float, family: Family, excesses: Excesses, fixed: bool
+) -> tuple[float, float, Floats, Floats]:
+    values = excesses.values + (excesses.origin - origin)
+    fit = fit_family(family, values, fixed)
+    return family.evaluate("logpdf", fit, values).sum(), origin, fit, values
