@@ -79,7 +79,9 @@ if __name__ == "__main__":
     shared = {"name": MEASURES, "n_people": (8, 20, 45)}
     errors, pairs = (0.01, 0.03, 0.1, 0.3), ((0.01, 0.03), (0.1, 0.1), (0.2, 0.3))
     single = table(one_model, n_runs, **shared, error=errors, n_probes=(3, 12), spread=(0, 1, 2))
-    paired = table(two_models, n_runs, **shared, errors=pairs, n_probes=[6], correlation=(0.5, 0.95))
+    paired = table(
+        two_models, n_runs, **shared, errors=pairs, n_probes=[6], correlation=(0.5, 0.95)
+    )
     for cells, size in ((single, "error"), (paired, "errors")):
         print(cells.round(3).to_string(index=False))
         print(cells.groupby(["name", "n_people"])["coverage"].agg(["min", "mean"]).round(3))

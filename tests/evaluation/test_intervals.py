@@ -198,3 +198,33 @@ def test_a_bootstrapped_difference_is_paired_and_matches_columns_by_name():
 def test_impossible_options_are_refused(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         ev.confidence_interval(ev.rank_k_accuracy, *gaussian(4, 2), **options)
+
+
+def test_hits_and_misses_get_mirrored_intervals():
+    y = np.arange(8).repeat(3)
+    once = np.arange(24) < 1
+    low, high = ev.confidence_interval(ev.rank_k_accuracy, y, with_misses(once, y))
+    mirrored = ev.confidence_interval(ev.rank_k_accuracy, y, with_misses(~once, y))
+    assert mirrored == pytest.approx((1 - high, 1 - low))
+
+
+def test_the_measures_keywords_reach_the_interval():
+    assert ev.confidence_interval(ev.rank_k_accuracy, *gaussian(8, 6, mean=0), k=8)[1] == 1
+
+
+def test_independent_false_claims_count_once_although_each_involves_two_people():
+    y = np.arange(300)
+    scores = np.random.default_rng(0).uniform(size=(300, 300))
+    scores[y, y] = 0.8  # Any threshold rejects all true claims or none, so false ones decide.
+    width = np.ptp(ev.confidence_interval(ev.equal_error_rate, y, scores))
+    assert width == pytest.approx(2 * 1.96 * np.sqrt(0.2 * 0.8 / (300 * 299)), rel=0.2)
+
+
+def test_a_perfect_model_against_a_useless_one_is_bounded_as_by_newcombe():
+    y = np.arange(600)
+    perfect, useless = with_misses(0, y), with_misses(1, y)
+    gap = stats.binomtest(0, 600).proportion_ci(method="wilson").high
+    expected = (1, 0, 1, 1 - np.sqrt(2) * gap, 1)
+    assert ev.compare_models(ev.rank_k_accuracy, y, perfect, useless) == pytest.approx(
+        expected, abs=1e-4
+    )

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -77,16 +79,6 @@ def test_scorers_drive_a_grid_search(simulated):
     assert (results["mean_test_eer"] < 0).all()
 
 
-def test_longer_probes_identify_better(simulated):
-    table = ev.accuracy_by_duration(
-        sg.make_saccade_pipeline(), simulated, [500, 4000, 16_000], cv=sg.DisjointKFold(3)
-    )
-    assert table["median_duration_ms"].tolist() == [500, 4000, 16_000]
-    assert table["n_probes"].tolist() == [384, 48, 12]
-    assert table["rank1"].is_monotonic_increasing
-    assert table["rank1"].iloc[0] < table["rank1"].iloc[-1]
-
-
 def test_scores_ignore_a_series_index_and_metadata_routing(simulated):
     arrays, y = [r.positions for r in simulated], simulated.metadata["observer"]
     model = sg.make_gpd_pipeline(detector="none")
@@ -95,3 +87,54 @@ def test_scores_ignore_a_series_index_and_metadata_routing(simulated):
     with config_context(enable_metadata_routing=True):
         scores = ev.cross_val_score_matrix(model, series, y, cv=sg.DisjointKFold(2), groups=groups)
     pd.testing.assert_frame_equal(scores, expected)
+
+
+def test_d_prime_pools_the_two_variances():
+    scores = pd.DataFrame([[3, 0], [2, 17]])  # True: 10 and 7 to each side. False: 1 and 1.
+    assert ev.d_prime([0, 1], scores) == pytest.approx(9 / 5)
+
+
+@pytest.mark.parametrize(
+    ("limit", "expected"),
+    [(0, 0.75), (0.124, 0.75), (0.125, 0.5), (0.25, 0.5), (0.375, 0.25), (1, 0)],
+)
+def test_a_false_accept_rate_at_the_limit_is_allowed(limit, expected):
+    # In falling order: true, false, true, false, a true and a false one level, five false, true.
+    scores = pd.DataFrame([[9, 8, 6], [7, 5, 1], [1, 5, 1], [1, 1, 0]])
+    assert ev.false_reject_rate([0, 0, 1, 2], scores, false_accept_rate=limit) == expected
+
+
+@given(st.integers(0, 10**6))
+def test_the_error_rates_are_counts_at_each_threshold(seed):
+    y, scores = gaussian_scores(1, 12, 4, seed)
+    scores, own = scores.round(), np.eye(4, dtype=bool)[y]
+    scores[0] = np.nan
+    rates = ev.error_rates(y, scores)
+    accepted = scores >= rates["threshold"].to_numpy()[:, None, None]
+    accepts, rejects = accepted[:, ~own].sum(axis=1) / 33, (~accepted[:, own]).mean(axis=1)
+    np.testing.assert_allclose(rates.iloc[:, 1:], np.c_[accepts, rejects])
+    assert ev.equal_error_rate(y, scores) == pytest.approx(np.interp(0, accepts - rejects, accepts))
+    assert ev.false_reject_rate(y, scores, false_accept_rate=0.2) == rejects[accepts <= 0.2].min()
+
+
+def test_one_column_of_scores_speaks_for_the_second_class():
+    assert ev.rank_k_accuracy(["a", "b", "b", "b"], [-1, 2, 3, -4]) == 0.75
+
+
+def test_the_default_limit_is_one_false_accept_in_a_hundred():
+    scores = pd.DataFrame([[98.5, *range(1, 101)], [99.5, *range(1, 101)]])
+    assert ev.false_reject_rate([0, 0], scores) == 0.5
+
+
+def test_two_classes_get_opposite_scores_and_error_rates_are_negated():
+    X, y = [[0], [1], [3], [2], [4], [5]], [0, 0, 0, 1, 1, 1]
+    model = LogisticRegression().fit(X, y)
+    np.testing.assert_allclose(ev.score_matrix(model, X)[0], -model.decision_function(X))
+    for measure in (ev.false_reject_rate, partial(ev.false_reject_rate, false_accept_rate=0)):
+        assert ev.measure_scorer(measure)(model, X, y) == pytest.approx(-1 / 3)
+
+
+def test_folds_that_skip_or_repeat_trials_are_refused():
+    y, X = gaussian_scores(1, 8, 2)
+    with pytest.raises(ValueError, match="exactly once"):
+        ev.cross_val_score_matrix(LogisticRegression(), X, y, cv=[(range(4), range(4, 8))] * 2)

@@ -176,3 +176,28 @@ def test_dates_that_overlap_between_people_still_separate_their_sessions():
     cases = ((o, "s", o + later) for o in range(8) for later in (0, 2))
     X, y = sg.make_trials(stubs(cases, ("observer", "stimulus", "session")), disjoint="session")
     assert y[X.blocks == 0].tolist() == y[X.blocks == 1].tolist() == list(range(8))
+
+
+def test_common_session_names_share_a_block_although_someone_lacks_the_first():
+    cases = [*((o, "s", day) for o in "abc" for day in (1, 2, 3)), ("d", "s", 2), ("d", "s", 3)]
+    X, y = sg.make_trials(stubs(cases, ("observer", "stimulus", "session")), disjoint="session")
+    assert X.blocks[y == "d"].tolist() == [1, 2]
+
+
+def test_an_observer_who_saw_none_of_a_set_gets_another():
+    recordings = stubs([*(("a", s) for s in range(8)), ("b", 0), ("b", 1)])
+    X, y = sg.make_trials(recordings, 1, 8, n_blocks=2, random_state=0)
+    assert [trial.metadata["stimulus"][0] for trial in X[y == "b"]] == [0] * 4 + [1] * 4
+
+
+def test_the_last_window_needs_no_gap_and_windows_of_windows_keep_counting():
+    whole = sg.Recordings.from_arrays([np.arange(20).reshape(10, 2)], sampling_rate=1000)
+    short = sg.make_windows(sg.make_windows(whole, 4, gap_ms=2), 2)
+    assert [window.x[0] for window in short] == [0, 4, 12, 16]
+    assert short.metadata["window"].tolist() == [0, 1, 2, 3]
+
+
+def test_a_window_goes_to_the_fold_in_which_its_middle_falls():
+    windows = stubs((("a", "s", w) for w in range(10)), ("observer", "stimulus", "window"))
+    folds = sg.DisjointKFold(3, disjoint="window").split(windows)
+    assert [test.tolist() for _, test in folds] == [[0, 1, 2], [3, 4, 5, 6], [7, 8, 9]]
