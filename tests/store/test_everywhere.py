@@ -77,6 +77,17 @@ def test_a_gallery(both):
     assert_allclose(*both(job), rtol=1e-5)
 
 
+def test_identify(both):
+    found, expected = both(lambda recordings: sg.identify(recordings, n_folds=2))
+    assert_frame_equal(found.figures, expected.figures)
+    assert (found.notes, found.cautions) == (expected.notes, expected.cautions)
+
+
+def test_inspect(both):
+    found, expected = both(lambda recordings: str(sg.inspect_recordings(recordings)))
+    assert found == expected
+
+
 def test_the_event_table(both):
     assert_frame_equal(*both(sg.event_table))
 
