@@ -8,8 +8,14 @@ from numpy.typing import NDArray
 from ..containers import Recording, equal_axes
 from ._base import SpeedDetector
 from ._masks import near_blinks, saccade_mask
-from ._thresholds import flicker_size, local_noise, median_speed, slowest_peak_without_geometry
-from ._velocity import n_steps, step_velocities
+from ._thresholds import (
+    flicker_size,
+    median_speed,
+    median_speed_of,
+    peak_thresholds,
+    slowest_peak_without_geometry,
+)
+from ._velocity import Trace, n_steps, step_speeds
 
 _NOISE_BLOCK_MS = 4000.0
 _SETTLING_MS = 4.0  # Coders end a saccade once the eye is seen at rest, not as it gets there.
@@ -101,30 +107,28 @@ class AdaptiveDetector(SpeedDetector):
         rate, degrees = self._rate(recording), recording.degrees_per_unit
         steps_in = partial(n_steps, rate=rate)
         scale = equal_axes(recording.unit, recording.screen) if degrees is None else degrees * rate
-        connected = recording.connected(self.max_gap_ms)
-        velocities = partial(step_velocities, recording.positions, connected, scale)
+        trace = Trace(recording.positions, recording.connected(self.max_gap_ms), *scale)
 
         reach = steps_in(self.window_ms / 2)
-        smooth, sharp = velocities(reach), velocities(0)
-        noise, slowest, fastest = median_speed(smooth[2]), self.min_peak_speed, self.max_speed
+        speed = step_speeds(trace, reach)
+        noise, slowest, fastest = median_speed(speed), self.min_peak_speed, self.max_speed
         if degrees is None:
-            noise = max(noise, flicker_size(sharp) / (2 * reach + 1))
-            slowest, fastest = slowest_peak_without_geometry(smooth[2], noise), np.inf
-        noises = local_noise(smooth[2], max(1, steps_in(_NOISE_BLOCK_MS)), noise)
-        # Quantised speeds can equal the threshold, and then rounding must not decide.
-        threshold = np.maximum(self.noise_factor * noises, slowest) * (1 + 1e-9)
+            noise = max(noise, flicker_size(trace) / (2 * reach + 1))
+            slowest, fastest = slowest_peak_without_geometry(speed, noise), np.inf
+        block = max(1, steps_in(_NOISE_BLOCK_MS))
+        threshold = peak_thresholds(speed, block, noise, float(self.noise_factor), float(slowest))
 
         slow, sharp_reach = self.edge_fraction * threshold.min(), 0
-        while sharp_reach < reach and 2 * median_speed(sharp[2]) > slow:
+        while sharp_reach < reach and 2 * median_speed_of(trace, sharp_reach) > slow:
             sharp_reach = min(reach, max(1, 2 * sharp_reach))
-            sharp = velocities(sharp_reach)
 
-        time, margin = recording.time * (rate / 1000), steps_in(self.blink_margin_ms)
+        time, margin = recording.time, steps_in(self.blink_margin_ms)
         return saccade_mask(
-            smooth,
-            sharp,
+            trace,
+            (reach, sharp_reach),
+            speed,
             threshold,
-            spoiled=near_blinks(smooth[2], threshold, time, float(fastest), margin),
+            spoiled=near_blinks(speed, threshold, time, rate / 1000, float(fastest), margin),
             edge_fraction=float(self.edge_fraction),
             shortest=steps_in(self.min_duration_ms),
             longest=max(1, steps_in(self.max_duration_ms)),

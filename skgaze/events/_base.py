@@ -48,7 +48,7 @@ class SpeedDetector(BaseEstimator):
         for name, value in vars(self).items():
             if name == "max_gap_ms" and value is None:
                 continue
-            if not (isinstance(value, Real) and float(value) >= 0):
+            if not (isinstance(value, (float, Real)) and float(value) >= 0):
                 raise ValueError(
                     f"{type(self).__name__}'s {name} must be a number, zero or more; got {value!r}."
                 )

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from ..containers import Recording
 from ._base import SpeedDetector
-from ._velocity import n_steps, step_velocities
+from ._velocity import Trace, n_steps, step_speeds
 
 
 class IVTDetector(SpeedDetector):
@@ -58,11 +58,8 @@ class IVTDetector(SpeedDetector):
                 "The 'ivt' detector needs degrees. Pass a Screen with width_mm, height_mm and "
                 "distance_mm, or use detector='adaptive', which needs no geometry."
             )
-        connected = recording.connected(self.max_gap_ms)
-        *_, speed = step_velocities(
-            recording.positions, connected, degrees * rate, n_steps(self.window_ms / 2, rate)
-        )
-        fast = speed > self.threshold
+        trace = Trace(recording.positions, recording.connected(self.max_gap_ms), *degrees * rate)
+        fast = step_speeds(trace, n_steps(self.window_ms / 2, rate)) > self.threshold
         mask = np.zeros(len(recording), bool)
         mask[:-1] = fast
         mask[1:] |= fast

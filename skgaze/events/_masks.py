@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._compiled import kernel
+from ._velocity import Trace, velocity_at
 
 _MARGIN_PER_LOSS = 4  # A brief dropout is no blink, and spoils little around it.
 _ONSET_FRACTION = 0.2
@@ -15,13 +16,14 @@ def near_blinks(
     speed: NDArray[np.float64],
     threshold: NDArray[np.float64],
     time: NDArray[np.float64],
+    steps_per_ms: float,
     max_speed: float,
     margin: int,
 ) -> NDArray[np.bool_]:
     """Mark each loss or impossible speed, and the unrest on both sides of it.
 
     The lid drags the measured position before and after the pupil is lost. So the mark spreads
-    until it has covered a whole margin without a fast step. ``time`` is in sampling intervals.
+    until it has covered a whole margin without a fast step.
     """
     n = len(speed)
     marked = np.zeros(n, np.bool_)
@@ -31,7 +33,7 @@ def near_blinks(
         while stop < n and not speed[stop] <= max_speed:
             stop += 1
         if stop > start:
-            elapsed = time[stop] - time[start]
+            elapsed = time[stop] * steps_per_ms - time[start] * steps_per_ms
             n_lost = (round(elapsed) if elapsed > stop - start else stop - start) - 1
             quiet = min(margin, max(1, _MARGIN_PER_LOSS * n_lost))
             i, first = start - 1, start - quiet
@@ -51,8 +53,9 @@ def near_blinks(
 
 @kernel
 def saccade_mask(
-    smooth: NDArray[np.float64],
-    sharp: NDArray[np.float64],
+    trace: Trace,
+    reaches: tuple[int, int],
+    speed: NDArray[np.float64],
     threshold: NDArray[np.float64],
     spoiled: NDArray[np.bool_],
     edge_fraction: float,
@@ -61,8 +64,8 @@ def saccade_mask(
     wobble: int,
     settling: int,
 ) -> NDArray[np.bool_]:
-    """Find peaks in the ``smooth`` velocity, and their edges in the ``sharp`` one."""
-    speed, n = smooth[2], len(threshold)
+    """Find peaks in the ``speed`` of the first reach, and their edges with the second."""
+    n = len(threshold)
     mask = np.zeros(n + 1, np.bool_)
     i, previous_stop, previous_peak = 0, 0, 0.0
     while i < n:
@@ -74,35 +77,47 @@ def saccade_mask(
             if speed[i] > speed[top] * (1 + 1e-9):  # Rounding must not choose among equals.
                 top = i
             i += 1
-        start, stop = _edges(smooth, sharp, top, edge_fraction * threshold[top])
+        start, stop = _edges(trace, reaches, top, edge_fraction * threshold[top])
         i = max(i, stop)
         is_wobble = start - previous_stop < wobble and speed[top] < previous_peak
         if is_wobble or stop - start < shortest:
             continue
         previous_stop, previous_peak = stop, speed[top]
-        if stop - start <= longest and not spoiled[start:stop].any():
-            x, y, path = sharp[:, max(0, start - 1) : stop]  # A spike's way out comes first.
-            if np.hypot(np.nansum(x), np.nansum(y)) >= _LEAST_STRAIGHTNESS * np.nansum(path):
-                while stop < min(n, previous_stop + settling) and not np.isnan(speed[stop]):
-                    stop += 1
-                mask[start : stop + 1] = True
+        if stop - start > longest or spoiled[start:stop].any():
+            continue
+        if _is_straight(trace, reaches[1], max(0, start - 1), stop):  # With a spike's way out.
+            while stop < min(n, previous_stop + settling) and not np.isnan(speed[stop]):
+                stop += 1
+            mask[start : stop + 1] = True
     return mask
 
 
 @kernel
-def _edges(
-    smooth: NDArray[np.float64], sharp: NDArray[np.float64], top: int, slow: float
-) -> tuple[int, int]:
+def _is_straight(trace: Trace, reach: int, start: int, stop: int) -> bool:
+    x = y = path = 0.0
+    for i in range(start, stop):
+        dx, dy, length = velocity_at(trace, i, reach)
+        if not np.isnan(length):
+            x, y, path = x + dx, y + dy, path + length
+    return np.hypot(x, y) >= _LEAST_STRAIGHTNESS * path
+
+
+@kernel
+def _edges(trace: Trace, reaches: tuple[int, int], top: int, slow: float) -> tuple[int, int]:
     """Walk from a peak back to the onset, and on to the offset.
 
     Going back, only movement in the saccade's direction counts, which noise seldom imitates.
     Going on, any movement counts, since a saccade curls as it lands.
     """
-    x, y, peak = smooth[:, top]
+    smooth, sharp = reaches
+    x, y, peak = velocity_at(trace, top, smooth)
     onset_limit = max(slow, _ONSET_FRACTION * peak * (1 + 1e-9)) * peak
     start, stop = top, top + 1
-    while start > 0 and sharp[0, start - 1] * x + sharp[1, start - 1] * y > onset_limit:
+    while start > 0:
+        dx, dy, _ = velocity_at(trace, start - 1, sharp)
+        if not dx * x + dy * y > onset_limit:
+            break
         start -= 1
-    while stop < sharp.shape[1] and sharp[2, stop] > slow:
+    while stop < len(trace.connected) and velocity_at(trace, stop, sharp)[2] > slow:
         stop += 1
     return start, stop

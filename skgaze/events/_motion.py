@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..containers import Recording, Screen, equal_axes, read_only
 from ._thresholds import median_speed, slowest_peak_without_geometry
-from ._velocity import n_steps, step_velocities
+from ._velocity import Trace, n_steps, step_speeds, step_velocities
 
 _ASSUMED_RATE = 250.0
 _PEAK_WINDOW_MS, _SMOOTH_WINDOW_MS = 4.0, 16.0
@@ -48,13 +48,9 @@ class Motion:
             self.positions = screen.convert(recording.positions, recording.unit, "deg")
         self.connected = recording.connected(max_gap_ms)
         self.positions = read_only(self.positions)  # As in detectors, so nothing compiles twice.
-        sharp, self.smooth = (
-            step_velocities(
-                self.positions, self.connected, np.full(2, rate), n_steps(window / 2, rate)
-            )
-            for window in (_PEAK_WINDOW_MS, _SMOOTH_WINDOW_MS)
-        )
-        self.speed = sharp[2]
+        trace = Trace(self.positions, self.connected, float(rate), float(rate))
+        self.speed = step_speeds(trace, n_steps(_PEAK_WINDOW_MS / 2, rate))
+        self.smooth = step_velocities(trace, n_steps(_SMOOTH_WINDOW_MS / 2, rate))
         noise = median_speed(self.smooth[2])
         self.degree, self.impossible = 1.0, _IMPOSSIBLE
         if not in_degrees:

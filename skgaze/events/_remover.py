@@ -78,15 +78,14 @@ class FixationRemover(PluginUser, RaggedTransformer):
             Trials for trials, and recordings otherwise, with the detector's marks as ``kept``.
         """
         X = as_recordings_or_trials(X)
-        detector = self._plugin()
-        detect = partial(_detect_all, detector, describe(detector))
+        detect = partial(_detect_all, self._plugin())
         if isinstance(X, Recordings):
             return X.mark(detect)
         X = X.compact()
         return Trials(X.recordings.mark(detect), X.membership)
 
 
-def _detect_all(detector: Any, name: str, recordings: Recordings) -> NDArray[np.bool_]:
+def _detect_all(detector: Any, recordings: Recordings) -> NDArray[np.bool_]:
     kept = np.empty(len(recordings.time), bool)
     caveats_of = getattr(detector, "caveats", lambda recording: ())
     caveats: Counter[str] = Counter()
@@ -100,7 +99,8 @@ def _detect_all(detector: Any, name: str, recordings: Recordings) -> NDArray[np.
     for caveat, count in caveats.items():
         tally(_caveat, count, caveat)
     observers = recordings.metadata["observer"].take(empty).tolist() if empty else []
-    tally(_kept_nothing, len(empty), len(recordings), observers, name)
+    names = [describe(detector)] if empty else []  # An estimator's repr is slower than detection.
+    tally(_kept_nothing, len(empty), len(recordings), observers, names)
     return kept
 
 
@@ -108,9 +108,9 @@ def _caveat(count: int, caveat: str) -> str:
     return f"In {counted(count, 'recording')}, {caveat}"
 
 
-def _kept_nothing(count: int, total: int, observers: list[Any], detector: str) -> str:
+def _kept_nothing(count: int, total: int, observers: list[Any], names: list[str]) -> str:
     return (
-        f"The detector {detector} kept no sample in {count:,} of {counted(total, 'recording')} "
+        f"The detector {names[0]} kept no sample in {count:,} of {counted(total, 'recording')} "
         f"(of {listing(dict.fromkeys(observers))}), which will give no steps. They may be short "
         "or noisy, or need another detector."
     )

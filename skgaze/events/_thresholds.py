@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._compiled import kernel
+from ._velocity import Trace, step_speeds, velocity_at
 
 # Speeds are correlated, so a thinned series gives the same quantiles at a fraction of the cost.
 _VALUES_PER_QUANTILE = 256
@@ -11,11 +12,18 @@ _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 @kernel
+def _thinned(n: int, most: int) -> NDArray[np.int64]:
+    """Choose at most ``most`` of n steps. A fixed stride could fall in step with a paced task."""
+    if n <= most:
+        return np.arange(n)
+    phases = np.arange(most) * _GOLDEN_RATIO
+    return ((phases - np.floor(phases)) * n).astype(np.int64)
+
+
+@kernel
 def speed_quantile(speed: NDArray[np.float64], level: float, n_values: int) -> float:
     """Give a quantile of at most ``n_values`` of the speeds; 0 if all are NaN."""
-    if len(speed) > n_values:  # A fixed stride could fall in step with a paced task.
-        phases = np.arange(n_values) * _GOLDEN_RATIO
-        speed = speed[((phases - np.floor(phases)) * len(speed)).astype(np.int64)]
+    speed = speed[_thinned(len(speed), n_values)]
     values = speed[~np.isnan(speed)]
     if len(values) == 0:
         return 0.0
@@ -30,28 +38,37 @@ def median_speed(speed: NDArray[np.float64]) -> float:
 
 
 @kernel
-def local_noise(speed: NDArray[np.float64], block: int, floor: float) -> NDArray[np.float64]:
-    """Give each step the median speed of its stretch of about ``block`` steps, or the floor."""
-    n_blocks = max(1, len(speed) // block)
-    noise = np.empty_like(speed)
-    for i in range(n_blocks):
-        start, stop = i * len(speed) // n_blocks, (i + 1) * len(speed) // n_blocks
-        noise[start:stop] = max(floor, speed_quantile(speed[start:stop], 0.5, 64))
-    return noise
+def median_speed_of(trace: Trace, reach: int) -> float:
+    """Give the `median_speed` of a trace, from only the steps that it looks at."""
+    steps = _thinned(len(trace.connected), _VALUES_PER_QUANTILE)
+    return median_speed(np.array([velocity_at(trace, i, reach)[2] for i in steps]))
 
 
 @kernel
-def flicker_size(steps: NDArray[np.float64]) -> float:
+def peak_thresholds(
+    speed: NDArray[np.float64], block: int, noise: float, factor: float, slowest: float
+) -> NDArray[np.float64]:
+    """Scale the median speed of each stretch of about ``block`` steps, or at least ``noise``."""
+    n_blocks = max(1, len(speed) // block)
+    threshold = np.empty_like(speed)
+    for i in range(n_blocks):
+        start, stop = i * len(speed) // n_blocks, (i + 1) * len(speed) // n_blocks
+        local = max(noise, speed_quantile(speed[start:stop], 0.5, 64))
+        # Quantised speeds can equal the threshold, and then rounding must not decide.
+        threshold[start:stop] = np.maximum(factor * local, slowest) * (1 + 1e-9)
+    return threshold
+
+
+@kernel
+def flicker_size(trace: Trace) -> float:
     """Give the smallest step that neither neighbour carries on: one unit of quantised data."""
-    x, y, length = steps[0], steps[1], steps[2]
-    smallest = np.inf
-    for i in range(1, len(length) - 1):
-        if (
-            0 < length[i] < smallest
-            and x[i] * x[i - 1] + y[i] * y[i - 1] <= 0
-            and x[i] * x[i + 1] + y[i] * y[i + 1] <= 0
-        ):
-            smallest = length[i]
+    lengths, smallest = step_speeds(trace, 0), np.inf
+    for i in range(1, len(lengths) - 1):
+        if 0 < lengths[i] < smallest:
+            x, y, _ = velocity_at(trace, i, 0)
+            before, after = velocity_at(trace, i - 1, 0), velocity_at(trace, i + 1, 0)
+            if x * before[0] + y * before[1] <= 0 and x * after[0] + y * after[1] <= 0:
+                smallest = lengths[i]
     return smallest if smallest < np.inf else 0.0
 
 
