@@ -34,6 +34,11 @@ class Recording:
         Each sample's index into `label_names`, or -1.
     label_names : tuple of str
         The event labels that the data came with.
+
+    See Also
+    --------
+    Recordings : Many recordings, with their metadata.
+    register_detector : Add a detector, which is given one recording at a time.
     """
 
     positions: NDArray[np.float64]

@@ -48,6 +48,12 @@ class Recordings(Ragged):
     label_names : tuple of str, default=()
         See `Recording`.
 
+    See Also
+    --------
+    read : Read recordings from a tracker's files.
+    StoredRecordings : Recordings whose samples stay on disk.
+    make_trials : Pool recordings into trials.
+
     Examples
     --------
     >>> import pandas as pd

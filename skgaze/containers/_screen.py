@@ -25,6 +25,10 @@ class Screen:
     distance_mm : float, optional
         Distance from the eye to the screen. Needed for degrees.
 
+    See Also
+    --------
+    Recordings.to_unit : Convert recordings between pixels and degrees.
+
     Examples
     --------
     >>> from skgaze import Screen

@@ -15,7 +15,7 @@ from ._recordings import Recordings
 
 
 class _Pooled(Ragged):
-    """Rows that each pool some recordings of a shared store."""
+    """Rows that each pool some of the same recordings."""
 
     membership: Membership
 
@@ -51,9 +51,15 @@ class Trials(_Pooled):
     Parameters
     ----------
     recordings : Recordings
-        The store that all trials share.
+        The recordings that all trials share.
     membership : Membership
         The indices of each trial's recordings.
+
+    See Also
+    --------
+    make_trials : Draw trials from recordings.
+    DisjointKFold : Split trials so that no recording is on both sides.
+    TrialValues : What a step computes from trials.
     """
 
     def __init__(self, recordings: Recordings, membership: Membership) -> None:
@@ -62,7 +68,7 @@ class Trials(_Pooled):
 
     @property
     def metadata(self) -> pd.DataFrame:
-        """The table with one row per recording of the store."""
+        """The table with one row per recording."""
         return self.recordings.metadata
 
     @property
@@ -116,6 +122,11 @@ class TrialValues(_Pooled):
         One row per recording, for splitters and messages.
     names : sequence of str, default=()
         The names of the columns of two-dimensional values.
+
+    See Also
+    --------
+    StepLengths : Gives the lengths of each trial's steps.
+    SaccadeFeatures : Gives a row of features for each saccade.
     """
 
     def __init__(

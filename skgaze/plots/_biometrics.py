@@ -37,6 +37,11 @@ def plot_cmc(
     -------
     Axes
         The axes drawn on.
+
+    See Also
+    --------
+    skgaze.evaluation.cmc_curve : The values that this plots.
+    plot_det : The errors of verification.
     """
     ax, curve = styled(ax), cmc_curve(y_true, scores)
     if not ax.lines:
@@ -72,6 +77,11 @@ def plot_det(
     -------
     Axes
         The axes drawn on.
+
+    See Also
+    --------
+    skgaze.evaluation.error_rates : The values that this plots.
+    plot_cmc : The accuracy of identification.
     """
     ax = styled(ax)
     _, accepts, rejects = Claims.of(y_true, scores).trade_off()
@@ -151,6 +161,10 @@ def plot_durations(table: pd.DataFrame, *, label: str = "Model", ax: Axes | None
     -------
     Axes
         The axes drawn on.
+
+    See Also
+    --------
+    skgaze.evaluation.accuracy_by_duration : Measure the curve.
     """
     return _plot_accuracy(
         table, table["median_duration_ms"] / 1000, "Probe duration (s)", label, ax
@@ -174,6 +188,10 @@ def plot_noise(table: pd.DataFrame, *, label: str = "Model", ax: Axes | None = N
     -------
     Axes
         The axes drawn on.
+
+    See Also
+    --------
+    skgaze.evaluation.accuracy_by_noise : Measure the curve.
     """
     return _plot_accuracy(table, table["noise_deg"], "Added noise (degrees)", label, ax)
 
@@ -195,6 +213,10 @@ def plot_rates(table: pd.DataFrame, *, label: str = "Model", ax: Axes | None = N
     -------
     Axes
         The axes drawn on.
+
+    See Also
+    --------
+    skgaze.evaluation.accuracy_by_rate : Measure the curve.
     """
     ax = _plot_accuracy(table, table["sampling_rate"], "Sampling rate (Hz)", label, ax)
     rates = np.unique(np.concatenate([line.get_xdata() for line in ax.lines]))

@@ -105,6 +105,10 @@ def list_plugins() -> pd.DataFrame:
     DataFrame
         The columns ``kind``, ``name``, ``package``, and ``conflict``, which is true where
         several packages claim the name.
+
+    See Also
+    --------
+    register_metric, register_detector, register_reader, register_distribution
     """
     rows = sorted((claim[:3] for claim in _claims()), key=lambda row: KINDS.index(row[0]))
     table = pd.DataFrame(rows, columns=["kind", "name", "package"])
@@ -166,6 +170,11 @@ def register_detector(name: str, detector: Any) -> None:
         A name that no installed package uses. Registering it again replaces the detector.
     detector : callable
         Maps a `Recording` to a boolean array that is true at the samples to keep.
+
+    See Also
+    --------
+    skgaze.testing.check_detector : Test a detector before you rely on it.
+    list_plugins : The names that are known.
     """
     register("detector", name, detector)
 
@@ -179,5 +188,10 @@ def register_reader(name: str, reader: Any) -> None:
         A name that no installed package uses. Registering it again replaces the reader.
     reader : object
         A reader, as the hook reference describes.
+
+    See Also
+    --------
+    skgaze.testing.check_reader : Test a reader before you rely on it.
+    list_plugins : The names that are known.
     """
     register("reader", name, reader)
