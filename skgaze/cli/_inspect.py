@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ._data import data_options, load_with_formats
+from ._data import data_options, load_by_setup
 
 
 @click.command()
@@ -18,8 +18,8 @@ def inspect(*, detector: str, as_json: bool, **options: Any) -> None:
     """
     from ..diagnostics import inspect_recordings
 
-    recordings, formats = load_with_formats(options)
+    sets, formats = load_by_setup(options)
     if not options["paths"]:
         click.echo("No PATH is given, so these observers are simulated.", err=True)
-    inspection = inspect_recordings(recordings, detector=detector, formats=formats)
+    inspection = inspect_recordings(sets, detector=detector, formats=formats)
     click.echo(inspection.to_json() if as_json else inspection)

@@ -131,3 +131,13 @@ def test_sets_on_different_screens_are_inspected_side_by_side(frame):
     assert copies.endswith("NA on s and NA on u.")
     assert "Observers   3\n" in str(inspection)
     assert json.loads(inspection.to_json())["setups"][1] == "px; screen 1000 x 1080 px"
+
+
+def test_a_folder_of_mixed_screens_is_inspected(tmp_path):
+    for name, right in (("a", 1279), ("b", 1919)):
+        samples = staircase(name, "s")[["time", "x", "y"]].assign(pupil=900.0).astype({"time": int})
+        text = samples.to_csv(sep="\t", header=False, index=False, float_format="%.1f")
+        (tmp_path / f"{name}.asc").write_text(f"MSG\t0 GAZE_COORDS 0 0 {right} 719\n{text}")
+    report = json.loads(run(tmp_path, "--pattern", "{observer}.asc", "--json").stdout)
+    assert report["setups"] == ["px; screen 1280 x 720 px", "px; screen 1920 x 720 px"]
+    assert [(row["observer"], row["setup"]) for row in report["observers"]] == [("a", 1), ("b", 2)]
