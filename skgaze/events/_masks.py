@@ -67,7 +67,7 @@ def saccade_mask(
     """Find peaks in the ``speed`` of the first reach, and their edges with the second."""
     n = len(threshold)
     mask = np.zeros(n + 1, np.bool_)
-    i, previous_stop, previous_peak = 0, 0, 0.0
+    i, previous_stop, previous_peak = np.intp(0), 0, 0.0
     while i < n:
         if not speed[i] > threshold[i]:
             i += 1

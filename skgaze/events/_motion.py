@@ -43,7 +43,9 @@ class Motion:
             rate = _ASSUMED_RATE
             self.time = np.arange(len(recording)) * (1000 / rate)
         in_degrees = recording.degrees_per_unit is not None
-        self.positions = recording.positions * equal_axes(recording.unit, screen)
+        self.positions: NDArray[np.float64] = recording.positions * equal_axes(
+            recording.unit, screen
+        )
         if in_degrees and screen is not None:
             self.positions = screen.convert(recording.positions, recording.unit, "deg")
         self.connected = recording.connected(max_gap_ms)

@@ -92,7 +92,7 @@ def event_table(
     if isinstance(gaze, Trials):
         gaze = gaze.compact().recordings
     remover = FixationRemover(detector).fit(gaze)
-    chosen = remover.detector_  # type: ignore[attr-defined]
+    chosen = remover.detector_
     if chosen is keep_everything:
         raise ValueError(
             "The detector 'none' marks every sample, so it tells no events apart. Use 'adaptive', "

@@ -7,7 +7,8 @@ from .._compiled import kernel
 from ._velocity import Trace, step_speeds, velocity_at
 
 # Speeds are correlated, so a thinned series gives the same quantiles at a fraction of the cost.
-_VALUES_PER_QUANTILE = 256
+# They are numpy's integers, since numba would compile a callee anew for each plain one.
+_VALUES_PER_QUANTILE, _VALUES_PER_BLOCK = np.intp(256), np.intp(64)
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -27,8 +28,25 @@ def speed_quantile(speed: NDArray[np.float64], level: float, n_values: int) -> f
     values = speed[~np.isnan(speed)]
     if len(values) == 0:
         return 0.0
-    rank = int(level * len(values))
-    return np.partition(values, rank)[rank]
+    return _select(values, int(level * len(values)))
+
+
+@kernel
+def _select(values: NDArray[np.float64], rank: int) -> float:
+    """Find the value of this rank, in place. np.partition would take seconds to compile."""
+    low, high = 0, len(values) - 1
+    while low < high:
+        pivot, left, right = values[rank], low, high
+        while left <= right:
+            while values[left] < pivot:
+                left += 1
+            while values[right] > pivot:
+                right -= 1
+            if left <= right:
+                values[left], values[right] = values[right], values[left]
+                left, right = left + 1, right - 1
+        low, high = left if right < rank else low, right if rank < left else high
+    return values[rank]
 
 
 @kernel
@@ -53,7 +71,7 @@ def peak_thresholds(
     threshold = np.empty_like(speed)
     for i in range(n_blocks):
         start, stop = i * len(speed) // n_blocks, (i + 1) * len(speed) // n_blocks
-        local = max(noise, speed_quantile(speed[start:stop], 0.5, 64))
+        local = max(noise, speed_quantile(speed[start:stop], 0.5, _VALUES_PER_BLOCK))
         # Quantised speeds can equal the threshold, and then rounding must not decide.
         threshold[start:stop] = np.maximum(factor * local, slowest) * (1 + 1e-9)
     return threshold

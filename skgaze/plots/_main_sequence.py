@@ -69,7 +69,7 @@ def plot_main_sequence(
     fits = fits[fits["max_speed"].notna() & fits["observer"].isin(spans.index)]
     ends = np.empty((len(fits), 2))
     for row, fit in enumerate(fits.itertuples()):
-        amplitudes = np.linspace(*spans.loc[fit.observer], 100)
+        amplitudes = np.linspace(spans.at[fit.observer, 0], spans.at[fit.observer, 0.98], 100)
         values = _curve(fit, y, amplitudes)
         ax.plot(amplitudes, values, color=colors[fit.observer], linewidth=1.6)
         ends[row] = amplitudes[-1], values[-1]

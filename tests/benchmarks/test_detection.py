@@ -5,6 +5,27 @@ import pytest
 
 import skgaze as sg
 
+DETECT = """
+import timeit
+import skgaze as sg
+duration_ms, n = map(int, sys.argv[1:])
+gaze = sg.datasets.simulate_observers(
+    2, n, duration_ms=duration_ms, sampling_rate=1000, random_state=0
+)[:n]
+remover = sg.FixationRemover().fit(gaze)
+result["marks"] = remover.transform(gaze).kept.nonzero()[0].tolist()
+result["seconds"] = min(timeit.repeat(lambda: remover.transform(gaze), number=1, repeat=200))
+"""
+
+
+@pytest.mark.parametrize(("seconds", "n"), [(5, 1), (60, 10)])
+def test_the_default_detector_against_the_release(released, current, report, seconds, n):
+    before, now = (code.run(DETECT, 1000 * seconds, n) for code in (released, current))
+    group = f"detection, {n} x {seconds} s at 1000 Hz"
+    report(group, "451a2a5", before["seconds"], peer=True)
+    report(group, "now", now["seconds"])
+    assert now["marks"] == before["marks"]
+
 
 @pytest.fixture(scope="module")
 def recordings(gazecom45):

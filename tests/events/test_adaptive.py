@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import cohen_kappa_score
 
 import skgaze as sg
+from skgaze.events._thresholds import speed_quantile
+from skgaze.events._velocity import Trace, step_speeds
 
 ONSETS = np.arange(300, 6000, 400)
 detect = sg.AdaptiveDetector()
@@ -135,3 +137,19 @@ def test_saccades_are_plausible_on_other_trackers(hooge, events, tracker):
     onsets, offsets = events(kept, np.median(recordings.sampling_rates))
     assert 1.5 < len(onsets) / (recordings.durations_ms.sum() / 1000) < 4
     assert 25 < np.median(offsets - onsets) < 55
+
+
+@given(st.integers(0, 2**32), st.integers(0, 60), st.integers(0, 9))
+def test_speeds_and_their_quantiles_are_numpys(seed, n, reach):
+    rng = np.random.default_rng(seed)
+    positions, connected = rng.integers(3, size=(n + 1, 2)).astype(float), rng.random(n) > 0.1
+    expected = np.full(n, np.nan)
+    for run in np.split(np.arange(n), np.flatnonzero(~connected)):
+        for i in (run := run[connected[run]]):
+            steps = np.diff(positions, axis=0)[run[abs(run - i) <= reach]]
+            expected[i] = np.hypot(*steps.mean(axis=0) * [2, 3])
+    positions.flags.writeable = False
+    speed = step_speeds(Trace(positions, connected, 2.0, 3.0), reach)
+    np.testing.assert_allclose(speed, expected, atol=1e-12)
+    ordered, level = np.sort(speed[connected]), rng.random()
+    assert speed_quantile(speed, level, 64) == [*ordered, 0][int(level * len(ordered))]
