@@ -32,6 +32,11 @@ def cmc_curve(y_true: ArrayLike, scores: ArrayLike) -> pd.Series:
     -------
     Series
         The share of probes whose observer is among the best k, indexed by k from 1.
+
+    See Also
+    --------
+    rank_k_accuracy : One point of the curve.
+    skgaze.plots.plot_cmc : Draws the curve.
     """
     claims = Claims.of(y_true, scores)
     better, tied = claims.ranks()
@@ -55,6 +60,11 @@ def rank_k_accuracy(y_true: ArrayLike, scores: ArrayLike, *, k: int = 1) -> floa
     -------
     float
         From 0 to 1. Chance is ``k / n_observers``.
+
+    See Also
+    --------
+    cmc_curve : The same for every rank.
+    confidence_interval : How sure the figure is.
 
     Examples
     --------
@@ -83,6 +93,16 @@ def error_rates(y_true: ArrayLike, scores: ArrayLike) -> pd.DataFrame:
     -------
     DataFrame
         ``threshold`` (falling), ``false_accept_rate`` and ``false_reject_rate``.
+
+    See Also
+    --------
+    equal_error_rate : The point where the two rates meet.
+    skgaze.plots.plot_det : Draws the trade-off.
+
+    References
+    ----------
+    Martin, A., Doddington, G., Kamm, T., Ordowski, M. and Przybocki, M. (1997). The DET curve in
+    assessment of detection task performance. Eurospeech 1997.
     """
     claims = Claims.of(y_true, scores)
     true, false = claims.scored()
@@ -115,6 +135,11 @@ def equal_error_rate(y_true: ArrayLike, scores: ArrayLike) -> float:
     -------
     float
         Interpolated on `error_rates`. Chance is 0.5.
+
+    See Also
+    --------
+    false_reject_rate : The errors at a stricter threshold.
+    confidence_interval : How sure the figure is.
     """
     _, accepts, rejects = Claims.of(y_true, scores).trade_off()
     return where_equal(accepts, rejects)
@@ -138,6 +163,10 @@ def false_reject_rate(
     -------
     float
         The share of true claims that are rejected.
+
+    See Also
+    --------
+    error_rates : Both rates at every threshold.
     """
     check_number(false_accept_rate, "false_accept_rate", 0, 1, closed="both")
     _, accepts, rejects = Claims.of(y_true, scores).trade_off()
@@ -158,6 +187,15 @@ def d_prime(y_true: ArrayLike, scores: ArrayLike) -> float:
     -------
     float
         The difference of the means, over the root of the mean of the two variances.
+
+    See Also
+    --------
+    equal_error_rate : A measure that does not depend on the scale of the scores.
+
+    References
+    ----------
+    Daugman, J. (2000). Biometric decision landscapes. Technical Report 482, University of
+    Cambridge Computer Laboratory.
     """
     true, false = Claims.of(y_true, scores).scored()
     return float((true.mean() - false.mean()) / np.sqrt((true.var() + false.var()) / 2))

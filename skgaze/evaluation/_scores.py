@@ -30,6 +30,10 @@ def score_matrix(estimator: Any, X: Any) -> pd.DataFrame:
     -------
     DataFrame of shape (n_probes, n_observers)
         A higher score means a better match.
+
+    See Also
+    --------
+    cross_val_score_matrix : Fits and scores fold by fold.
     """
     scores = np.asarray(_scores_of(estimator, X), dtype=float)
     if scores.ndim == 1:

@@ -32,6 +32,11 @@ def make_windows(recordings: Recordings, duration_ms: float, *, gap_ms: float = 
     Recordings
         One recording per window. The metadata column ``window`` counts them within the source.
 
+    See Also
+    --------
+    make_trials : Keeps windows apart with ``disjoint="window"``.
+    velocity_windows : Windows as a plain array, for a deep network.
+
     Examples
     --------
     >>> import skgaze as sg
