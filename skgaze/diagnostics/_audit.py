@@ -14,7 +14,7 @@ from ._probes import observer_rates, rates_differ_by_observer
 
 # With few probes, one shuffle can by luck keep nearly all labels. With many, one fold will do.
 _FEWEST_SHUFFLED = 96
-_ENOUGH_SHUFFLED = 250
+_ENOUGH_PROBES = 250
 _MOST_SHUFFLES = 12
 
 
@@ -25,9 +25,16 @@ def shuffled_scores(model: Prepared, rng: np.random.Generator) -> tuple[NDArray[
         y = probes.y.copy()
         for fold in np.unique(probes.folds):
             y[probes.folds == fold] = rng.permutation(y[probes.folds == fold])
-        tables.append(model.scores(y, probes.first_folds(_ENOUGH_SHUFFLED)))
+        tables.append(model.scores(y, probes.first_folds(_ENOUGH_PROBES)))
         labels.append(y[tables[-1].index])
     return np.concatenate(labels), pd.concat(tables)
+
+
+def noise_scores(model: Prepared) -> pd.DataFrame:
+    """Score enough folds for a control. Sessions differ too much for some to stand for all."""
+    probes = model.probes
+    by_session = probes.disjoint == "session"
+    return model.scores(folds=None if by_session else probes.first_folds(_ENOUGH_PROBES))
 
 
 def luck_limit(y: NDArray[Any]) -> float:

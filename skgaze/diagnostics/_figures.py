@@ -32,14 +32,11 @@ def figures_of(y: NDArray[Any], scores: pd.DataFrame, intervals: bool = True) ->
 def differences(y: NDArray[Any], scores: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """Subtract each other model's figures from the first one's, paired by observer."""
     main, *others = scores
-    rows = [
-        [
-            value
-            for measure in _MEASURES.values()
-            for value in compare_models(measure, y, scores[main], scores[name])[2:]
-        ]
-        for name in others
-    ]
+    rows = []
+    for name in others:
+        tested = scores[name].index
+        pair = y[tested], scores[main].loc[tested], scores[name]
+        rows.append([end for each in _MEASURES.values() for end in compare_models(each, *pair)[2:]])
     columns = [name + end for name in _MEASURES for end in ("", "_low", "_high")]
     return pd.DataFrame(rows, index=others, columns=columns, dtype=float)
 

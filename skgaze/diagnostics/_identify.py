@@ -115,7 +115,7 @@ def identify(
         empty, copies = _survey(recordings)
         probes = draw_probes(recordings, empty, copies, disjoint, n_folds, n_stimuli, rng)
         run = score_all(probes, settings, audit, curves, int(rng.integers(2**32)), progress)
-    figures = {name: figures_of(probes.y, scores) for name, scores in run.scores.items()}
+    figures = {name: figures_of(probes.y[rows.index], rows) for name, rows in run.scores.items()}
     # An interval over observers would miss the variation between shuffles.
     figures |= {name: figures_of(*shuffle, False) for name, shuffle in run.shuffles.items()}
     main, metadata = next(iter(run.scores.values())), probes.X.metadata

@@ -9,6 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import RidgeClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._text import counted
@@ -18,10 +21,8 @@ from ..events import FixationRemover
 from ..models import make_gpd_pipeline, make_noise_pipeline, make_saccade_pipeline
 from ._notes import note, quietly
 from ._probes import Probes
-from ._rivals import OneVsSampleSVC
 
-_MOST_OBSERVERS_FOR_ALL_RIVALS = 100
-_RIVALS = 200
+_MOST_OBSERVERS_FOR_SVC = 100  # One machine for each costs the square of the people.
 _AUDIT_NAMES = ("noise", "shuffled", "resampled")
 
 
@@ -140,10 +141,11 @@ class Models:
         steps = chain["lengths"].fit_transform(self._marked)
         with quietly():  # The probes without a fit are counted with the other misses.
             fits = fit_table(steps)[list(PARAMETERS)].to_numpy()
-        if len(np.unique(self.probes.y)) > _MOST_OBSERVERS_FOR_ALL_RIVALS:
-            chain.set_params(svc=OneVsSampleSVC(_RIVALS))
+        if len(np.unique(self.probes.y)) > _MOST_OBSERVERS_FOR_SVC:
+            kernel = Nystroem(n_components=_MOST_OBSERVERS_FOR_SVC, random_state=0)
+            chain.set_params(svc=make_pipeline(kernel, RidgeClassifier()))
             note(
-                f"With over {_MOST_OBSERVERS_FOR_ALL_RIVALS} observers, the GPD chain trains each "
-                f"one's classifier against {_RIVALS} trials of the others, and not against all."
+                f"With over {_MOST_OBSERVERS_FOR_SVC} observers, the GPD chain ends in a kernel "
+                "ridge classifier, in place of one support vector machine for each observer."
             )
         return chain[3:], fits, ~np.isnan(fits[:, 0])

@@ -58,7 +58,8 @@ class Identification:
     split_reason : str
         Why the data was split by `disjoint`.
     model_scores : dict of DataFrame
-        The held-out scores of each row of `figures`, but for shuffled labels.
+        The held-out scores of each row of `figures`, but for shuffled labels. Their index is the
+        position in `y_true`; of many probes, ``noise`` scores only the first folds.
     own_models : tuple of str
         The names of your own models.
     differences : DataFrame

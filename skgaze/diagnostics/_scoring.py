@@ -11,7 +11,7 @@ from tqdm import tqdm
 from .._text import counted, listing
 from ..evaluation import rank_k_accuracy
 from ._alterations import ROOM_BELOW, accuracy_curves, counter_rates, countermeasures
-from ._audit import shuffled_scores
+from ._audit import noise_scores, shuffled_scores
 from ._models import Models, NotEnoughDataError, Settings
 from ._notes import quietly
 from ._probes import Probes
@@ -62,7 +62,7 @@ def score_all(
 def _score(run: Run, models: Models, name: str, audit: bool, seed: int) -> None:
     if name == "noise":
         with quietly():
-            run.scores[name] = models.prepare(name).scores()
+            run.scores[name] = noise_scores(models.prepare(name))
         return
     own, is_main = name in models.settings.own, name == models.settings.names[0]
     prepared = models.prepare(name)

@@ -33,7 +33,9 @@ def _noise(result: "Identification") -> Iterator[str]:
                 "That is above chance. Noise mostly reflects the set-up, so some of the main "
                 "result may too."
             )
-        yield f"Fixation noise alone names {noise['rank1']:.1%}. {verdict}"
+        n_tested = len((result.model_scores or {}).get("noise", result.scores))
+        part = f" of the {n_tested:,} probes tried" if n_tested < len(result.scores) else ""
+        yield f"Fixation noise alone names {noise['rank1']:.1%}{part}. {verdict}"
 
 
 def _shuffles(result: "Identification") -> Iterator[str]:

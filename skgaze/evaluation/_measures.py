@@ -186,7 +186,8 @@ def d_prime(y_true: ArrayLike, scores: ArrayLike) -> float:
     Returns
     -------
     float
-        The difference of the means, over the root of the mean of the two variances.
+        The difference of the means, over the root of the mean of the two variances. If neither
+        kind of score varies it is infinite, or NaN if they are also equal.
 
     See Also
     --------
@@ -198,4 +199,5 @@ def d_prime(y_true: ArrayLike, scores: ArrayLike) -> float:
     Cambridge Computer Laboratory.
     """
     true, false = Claims.of(y_true, scores).scored()
-    return float((true.mean() - false.mean()) / np.sqrt((true.var() + false.var()) / 2))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return float((true.mean() - false.mean()) / np.sqrt((true.var() + false.var()) / 2))

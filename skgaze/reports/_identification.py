@@ -64,8 +64,9 @@ def _add_errors(page: Page, result: Identification) -> None:
     main = result.figures.index[0]
     figure, (left, right) = new_figure(1, 2, size=(11, 5))
     for name, scores in (result.model_scores or {main: result.scores}).items():
-        plot_cmc(result.y_true, scores, label=result.title(name), ax=left)
-        plot_det(result.y_true, scores, label=result.title(name), ax=right)
+        y_true = result.y_true[scores.index]
+        plot_cmc(y_true, scores, label=result.title(name), ax=left)
+        plot_det(y_true, scores, label=result.title(name), ax=right)
     page.figure(figure, "Identification by rank (CMC), and the trade-off in verification (DET).")
     figure, (ax,) = new_figure(size=(8, 7))
     plot_confusion(result.y_true, result.scores, ax=ax)

@@ -5,16 +5,13 @@ import joblib
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.svm import SVC
 
 import skgaze as sg
 from skgaze.datasets import simulate_observers
 from skgaze.diagnostics import _alterations, _audit, _models
 from skgaze.diagnostics._notes import collected_notes, note
-from skgaze.diagnostics._rivals import OneVsSampleSVC
 from skgaze.evaluation import compare_models, cross_val_score_matrix, equal_error_rate
 from skgaze.preprocessing import Degrader
 
@@ -113,25 +110,33 @@ def test_the_curves_follow_noise_and_rate(drifting):
 def test_with_many_probes_fewer_folds_are_shuffled(simulated, monkeypatch):
     sizes, held_out = [], _models._held_out
     monkeypatch.setattr(_audit, "_FEWEST_SHUFFLED", 1)
-    monkeypatch.setattr(_audit, "_ENOUGH_SHUFFLED", 7)
+    monkeypatch.setattr(_audit, "_ENOUGH_PROBES", 7)
     monkeypatch.setattr(_alterations, "_COUNTER_RATES", ())
     monkeypatch.setattr(_models, "_held_out", lambda *a: sizes.append(a[-1].sum()) or held_out(*a))
     sg.identify(simulated, detector="none")
     assert sizes == [4] * (6 + 2)
 
 
-def test_sampled_rivals_equal_one_against_the_rest_when_the_sample_is_whole():
-    rng, y = np.random.default_rng(0), np.arange(8).repeat(10)
-    X = rng.normal(size=(8, 3))[y] + rng.normal(0, 0.2, (80, 3))
-    expected = OneVsRestClassifier(SVC()).fit(X, y).decision_function(X + 0.1)
-    found = OneVsSampleSVC(80).fit(X, y).decision_function(X + 0.1)
-    np.testing.assert_allclose(found, expected, atol=1e-8)
-    assert (OneVsSampleSVC(30).fit(X, y).decision_function(X).argmax(axis=1) == y).mean() > 0.9
+def test_of_many_probes_noise_is_scored_and_compared_on_the_first_folds(monkeypatch, tmp_path):
+    monkeypatch.setattr(_audit, "_FEWEST_SHUFFLED", 1)
+    monkeypatch.setattr(_audit, "_ENOUGH_PROBES", 3)
+    monkeypatch.setattr(_alterations, "_COUNTER_RATES", ())
+    recordings = simulate_observers(3, 2, n_sessions=2, random_state=0)
+    models = {"saccades": quantiles()}
+    result = sg.identify(recordings, models=models, disjoint="stimulus")
+    noise, first = result.figures["rank1"]["noise"], result.folds["rank1"][0]
+    assert result.differences["rank1"]["noise"] == pytest.approx(first - noise)
+    assert "of the 3 probes tried" in result.audit[0]
+    sg.reports.write_identification(result, tmp_path / "report.html")
+    assert len(sg.identify(recordings, models=models).model_scores["noise"]) == 6
 
 
-def test_a_crowd_is_told_that_its_rivals_are_sampled(simulated, monkeypatch):
-    monkeypatch.setattr(_models, "_MOST_OBSERVERS_FOR_ALL_RIVALS", 3)
-    assert "not against all" in sg.identify(simulated, detector="none", audit=False).notes[0]
+def test_a_crowd_gets_a_cheaper_last_step_and_is_told(drifting, monkeypatch):
+    monkeypatch.setattr(_models, "_MOST_OBSERVERS_FOR_SVC", 5)
+    smooth = Degrader(smoothing_ms=200).transform(drifting)
+    result = sg.identify(smooth, detector="none", audit=False)
+    assert "kernel ridge" in result.notes[0]
+    assert result.rank1 > 2 * result.chance
 
 
 def test_one_cause_gives_one_note():
