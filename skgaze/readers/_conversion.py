@@ -91,11 +91,7 @@ class Conversion:
             raise TypeError(f"store must be the path of a folder; got {folder!r}.")
         self._store = Store(Path(folder))
         self._paths = list(map(str, paths))
-        self._options = {
-            option.name: getattr(options, option.name)
-            for option in fields(options)
-            if option.name != "max_size_mb"  # It changes no sample.
-        }
+        self._options = _meaning(options)
         self._code = {name: _code_of(reader) for name, reader in readers.items()}
         self._key = _digest([path.absolute() for path in paths], self._options)
         # Taken first, so that a file that changes during the conversion is noticed next time.
@@ -152,6 +148,20 @@ class Conversion:
         self._store.put_catalogue(self._key, outcome.sets[0], self._names, header)
         if self._earlier is not None:
             self._store.remove(self._earlier.files.keys() - self._names)
+
+
+def _meaning(options: ReadOptions) -> dict[str, Any]:
+    """Spell the options one way, so that Python and the commands find each other's conversions."""
+    values = {option.name: getattr(options, option.name) for option in fields(options)}
+    del values["max_size_mb"]  # It changes no sample.
+    if options.screen is not None:
+        values |= {"screen": options.screen_for(None), "screen_mm": None, "distance_mm": None}
+    if isinstance(options.metadata, str):
+        values["metadata"] = [options.metadata]
+    for name in ("sampling_rate", "screen_mm", "distance_mm", "min_confidence"):
+        if values[name] is not None:
+            values[name] = np.asarray(values[name], float)
+    return values
 
 
 def _is_current(header: dict[str, Any], state: str) -> bool:

@@ -10,9 +10,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from numpy.testing import assert_array_equal
 
 import skgaze as sg
+from skgaze.cli import main
 from skgaze.exceptions import DataWarning
 from skgaze.readers import _conversion, _memory
 
@@ -152,6 +154,16 @@ def test_other_options_give_another_reading_and_leave_the_first_intact(data, sto
         sg.read(store)
     with pytest.raises(ValueError, match=r"is a store.*got unit"):
         sg.read(store, unit="deg")
+
+
+def test_a_command_finds_what_python_converted_with_the_same_options(data, store, parsed):
+    screen = sg.Screen(800, 600, width_mm=400, height_mm=300, distance_mm=570)
+    sg.read(data, store=store, screen=screen, sampling_rate=250, metadata="stimulus")
+    options = "--screen 800x600 --screen-mm 400x300 --rate 250 --metadata stimulus --distance-mm"
+    for distance, n_parsed in (("570", 3), ("600", 6)):
+        command = ["inspect", str(data), "--store", str(store), *options.split(), distance]
+        assert CliRunner().invoke(main, command).exit_code == 0
+        assert len(parsed) == n_parsed
 
 
 def test_a_changed_reader_is_noticed(data, store):
