@@ -22,7 +22,7 @@ _MEASURES = {"rank1": rank_k_accuracy, "eer": equal_error_rate}
 
 def figures_of(y: NDArray[Any], scores: pd.DataFrame, intervals: bool = True) -> dict[str, float]:
     """Give one model's row of figures."""
-    figures = {}
+    figures: dict[str, float] = {}
     for name, measure in _MEASURES.items():
         low, high = confidence_interval(measure, y, scores) if intervals else (np.nan, np.nan)
         figures |= {name: measure(y, scores), f"{name}_low": low, f"{name}_high": high}

@@ -152,7 +152,7 @@ def inspect_recordings(
     >>> sg.inspect_recordings(simulated).observers["recordings"].tolist()
     [3, 3]
     """
-    parts = list(recordings) if isinstance(recordings, list | tuple) else [recordings]
+    parts: list[Any] = list(recordings) if isinstance(recordings, list | tuple) else [recordings]
     if not parts or not all(isinstance(part, Recordings) and len(part) for part in parts):
         raise ValueError(f"Pass Recordings, at least one, as from skgaze.read; got {recordings!r}.")
     with collected_notes() as remarks:
@@ -237,7 +237,7 @@ def _measure(recording: Recording, detected: bool) -> list[float]:
     """Give one recording's `_COUNTS`."""
     steps = np.hypot(np.diff(recording.x), np.diff(recording.y))
     flags = (np.isnan(recording.x), np.isfinite(steps), steps == 0, np.diff(recording.time) == 0)
-    counts: list[float] = [np.count_nonzero(flag) for flag in flags]
+    counts: list[float] = [int(np.count_nonzero(flag)) for flag in flags]
     if not detected or recording.kept is None:
         return [*counts, np.nan, np.nan]
     connected, kept = recording.connected(), recording.kept

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_scalar
 
 from .._checks import check_number
@@ -39,7 +39,7 @@ class People:
     def __len__(self) -> int:
         return int(self.of_probes.max()) + 1
 
-    def total(self, values: NDArray[Any]) -> Floats:
+    def total(self, values: ArrayLike) -> NDArray[Any]:
         """Sum one value for each probe by person."""
         size = 0 if self.of_columns is None else self.of_columns.max() + 1
         return np.bincount(self.of_probes, values, size)

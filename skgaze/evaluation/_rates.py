@@ -46,13 +46,13 @@ class Rate:
 
     @classmethod
     def _of(cls, errors: NDArray[Any], counts: NDArray[Any], per_case: int, usual: float) -> Self:
-        size, n_people = counts.sum() / per_case, np.count_nonzero(counts)
+        size, n_people = counts.sum() / per_case, int(np.count_nonzero(counts))
         value = errors.sum() / counts.sum()
         residuals = (errors - value * counts) * np.sqrt(n_people / max(n_people - 1, 1))
         squares, binomial = residuals @ residuals, size * value * (1 - value)
         # A claim's own noise is in the residuals of both its people, and must count once.
         seen = max(squares / binomial - (per_case - 1), 1) if binomial else 1
-        witnesses = np.count_nonzero(errors if value < 0.5 else counts - errors)
+        witnesses = int(np.count_nonzero(errors if value < 0.5 else counts - errors))
         weight = max(witnesses - 1, 0) / (max(witnesses - 1, 0) + _PRIOR_PEOPLE)
         cluster = counts @ counts / counts.sum()
         design_effect = min(seen**weight * (1 + (cluster - 1) * usual) ** (1 - weight), cluster)
