@@ -13,7 +13,8 @@ _DAY_MS = 86_400_000.0
 _TICK_RANGES = ((1.25e17, 1.45e17), (6.3e17, 6.5e17))
 # A date is passed over, since 01/02 could be January or February, and so is a time zone.
 _TIME_OF_DAY = (
-    r"(?i)^(?:[\d./-]{6,10}[ T]|0 days )?(?:(\d\d?):)?(\d\d?:\d\d)(?:[.,:](\d+))?"
+    r"(?i)^(?:[\d./-]{6,10}[ T]|\d\d?[ -][a-z]{3}[ -]\d{4} |0 days )?"
+    r"(?:(\d\d?):)?(\d\d?:\d\d?)(?:([.,:])(\d+))?"
     r" ?(?:([AP])M|Z|[-+]\d\d:?\d\d)?$"
 )
 
@@ -26,7 +27,9 @@ def clock_readings(cells: pd.Series) -> pd.Series | None:
     if not first.str.match(_TIME_OF_DAY).any():
         return None
     parts = cells.astype("string").str.extract(_TIME_OF_DAY)
-    hours, rest, fraction, half = (part for _, part in parts.items())
+    hours, rest, mark, fraction, half = (part for _, part in parts.items())
+    if (mark == ":").any() and fraction.str.len().max() == 3:
+        fraction = fraction.str.zfill(3)  # After a colon, 9:41:7:8 is 8 ms and not 800.
     hours, half = hours.fillna("0").astype(int), half.fillna("").str.upper()
     hours = hours.where(half == "", hours % 12 + 12 * (half == "P").astype(int))
     written = hours.astype("string") + ":" + rest + "." + fraction.fillna("0").str[:9]

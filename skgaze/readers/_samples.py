@@ -10,6 +10,7 @@ from ._columns import as_text
 from ._eyes import SIDES, choose_gaze
 from ._loss import placeholders
 from ._options import ReadOptions
+from ._time_base import unstated_time_unit, without_stopped_clock, without_stray_text
 from ._units import DOUBTS, apparent_unit
 
 _GAZE_COLUMNS = tuple(
@@ -62,6 +63,7 @@ def assemble(samples: Samples, options: ReadOptions, notes: list[str]) -> Record
     frame = samples.frame.copy(deep=False)
     if frame.empty:
         raise ValueError("It has no gaze samples.")
+    frame = without_stopped_clock(without_stray_text(frame, notes), notes)
     unit = samples.unit or options.unit or "px"
     if options.unit not in (None, unit):
         notes.append(
@@ -98,7 +100,7 @@ def assemble(samples: Samples, options: ReadOptions, notes: list[str]) -> Record
         {role: role for role in roles if role in frame},
         extra,
         own_rates if options.sampling_rate is None else options.sampling_rate,
-        options.time_unit or samples.time_unit or "ms",
+        options.time_unit or samples.time_unit or unstated_time_unit(frame, notes),
         notes,
     )
     if "observer" not in frame:

@@ -187,3 +187,58 @@ def test_stretches_that_are_written_again_are_left_out(timed, xs, rows):
     with pytest.warns(DataWarning, match="repeat the timestamp"):
         recordings = timed(10 * np.array(rows), 1.0 + np.array(rows))
     assert (xs(recordings), recordings.breaks) == ([*range(1, 31)], None)
+
+
+@pytest.mark.parametrize(
+    "stamps",
+    [
+        ["9:41:9:998", "9:41:10:8", "9:41:10:18"],
+        ["01-Mar-2024 09:41:59.99", "01-Mar-2024 09:42:00.00", "01-Mar-2024 09:42:00.01"],
+    ],
+    ids=["no leading zeros", "a month's name"],
+)
+def test_a_time_of_day_as_programs_write_it(write, stamps):
+    path = write("a.csv", ["time,x,y", *(f"{stamp},1.5,2" for stamp in stamps)])
+    assert np.diff(sg.read(path).time) == pytest.approx([10, 10])
+
+
+def stamped(write, stamps, xs=None):
+    rows = zip(stamps, range(500, 600) if xs is None else xs, strict=False)
+    return write("a.csv", ["time,x,y", *(f"{stamp},{x},300" for stamp, x in rows)])
+
+
+@pytest.mark.parametrize(("unit", "per_s"), [("s", 1), ("us", 10**6), ("ns", 10**9)])
+def test_unix_time_needs_no_unit(write, unit, per_s):
+    step = per_s // 100 or 0.01
+    path = stamped(write, [1_700_000_000 * per_s + row * step for row in range(5)])
+    with pytest.warns(DataWarning, match=f"Unix time in {unit}"):
+        assert sg.read(path).sampling_rates == pytest.approx([100], rel=1e-3)
+
+
+def test_milliseconds_as_large_as_unix_seconds_stay_milliseconds(write):
+    assert sg.read(stamped(write, 1_700_000_000 + 4 * np.arange(5))).sampling_rates == [250]
+
+
+@pytest.mark.parametrize(("step", "unit", "rate"), [(0.1, "s", 10), (1000, "us", 1000)])
+def test_a_rate_that_another_unit_explains_better_is_doubted(write, step, unit, rate):
+    path = stamped(write, step * np.arange(40))
+    with pytest.warns(DataWarning, match=f"In {unit} they would give {rate:,} Hz"):
+        sg.read(path)
+    assert sg.read(path, time_unit=unit).sampling_rates == pytest.approx([rate])
+
+
+def test_timestamps_that_a_spreadsheet_rounded_to_one_give_way_to_the_rate(write):
+    with pytest.warns(DataWarning, match="timestamps are the same"):
+        recordings = sg.read(stamped(write, ["1.70001E+12"] * 40), sampling_rate=100)
+    assert np.diff(recordings.time) == pytest.approx([10] * 39)
+
+
+def test_a_program_that_polls_faster_than_the_tracker_is_noticed(write):
+    with pytest.warns(DataWarning, match="polls faster"):
+        sg.read(stamped(write, range(0, 400, 4), np.repeat(range(500, 550), 2)))
+
+
+def test_a_last_line_of_text_is_no_observer(write, names):
+    with pytest.warns(DataWarning, match=r"last row \(End of export\)"):
+        recordings = sg.read(write("a.csv", ["observer,t,x,y", "a,0,1,2", "End of export"]))
+    assert names(recordings, "observer") == [("a",)]
