@@ -70,3 +70,21 @@ def test_screens_that_cannot_be_joined_are_read_apart(write, tmp_path):
     assert (found, len(formats)) == ([(1280, ["a", "c"]), (1920, ["b"])], 3)
     with pytest.raises(ValueError, match=r"a\.asc, .*b\.asc: .*differ in unit or screen"):
         sg.read(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["EyeDir{}", "gaze_ray_direction_{}", "gaze_vec_{}_left"])
+def test_what_is_named_as_a_direction_may_have_any_length(write, xs, name):
+    header = ",".join(name.format(axis) for axis in "XYZ")
+    with pytest.warns(DataWarning, match="direction vector"):
+        recordings = sg.read(write("a.csv", [header, "2,0,2", "0,0,0", "0,0,5"]))
+    assert (recordings.unit, xs(recordings)) == ("deg", [pytest.approx(45), None, 0])
+
+
+def test_two_parts_of_a_direction_do_not_pass_for_pixels(write):
+    with pytest.warns(DataWarning, match="no z"):
+        sg.read(write("a.csv", ["gaze_dir_x,gaze_dir_y", "0.1,0.2"]))
+
+
+def test_yaw_and_pitch_are_the_gaze_where_they_are_called_so(write, xs):
+    recordings = sg.read(write("a.csv", ["yaw,gaze_yaw_deg,gaze_pitch_deg", "7,3,2"]))
+    assert (recordings.unit, xs(recordings)) == ("deg", [3])

@@ -42,7 +42,7 @@ class GazeBaseReader(_RoundsReader):
         "x": "x",
         "y": "y",
         "valid": "val",
-        "target": ("xt", "dp"),
+        "target": ("x t", "d p"),
     }
     text: ClassVar = {**USUAL_NAMES, "label": "lab"}
     required = ("time", "x", "y", "valid", "target")
@@ -65,7 +65,7 @@ class GazeBaseVrReader(_RoundsReader):
         "time": "n",
         **{axis: axis for axis in "xy"},
         **{f"{side}_{axis}": side[0] + axis for side in SIDES for axis in "xy"},
-        "target": ("xt", "clx"),
+        "target": ("x t", "clx"),
     }
     text: ClassVar = {**USUAL_NAMES}
     required = ("time", "x", "left_x", "right_x", "target")

@@ -44,10 +44,15 @@ def refuse_text_line(cells: pd.DataFrame) -> None:
     text = ~_numeric(cells).any(axis=1) & ~cells.isin(MISSING_SPELLINGS).all(axis=1)
     if text.any():
         line = text.idxmax()
+        written = " ".join(filter(None, cells.loc[line]))[:60]
+        if line == cells.index[0]:
+            raise ValueError(
+                f"Line {line} is text ({written!r}), not a sample. If it is a row of units or a "
+                "second header, delete it, and put the units in the names, as in time_s or x_deg."
+            )
         raise ValueError(
-            f"Line {line} is text ({' '.join(filter(None, cells.loc[line]))[:60]!r}), not a "
-            "sample. If the file holds several blocks or tables, give each a file, or put them "
-            "below one header and name them in a column."
+            f"Line {line} is text ({written!r}), not a sample. If the file holds several blocks or "
+            "tables, give each a file, or put them below one header and name them in a column."
         )
 
 

@@ -12,7 +12,7 @@ MISSING = (
 )
 MISSING_SPELLINGS = sorted({*MISSING, *map(str.upper, MISSING), "NaN"})
 LARGEST_EXACT = 2**53  # Larger integers, such as nanoseconds, lose digits in a float.
-NUMBER = re.compile(r"\s*[-+\u2212]?[\d.,]+\s*")
+NUMBER = re.compile(r"\s*[-+\u2212]?[\d.,]+([eE][-+]?\d+)?\s*")
 _EITHER_WAY = r"[-+]?[1-9]\d{0,2}([.,]\d{3})+"
 
 

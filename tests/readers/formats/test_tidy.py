@@ -424,7 +424,14 @@ def test_remarks_neither_count_as_loss_nor_make_a_table_an_eyelink_file(write, x
 
 @pytest.mark.parametrize(
     ("name", "good", "bad"),
-    [("EyeFound", 1, 0), ("gaze_ok", 1, -1), ("Tracking Status", "Tracked", "Lost")],
+    [
+        ("EyeFound", 1, 0),
+        ("gaze_ok", 1, -1),
+        ("Tracking Status", "Tracked", "Lost"),
+        ("valid_gaze", 1, 0),
+        ("eyes_closed", 0, 1),
+        ("gaze_status", "Tracked", "NotTracked"),
+    ],
 )
 def test_a_column_that_says_whether_the_eye_is_seen_is_applied(write, xs, name, good, bad):
     assert xs(sg.read(write("a.tsv", [["x", "y", name], [5, 4, good], [6, 4, bad]]))) == [5, None]
@@ -458,3 +465,29 @@ def test_a_column_that_no_sample_fills_marks_events(write, xs, lines):
 def test_without_a_clock_a_row_of_empty_cells_is_a_lost_sample(write, xs, header):
     lines = [header, "1,5,1,5", "", "2,5,2,5", ",,,", "NA,NA,NA,NA", "3,5,3,5", ",,,"]
     assert xs(sg.read(write("a.csv", lines))) == [1, 2, None, None, 3]
+
+
+def test_a_flag_that_is_set_or_empty_is_doubted(write, xs):
+    with pytest.warns(DataWarning, match="'valid' is empty beside some positions"):
+        assert xs(sg.read(write("a.csv", ["x,y,valid", "5,4,1", "6,4,"]))) == [5, 6]
+
+
+def test_rows_from_another_device_are_no_lost_samples(write, xs):
+    rows = ["0,1,5,tracker", "4,2,5,tracker", "5,,,keyboard", "8,,,tracker", "12,3,5,tracker"]
+    with pytest.warns(DataWarning, match="event in column 'source'"):
+        assert xs(sg.read(write("a.csv", ["t,x,y,source", *rows]))) == [1, 2, None, 3]
+
+
+def test_a_row_of_units_is_named(write):
+    with pytest.raises(ValueError, match=r"Line 2 is text \('s px px'\).*row of units"):
+        sg.read(write("a.csv", ["t,x,y", "s,px,px", "0,1,5", "4,2,5", "8,2,5"]))
+
+
+def test_row_names_with_gaps_are_not_the_gaze(write, xs):
+    path = write("a.csv", ["X,x,y", "3,500,5", "9,510,5"])
+    assert (xs(sg.read(path)), xs(sg.read(path, x="X"))) == ([500, 510], [3, 9])
+
+
+def test_row_names_that_nothing_can_replace_are_doubted(write):
+    with pytest.warns(DataWarning, match="counts the rows"):
+        sg.read(write("a.csv", ["X,horizontal,Y", *(f"{n},500,300" for n in range(1, 41))]))

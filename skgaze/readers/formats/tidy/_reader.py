@@ -10,6 +10,7 @@ from ...._text import listing
 from ....containers import TIME_UNITS
 from ..._columns import lowered
 from ..._samples import SAMPLE_COLUMNS, Samples
+from ..._time_base import doubt_held_positions
 from ...tables import (
     POSITION_UNIT,
     TIME_UNIT,
@@ -21,11 +22,14 @@ from ...tables import (
     matching,
     trials_as_stimuli,
 )
-from ._gaze import read_directions, without_strays
-from ._loss import apply_flags, without_events
+from ._events import without_events
+from ._gaze import DIRECTION, doubt_row_numbers, read_directions, without_strays
+from ._loss import apply_flags
 from ._metadata import with_metadata
 
 _GAZE = "(gaze( (point|pos|position|dir|direction|vector|forward|angle))?|pos|position|eye)"
+_RAY = f"(((eye )?gaze|eye)( ray)? {DIRECTION}|dir|direction)"
+_ANGLES = {"x": "(azimuth|yaw)", "y": "(elevation|pitch)"}
 _EYES = {"l": "left", "r": "right", "b": "both", "binocular": "both", "combined": "both"}
 _CLOCK_WORD = re.compile("time|ticks|clock")
 _SHORTEST_FIXATION_MS = 50
@@ -36,12 +40,18 @@ def _position(axis: str) -> tuple[str, ...]:
         axis,
         f"({_GAZE} )?{axis}( (pos|position|coord|coordinate|gaze))?{POSITION_UNIT}",
         f"(combined|cyclopean) {_GAZE} {axis}{POSITION_UNIT}",
+        f"((combined|cyclopean) )?{_RAY} {axis}",
+        # Without the word gaze, these may be the angles of the head or of a target.
+        f"gaze {_ANGLES[axis]}{POSITION_UNIT}",
     )
 
 
-def _one_eye(side: str, axis: str) -> str:
+def _one_eye(side: str, axis: str) -> tuple[str, ...]:
     eye = f"({side}|{side[0]})"
-    return f"({eye} ({_GAZE} )?{axis}|({_GAZE} )?({axis} {eye}|{side} {axis})){POSITION_UNIT}"
+    return (
+        f"({eye} ({_GAZE} )?{axis}|({_GAZE} )?({axis} {eye}|{side} {axis})){POSITION_UNIT}",
+        f"{eye} {_RAY} {axis}|{_RAY} ({axis} {eye}|{eye} {axis})",
+    )
 
 
 class TidyReader(TableReader):
@@ -83,7 +93,7 @@ class TidyReader(TableReader):
         return columns
 
     def _named_like(self, table: Table, axis: str) -> set[int]:
-        patterns = (*_position(axis), _one_eye("left", axis), _one_eye("right", axis))
+        patterns = (*_position(axis), *_one_eye("left", axis), *_one_eye("right", axis))
         return {column.position for pattern in patterns for column in matching(table, pattern)}
 
     def _note_other_gaze(self, table: Table, taken: str) -> None:
@@ -98,9 +108,11 @@ class TidyReader(TableReader):
         notes = table.source.notes
         names = {role: table.names[at] for role, (at, _) in self.locate(table).items()}
         self._note_other_gaze(table, names.get("x", ""))
+        doubt_row_numbers(frame, table, notes)
         if table.block_starts and "segment" not in frame:
             frame["segment"] = np.searchsorted(table.block_starts, frame.index)
         frame = apply_flags(without_events(frame, notes), table.source)
+        doubt_held_positions(frame, notes)
         is_direction = read_directions(frame, names, notes)
         time_unit = units.get("time") if units.get("time") in TIME_UNITS else None
         if _holds_fixations(frame, table, time_unit):
