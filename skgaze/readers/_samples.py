@@ -11,7 +11,7 @@ from ._eyes import SIDES, choose_gaze
 from ._loss import placeholders
 from ._options import ReadOptions
 from ._time_base import unstated_time_unit, without_stopped_clock, without_stray_text
-from ._units import DOUBTS, apparent_unit
+from ._units import doubts_about
 
 _GAZE_COLUMNS = tuple(
     prefix + name for prefix in ("", "left_", "right_") for name in ("x", "y", "valid", "label")
@@ -105,8 +105,9 @@ def assemble(samples: Samples, options: ReadOptions, notes: list[str]) -> Record
     )
     if "observer" not in frame:
         arrays["metadata"]["observer"] = None
-    if samples.unit is None and (doubt := DOUBTS.get((unit, apparent_unit(arrays["positions"])))):
-        notes.append(doubt)
+    if samples.unit is None:
+        observers = arrays["metadata"]["observer"]
+        notes += doubts_about(unit, arrays["positions"], arrays["offsets"], observers)
     return Recordings(**arrays, unit="deg" if unit == "rad" else unit, screen=screen)
 
 

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .._text import listing
+
 _LOOKED_AT = 2000
 _FEWEST = 30
 _WORDS = {"px": "pixels", "deg": "degrees", "normalized": "fractions of the screen"}
@@ -55,3 +57,23 @@ def apparent_unit(positions: NDArray[np.float64]) -> str | None:
     if extent < 1.2 and np.all(np.median(points, axis=0) > 0.1):
         return "normalized"
     return "deg" if extent < 45 else None
+
+
+def doubts_about(
+    unit: str, positions: NDArray[np.float64], offsets: NDArray[np.int64], observers: pd.Series
+) -> list[str]:
+    """Give a note if one file's numbers belie the assumed unit, for all observers or for some."""
+    sizes = pd.Series(np.diff(offsets), observers.index)
+    longest = sizes.groupby(observers, sort=False).idxmax() if observers.nunique() > 1 else {}
+    seen = {
+        name: apparent_unit(positions[offsets[row] : offsets[row + 1]])
+        for name, row in longest.items()
+    }
+    odd = [name for name in seen if (unit, seen[name]) in DOUBTS]
+    if odd and unit in seen.values():
+        return [
+            f"The positions of the observers {listing(odd, 20)} do not look like {_WORDS[unit]}, "
+            "as the others' do, and a difference in unit would pass for a difference between "
+            "people. Give each unit a file, and state it in the columns' names, as in x_deg."
+        ]
+    return [doubt] if (doubt := DOUBTS.get((unit, apparent_unit(positions)))) else []

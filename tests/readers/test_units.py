@@ -27,6 +27,13 @@ def test_files_whose_values_differ_in_kind_are_named(write, tmp_path, other, uni
     assert len(caught) == 1
 
 
+def test_observers_of_one_table_whose_values_differ_in_kind_are_named(write):
+    people = {"ann": wandering(300, 500), "bo": wandering(10), "cy": wandering(300, 500)}
+    rows = [f"{name},{row}" for name, lines in people.items() for row in lines[1:]]
+    with pytest.warns(DataWarning, match="observers bo do not look like pixels"):
+        sg.read(write("a.csv", ["observer,t,x,y", *rows]))
+
+
 def test_degrees_that_are_called_so_give_no_warning(write):
     assert sg.read(write("a.csv", wandering(10)), unit="deg").unit == "deg"
 
