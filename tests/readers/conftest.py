@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from skgaze.exceptions import DataWarning
+from skgaze.plugins import _registry
 
 
 @pytest.fixture(autouse=True)
@@ -11,6 +12,13 @@ def _no_unexpected_warning():
     with warnings.catch_warnings():
         warnings.simplefilter("error", DataWarning)
         yield
+
+
+@pytest.fixture
+def no_plugins(monkeypatch):
+    """Hide the installed plugins, such as the one that reads EDF."""
+    built_in = [claim for claim in _registry._installed() if claim.package == "skgaze"]
+    monkeypatch.setattr(_registry, "_installed", lambda: built_in)
 
 
 @pytest.fixture

@@ -56,6 +56,7 @@ def test_files_of_one_name_stay_different_observers(write, names):
         ("b.asc", ["MSG\t1 hello"], {"format": "tidy"}, "not in the format tidy"),
     ],
 )
+@pytest.mark.usefixtures("no_plugins")
 def test_no_file_of_a_folder_is_skipped_in_silence(write, name, lines, options, cause):
     write("a.csv", GAZE)
     with pytest.warns(DataWarning, match=f"Skipped .*{name}: .*({cause})"):
@@ -174,6 +175,7 @@ def test_size_and_distance_complete_the_files_screen(write):
         ({"screen": (1280, 720)}, TypeError, "skgaze.Screen"),
     ],
 )
+@pytest.mark.usefixtures("no_plugins")
 def test_a_bad_option_is_named(write, options, error, message):
     with pytest.raises(error, match=message):
         sg.read(write("a.csv", GAZE), **options)

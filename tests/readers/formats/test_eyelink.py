@@ -203,6 +203,7 @@ def test_a_block_without_end_is_read_with_a_warning(asc, xs):
         ("SR_RESEARCH_1000FILE\n\0\1\2", "EDF file.*edf2asc"),
     ],
 )
+@pytest.mark.usefixtures("no_plugins")
 def test_an_unusable_file_is_refused_with_the_way_out(write, text, message):
     with pytest.raises(ValueError, match=f"bad.asc: .*{message}"):
         sg.read(write("bad.asc", [text], end=""))
