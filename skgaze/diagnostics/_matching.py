@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,8 +61,9 @@ def match_copies(parts: Sequence[Recordings], found: list[Signature]) -> pd.Data
     failures = np.zeros(len(twins), int)
     for pair in _candidates(found, np.unique(twins), per_ms, sizes).itertuples() if found else ():
         if failures[pair.row] < _MOST_FAILURES and not groups.connected(pair.row, pair.other):
-            one, other = (part[row] for part, row in (places[pair.row], places[pair.other]))
-            if share_detail(*_aligned(one, other, pair.lag, pair.start, pair.stop)):
+            one, other = (part[i : i + 1] for part, i in (places[pair.row], places[pair.other]))
+            # As a chunk's task, so that on a cluster a worker reads the two recordings.
+            if one.map_chunks(partial(_is_copy, other, pair.lag, pair.start, pair.stop))[0]:
                 groups.merge(pair.row, pair.other)
             else:
                 failures[pair.row] += 1
@@ -134,6 +136,10 @@ def _matches(found: list[_Fingerprints], rows: NDArray[Any]) -> pd.DataFrame:
 def _stride(own: Any, other: Any) -> Any:
     """Give the other's samples for each of one's own. Measured rates scatter around one."""
     return np.where(np.abs(other / own - 1) < 0.1, 1, other / own)
+
+
+def _is_copy(other: Recordings, lag: float, start: float, stop: float, one: Recordings) -> bool:
+    return share_detail(*_aligned(one[0], other[0], lag, start, stop))
 
 
 def _aligned(

@@ -1,5 +1,7 @@
 """A store is a valid X everywhere, with the same results, and is never loaded whole."""
 
+from itertools import starmap
+
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -10,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 
 import skgaze as sg
 from skgaze.cli import main
-from skgaze.containers import _arrow, _chunks
+from skgaze.containers import _arrow, _chunks, _stored
 from skgaze.study import Plan, fit_random_trials
 
 pytestmark = pytest.mark.filterwarnings("ignore::skgaze.exceptions.DataWarning")
@@ -19,9 +21,16 @@ pytestmark = pytest.mark.filterwarnings("ignore::skgaze.exceptions.DataWarning")
 @pytest.fixture
 def both(stored, resident, monkeypatch):
     """Run a job in one piece in memory, then on disk with less room than one file needs."""
-    read = _arrow.SampleFile.read
+    read, tasks = _arrow.SampleFile.read, []
+
+    def on_workers(work, chunks):
+        tasks.append(work)
+        results = list(starmap(work, chunks))
+        tasks.pop()
+        return results
 
     def bounded(self):
+        assert tasks, "On a cluster, these samples would pass through the client."
         columns = read(self)
         assert len(columns["time"]) <= _chunks.SAMPLES_PER_CHUNK
         return columns
@@ -30,6 +39,7 @@ def both(stored, resident, monkeypatch):
         expected = job(resident)
         with monkeypatch.context() as patch:
             patch.setattr(_chunks, "SAMPLES_PER_CHUNK", 5000)
+            patch.setattr(_stored, "on_workers", on_workers)
             patch.setattr(_arrow.SampleFile, "read", bounded)
             return job(stored), expected
 
@@ -81,6 +91,18 @@ def test_identify(both):
     found, expected = both(lambda recordings: sg.identify(recordings, n_folds=2))
     assert_frame_equal(found.figures, expected.figures)
     assert (found.notes, found.cautions) == (expected.notes, expected.cautions)
+
+
+def test_the_search_for_copies(both):
+    def shifted(chunk):
+        return chunk.replace(positions=chunk.positions + 30)
+
+    def job(recordings):
+        return sg.find_copies(sg.Recordings.concat([recordings, recordings[3:4].apply(shifted)]))
+
+    found, expected = both(job)
+    assert_frame_equal(found, expected)
+    assert found.index.tolist() == [3, 18]
 
 
 def test_inspect(both):
