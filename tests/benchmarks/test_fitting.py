@@ -5,6 +5,7 @@ import subprocess
 import time
 import timeit
 
+import joblib
 import numpy as np
 import pytest
 from scipy.stats import genpareto
@@ -18,6 +19,16 @@ EVD = """
 suppressMessages(library(evd))
 trials <- lapply(strsplit(readLines(commandArgs(TRUE)[1]), " "), as.numeric)
 cat(system.time(for (x in trials) fpot(x, threshold = 0, std.err = FALSE))[["elapsed"]])
+"""
+
+FIT = """
+import time, timeit
+import joblib
+import skgaze as sg
+steps, fitter = joblib.load(sys.argv[1]), sg.GPDFitter()
+result["fits"] = fitter.transform(steps).tolist()
+times = timeit.repeat(lambda: fitter.transform(steps), timer=time.process_time, number=1, repeat=50)
+result["seconds"] = min(times) / len(steps)
 """
 
 
@@ -72,6 +83,17 @@ def test_one_exact_pass(benchmark, steps):
 def test_scipy(benchmark, some):
     fits = benchmark.pedantic(lambda: [genpareto.fit(x, floc=0) for x in some], rounds=3)
     assert np.isfinite(fits).all()
+
+
+def test_against_the_release(case, released, current, report, tmp_path):
+    steps, group = case
+    joblib.dump(list(steps[:500]), tmp_path / "steps")
+    # In turns, so that a busy spell of the machine does not fall on one version alone.
+    runs = [code.run(FIT, tmp_path / "steps") for code in (released, current) * 4]
+    before, now = (min(runs[first::2], key=lambda run: run["seconds"]) for first in (0, 1))
+    report(f"{group}, from a list", "451a2a5", before["seconds"], peer=True)
+    report(f"{group}, from a list", "now", now["seconds"])
+    np.testing.assert_allclose(now["fits"], before["fits"], rtol=1e-6)
 
 
 def test_r_evd(benchmark, some, tmp_path):
