@@ -166,6 +166,8 @@ def group_rows(
             )
     for role, name in (("stimulus", "all"), ("observer", "unknown")):
         runs.insert(0, role, runs.pop(role) if role in runs else name)
+    if len(runs) == 1:  # As in most files, where grouping would take longer than parsing.
+        return np.arange(len(frame)), offsets_from([len(frame)]), runs
     run_codes = runs.groupby(list(runs), sort=False, dropna=False).ngroup().to_numpy()
     codes = np.repeat(run_codes, np.diff(starts, append=len(frame)))
     sizes = np.bincount(codes)

@@ -46,7 +46,7 @@ def without_stopped_clock(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame
     """Leave out timestamps that never change, and so say nothing."""
     if "time" not in frame or len(frame) < _FEWEST:
         return frame
-    if frame["time"].iloc[:_FEWEST].nunique() != 1 or frame["time"].nunique() != 1:
+    if len({*frame["time"].iloc[:_FEWEST]}) != 1 or frame["time"].nunique() != 1:
         return frame
     notes.append(
         "All its timestamps are the same, as when a spreadsheet has rounded them, so they are "
@@ -57,11 +57,11 @@ def without_stopped_clock(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame
 
 def without_stray_text(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Leave out a last line with a name and no numbers, which would be a recording of its own."""
-    gaze = frame.filter(regex="^(left_|right_)?[xy]$")
-    if "time" not in frame or len(frame) < 2 or gaze.iloc[-1].notna().any():
+    if "time" not in frame or len(frame) < 2 or pd.notna(frame["time"].iloc[-1]):
         return frame
+    gaze = frame.filter(regex="^(left_|right_)?[xy]$").iloc[-1]
     names = frame.filter(["observer", "stimulus", "session"]).iloc[-2:].astype(object)
-    if pd.notna(frame["time"].iloc[-1]) or names.iloc[0].equals(names.iloc[1]):
+    if gaze.notna().any() or names.iloc[0].equals(names.iloc[1]):
         return frame
     notes.append(f"Its last row ({listing(names.iloc[1].dropna())}) is no sample, and is left out.")
     return frame.iloc[:-1].copy()

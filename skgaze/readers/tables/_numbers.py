@@ -1,6 +1,8 @@
 """The two things about numbers that pandas cannot know: the decimal mark, and the marks of loss."""
 
 import re
+from collections.abc import Iterable
+from itertools import filterfalse
 
 import pandas as pd
 
@@ -13,14 +15,14 @@ MISSING = (
 MISSING_SPELLINGS = sorted({*MISSING, *map(str.upper, MISSING), "NaN"})
 LARGEST_EXACT = 2**53  # Larger integers, such as nanoseconds, lose digits in a float.
 NUMBER = re.compile(r"\s*[-+\u2212]?[\d.,]+([eE][-+]?\d+)?\s*")
-_EITHER_WAY = r"[-+]?[1-9]\d{0,2}([.,]\d{3})+"
+_MARKED = re.compile(r"[-+]?[\d.,]*\d[.,]\d+([eE][-+]?\d+)?")
+_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+")
 
 
-def proven_decimal(cells: pd.Series) -> str | None:
+def proven_decimal(cells: Iterable[str]) -> str | None:
     """Give the decimal mark, if some number can be read in one way only."""
-    marked = cells[cells.str.fullmatch(r"[-+]?[\d.,]*\d[.,]\d+([eE][-+]?\d+)?")]
-    proof = marked[~marked.str.fullmatch(_EITHER_WAY)]
-    return max(".,", key=proof.iloc[0].rfind) if len(proof) else None
+    proof = next(filterfalse(_EITHER_WAY.fullmatch, filter(_MARKED.fullmatch, cells)), None)
+    return max(".,", key=proof.rfind) if proof else None
 
 
 def decimal_mark(columns: list[pd.Series], separator: str) -> str:

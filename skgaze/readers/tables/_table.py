@@ -29,6 +29,7 @@ from ._numbers import (
 _SEPARATORS = "\t;,|"
 _NO_SAMPLES = "It has a header but no gaze samples."
 _FILLED_WHEN_LOST = {"time", "observer", "stimulus", "session", "trial", "valid"}
+_FIGURES = re.compile(r"-?\d[\d.]*")
 _SUMMARY = re.compile(r"\W*(total|sum|mean|average)\W*", re.IGNORECASE)
 
 
@@ -149,8 +150,8 @@ class Table:
         # With usecols pandas lets overlong rows pass, so it is used only where it saves much.
         narrow = 2 * len({*numbers, *text}) < width == max(map(len, rows), default=0)
         parse = partial(self._parse, width, narrow)
-        cells = [row[column] for row in rows for column in numbers if column < len(row)]
-        decimal = self.source.options.decimal or proven_decimal(pd.Series(cells, dtype="string"))
+        cells = (row[column] for row in rows for column in numbers if column < len(row))
+        decimal = self.source.options.decimal or proven_decimal(cells)
         frame = parse(numbers, text, decimal or ".")
         if not all(_is_settled(frame[column], decimal) for column in numbers):
             frame = self._convert_untidy(parse([], [*numbers, *text], "."), numbers)
@@ -267,9 +268,15 @@ def _candidate_tables(source: Source) -> list[Table]:
     if any("\0" in line for line in source.lines):
         return []
     tables = []
+    seen = set()
     for row, line in enumerate(source.lines, 1):
         if line.lstrip().startswith(("{", "[{")):  # JSON splits at its commas too.
             continue
+        # Rows of samples differ in their numbers only, and the first of them settles it.
+        shape = _FIGURES.sub("0", line)
+        if shape in seen:
+            continue
+        seen.add(shape)
         for separator in [mark for mark in _SEPARATORS if mark in line] or " ":
             header = split(line, separator)
             filled = [cell for cell in header if cell]
