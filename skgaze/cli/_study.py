@@ -50,7 +50,13 @@ def study(
 
     With no PATH it runs on simulated data of the paper's size, which takes minutes.
     """
-    from ..reports import check_study_folder, read_fits, summarize_study, write_study
+    from ..reports import (
+        check_study_folder,
+        read_claim_tables,
+        read_fits,
+        summarize_study,
+        write_study,
+    )
     from ..study import Plan, collect_notes, run_study, simulate_paper_data
 
     fitting = {name: options[name] for name in ("metrics", "radius", "center")}
@@ -73,6 +79,8 @@ def study(
         progress=True,
         **fitting,
     )
+    if fits:
+        result.tables.update(read_claim_tables(fits, result.fits))
     given = {"Data": ", ".join(path.name for path in (*options["paths"], fits) if path)}
     given |= {"Subset": options["where"], "Seed": str(seed)}
     source = " ".join(f"{name}: {value}." for name, value in given.items() if value)

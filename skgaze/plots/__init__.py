@@ -1,6 +1,8 @@
 """Figures, each drawn on a matplotlib ``ax``."""
 
 from ._biometrics import plot_cmc, plot_confusion, plot_det, plot_durations, plot_noise, plot_rates
+from ._colors import observer_colors as observer_colors
+from ._comparisons import plot_families, plot_shape_by_detector
 from ._cone import plot_viewing_cone
 from ._fit import plot_histogram, plot_qq, plot_shape_by_threshold, plot_tail
 from ._main_sequence import plot_main_sequence
@@ -15,6 +17,7 @@ __all__ = [
     "plot_confusion",
     "plot_det",
     "plot_durations",
+    "plot_families",
     "plot_histogram",
     "plot_main_sequence",
     "plot_noise",
@@ -24,6 +27,7 @@ __all__ = [
     "plot_rates",
     "plot_recognition",
     "plot_scanpath",
+    "plot_shape_by_detector",
     "plot_shape_by_threshold",
     "plot_tail",
     "plot_viewing_cone",

@@ -8,6 +8,18 @@ from matplotlib.axes import Axes
 
 from ._style import COLORS, INK, plain
 
+# From Paul Tol's muted palette, so that each of the paper's 15 observers has its own.
+_MORE_COLORS = (
+    "#332288",
+    "#999933",
+    "#882255",
+    "#44AA99",
+    "#AA4499",
+    "#117733",
+    "#CC6677",
+    "#DDCC77",
+)
+
 
 def observer_colors(observers: pd.Series) -> dict[Any, str]:
     """Colour the observers in order of name.
@@ -15,7 +27,7 @@ def observer_colors(observers: pd.Series) -> dict[Any, str]:
     A categorical column gives all its categories, so a subset of its rows keeps its colours.
     """
     names = sorted(observers.astype("category").cat.categories, key=str)
-    return dict(zip(names, cycle(COLORS), strict=False))
+    return dict(zip(names, cycle((*COLORS, *_MORE_COLORS)), strict=False))
 
 
 def name_in_legend(ax: Axes, label: str | None, style: str) -> None:

@@ -32,7 +32,6 @@ def plot_recognition(
     against: str,
     *,
     score: str = "recognition",
-    errors: pd.DataFrame | None = None,
     label: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -41,13 +40,11 @@ def plot_recognition(
     Parameters
     ----------
     table : DataFrame
-        A study's ``tables["recognition"]``.
+        A study's ``tables["recognition"]``. Bars reach one standard error each way.
     against : {"k", "metric", "m", "n_stimuli"}
         The experiment.
     score : {"recognition", "rank1"}, default="recognition"
         The paper's rate beside always answering "no", or rank-1 accuracy beside chance.
-    errors : DataFrame, optional
-        The study's ``tables["recognition_errors"]``. Bars then reach one standard error each way.
     label : str, optional
         Stands before the name of each draw in the legend.
     ax : Axes, optional
@@ -75,8 +72,8 @@ def plot_recognition(
         ax.plot(
             place, rows[score][here], marker + line, color=color, label=f"{prefix}{draw} stimuli"
         )
-        if errors is not None:
-            values, reach = rows[score][here], errors.loc[rows.index[here], f"{score}_se"]
+        if f"{score}_se" in rows:
+            values, reach = rows[score][here], rows[f"{score}_se"][here]
             ax.errorbar(place, values, reach, fmt="none", color=color, linewidth=1)
         # The draws can differ in their observers, so each has its own half of the baseline.
         ends = x[here], x[here] + 0.5 * side

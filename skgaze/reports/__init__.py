@@ -11,6 +11,7 @@ from ._identification import write_identification
 from ._page import Page as Page
 from ._page import png_bytes as png_bytes
 from ._study_files import check_study_folder as check_study_folder
+from ._study_files import read_claim_tables as read_claim_tables
 from ._study_files import read_fits, write_study
 from ._study_text import summarize_study
 

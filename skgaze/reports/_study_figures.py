@@ -7,8 +7,10 @@ import pandas as pd
 
 from .. import plots
 from .._text import counted
-from ..study import Examples, Study
-from ._page import png_bytes
+from ..distributions import compare_distributions
+from ..study import CLAIM_TABLES, Examples, Study
+from ._page import png_bytes, svg_bytes
+from ._study_text import is_simulated
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,7 +25,13 @@ RECOGNITION = {
     "m": "13_recognition_by_m",
     "n_stimuli": "14_recognition_by_stimuli",
 }
-FIGURES = (CONE, *SCANPATHS, *FITS, ECDF, *PARAMETERS, *RECOGNITION.values())
+FAMILIES, TAILS = "15_families", "16_tails"
+THRESHOLDS, DETECTORS = "17_shape_by_threshold", "18_shape_by_detector"
+FIGURES = (
+    *(CONE, *SCANPATHS, *FITS, ECDF, *PARAMETERS, *RECOGNITION.values()),
+    *(FAMILIES, TAILS, THRESHOLDS, DETECTORS),
+)
+_MOST_CURVES = 6
 
 _Drawn = Iterator[tuple[str, "Figure", str]]
 
@@ -32,6 +40,7 @@ class Picture(NamedTuple):
     """A finished figure."""
 
     png: bytes
+    svg: bytes
     caption: str
 
 
@@ -40,13 +49,25 @@ def draw_study(study: Study) -> dict[str, Picture]:
     settings = study.tables["location"]
     units = dict(zip(settings["metric"], settings["unit"], strict=True))
     parts = [_cone(), _observers(study, units), _recognition(study.tables["recognition"])]
+    colors = plots.observer_colors(study.fits["observer"].astype(str))
     if study.examples is not None:
-        parts += [_scanpaths(study.examples), _fits(study.examples, units)]
+        parts += [_scanpaths(study.examples, colors), _fits(study.examples, units)]
+    if CLAIM_TABLES.keys() <= study.tables.keys():
+        parts.append(_claim(study, units, colors))
+    marks = ["simulated data"] * is_simulated(study) + ["quick run"] * study.plan.is_quick
     return {
-        name: Picture(png_bytes(figure), f"{_number(name)}. {caption}")
+        name: _finished(figure, f"{_number(name)}. {caption}", ", ".join(marks))
         for part in parts
         for name, figure, caption in part
     }
+
+
+def _finished(figure: "Figure", caption: str, mark: str) -> Picture:
+    if mark:  # A figure travels without its report.
+        figure.suptitle(mark, x=0.995, ha="right", fontsize="small", color="dimgrey")
+    png = png_bytes(figure)
+    figure.set_layout_engine("none")  # It is laid out now.
+    return Picture(png, svg_bytes(figure), caption)
 
 
 def stimuli(count: int) -> str:
@@ -65,16 +86,16 @@ def _cone() -> _Drawn:
     yield CONE, figure, "The viewing cone. The hyperbolic metric puts its edge infinitely far away."
 
 
-def _scanpaths(examples: Examples) -> _Drawn:
+def _scanpaths(examples: Examples, colors: dict[str, str]) -> _Drawn:
     for name, (stimulus, recordings) in zip(SCANPATHS, examples.scanpaths.items(), strict=False):
         n_rows = -(-len(recordings) // 2)
         figure, axes = plots.new_figure(n_rows, 2, size=(9, 3.5 * n_rows), sharex=True, sharey=True)
         for ax, (observer, recording) in zip(axes, recordings.items(), strict=False):
-            plots.plot_scanpath(recording, title=observer, ax=ax).label_outer()
+            color = colors[str(observer)]
+            plots.plot_scanpath(recording, title=observer, color=color, ax=ax).label_outer()
         for ax in axes[len(recordings) :]:
             ax.set_visible(False)
-        figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
-        yield name, figure, f"Gaze on {stimulus}, with the removed samples marked."
+        yield name, figure, f"Gaze on {stimulus}. Kept samples are in colour, removed ones grey."
 
 
 def _fits(examples: Examples, units: dict[str, Any]) -> _Drawn:
@@ -94,6 +115,48 @@ def _fits(examples: Examples, units: dict[str, Any]) -> _Drawn:
             plot(examples.steps[fit["metric"]], fit, unit=units[fit["metric"]], ax=ax)
             ax.set_title(f"{fit['metric']}, R² = {fit['r2']:.4f}", parse_math=False)
         yield name, figure, caption
+    figure, axes = plots.new_figure(1, len(fits), size=(1 + 4 * len(fits), 3.8))
+    for ax, metric in zip(axes, fits["metric"], strict=True):
+        families = compare_distributions([examples.steps[metric]], n_resamples=0).dropna(
+            subset="aic"
+        )
+        plots.plot_tail(examples.steps[metric], families, unit=units[metric], ax=ax)
+        ax.set_title(metric, parse_math=False)
+    yield TAILS, figure, f"The tail of {trial}, and that of each family's fit."
+
+
+def _claim(study: Study, units: dict[str, Any], colors: dict[str, str]) -> _Drawn:
+    observers = {"observer": pd.CategoricalDtype(list(colors))}
+    families, thresholds, detectors = (
+        study.tables[name].astype(observers) for name in CLAIM_TABLES
+    )
+    metric = thresholds["lengths"].iloc[0]
+    figure, axes = plots.new_figure(1, 2, size=(10, 4))
+    for ax, measure in zip(axes, ("delta_aic", "ks"), strict=True):
+        plots.plot_families(families[families["lengths"] == metric], measure=measure, ax=ax)
+    dots = "A dot is an observer, and a black line the median."
+    yield (
+        FAMILIES,
+        figure,
+        f"Each family's distance from the {metric} steps; lower is better. {dots}",
+    )
+
+    figure, (ax,) = plots.new_figure(size=(8, 4))
+    shown = list(thresholds.groupby("observer", observed=True))[:_MOST_CURVES]
+    for name, rows in shown:
+        plots.plot_shape_by_threshold(
+            rows, unit=units[metric], color=colors[name], label=name, ax=ax
+        )
+    yield (
+        THRESHOLDS,
+        figure,
+        f"The shape of the {metric} steps above a threshold, with 95% intervals, for the first "
+        f"{counted(len(shown), 'observer')}. For a GPD each curve would be level.",
+    )
+
+    figure, (ax,) = plots.new_figure(size=(9, 4))
+    plots.plot_shape_by_detector(detectors, ax=ax)
+    yield DETECTORS, figure, f"The shape of Euclidean steps, with 95% intervals. {dots}"
 
 
 def _observers(study: Study, units: dict[str, Any]) -> _Drawn:
@@ -130,4 +193,5 @@ def _recognition(table: pd.DataFrame) -> _Drawn:
             "metric": f"the {row['metric']} metric",
         }
         del settings[experiment]
-        yield name, figure, f"Recognition with {', '.join(settings.values())}."
+        bars = " A bar is one standard error across observers, each way." * ("rank1_se" in table)
+        yield name, figure, f"Recognition with {', '.join(settings.values())}.{bars}"

@@ -8,15 +8,16 @@ import pandas as pd
 import pyarrow as pa
 
 from .._files import Content, check_writable, write_files
-from ..study import FIT_TEXT_COLUMNS, Study
+from ..study import CLAIM_TABLES, FIT_TEXT_COLUMNS, Study
 from ._csv import read_csv, write_csv
 from ._study_figures import FIGURES, draw_study
 from ._study_page import study_page
 
 _TABLES = (
     *("fits", "r2", "published_r2", "standard_errors", "location"),
-    *("mixture", "mixture_components", "recognition"),
+    *("mixture", "mixture_components", "recognition", "recognition_by_observer", *CLAIM_TABLES),
 )
+_FORMATS = ("png", "svg")
 
 
 def _paths(folder: str | Path) -> dict[str, Path]:
@@ -24,7 +25,11 @@ def _paths(folder: str | Path) -> dict[str, Path]:
     return (
         {"report": Path(folder, "report.html")}
         | {name: Path(folder, f"{name}.csv") for name in _TABLES}
-        | {name: Path(folder, f"figure{name}.png") for name in FIGURES}
+        | {
+            f"{name}.{kind}": Path(folder, f"figure{name}.{kind}")
+            for name in FIGURES
+            for kind in _FORMATS
+        }
     )
 
 
@@ -49,7 +54,7 @@ def write_study(
     notes: Iterable[str] = (),
     overwrite: bool = False,
 ) -> Path:
-    """Write the tables as CSV, the figures as PNG, and one HTML report that holds both.
+    """Write the tables as CSV, the figures as PNG and SVG, and an HTML report of both.
 
     No file appears until all are complete.
 
@@ -76,7 +81,8 @@ def write_study(
     pictures, paths = draw_study(study), _paths(folder)
     tables = {"fits": study.fits} | study.tables
     contents: dict[str, Content] = {name: partial(write_csv, tables[name]) for name in tables}
-    contents |= {name: picture.png for name, picture in pictures.items()}
+    for name, picture in pictures.items():
+        contents |= {f"{name}.png": picture.png, f"{name}.svg": picture.svg}
     contents["report"] = study_page(study, pictures, source, notes).render()
     write_files({paths[name]: content for name, content in contents.items()}, overwrite=overwrite)
     if overwrite:
@@ -105,3 +111,14 @@ def read_fits(path: str | Path) -> pd.DataFrame:
     # CSV does not say that a column of zeros, or of nothing, was fractional.
     fractional = fits.filter(["shape", "scale", "location", "r2", "shape_se", "scale_se"])
     return fits.astype(dict.fromkeys(fractional, float), errors="ignore")
+
+
+def read_claim_tables(fits_path: Path, fits: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Read the tables that only samples give, if they lie beside these fits and belong to them."""
+    paths = _paths(fits_path.parent)
+    if fits_path != paths["fits"] or not all(paths[name].exists() for name in CLAIM_TABLES):
+        return {}
+    tables = {name: read_csv(paths[name], text) for name, text in CLAIM_TABLES.items()}
+    observers, metrics = set(fits["observer"]), set(fits["metric"])
+    known = all(set(table["observer"]) <= observers for table in tables.values())
+    return tables if known and metrics <= set(tables["families"]["lengths"]) else {}

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from .._text import counted
-from ..study import Study
+from ..study import Study, conclusions
 
 _HEADINGS = {
     "k": "K",
@@ -15,6 +15,20 @@ _HEADINGS = {
     "rank1": "rank-1",
 }
 RATES = ["paper's rate", "always no", "balanced", "rank-1", "chance"]
+
+
+def is_simulated(study: Study) -> bool:
+    """Tell whether the data came from the simulator."""
+    return bool(study.fits["dataset"].iloc[0] == "simulated")
+
+
+def quick_notice(study: Study) -> str:
+    """Say how a quick run falls short."""
+    return (
+        f"This is a quick run, with at most {counted(study.plan.n_trials, 'trial')} and "
+        f"{counted(study.plan.n_repeats, 'repeat')} in place of the paper's 5,000 and 100. Do not "
+        "report its figures."
+    )
 
 
 def describe_data(study: Study) -> str:
@@ -46,7 +60,8 @@ def summarize_study(study: Study) -> str:
     Returns
     -------
     str
-        The mean R², on MIT1003 beside the published one, and recognition by trial size.
+        The mean R², on MIT1003 beside the published one, recognition by trial size, and the
+        verdict on each of the paper's claims.
     """
     r2 = study.tables["r2"].drop_duplicates("metric")
     if "published_r2" in study.tables and len(published := study.tables["published_r2"]):
@@ -54,11 +69,14 @@ def summarize_study(study: Study) -> str:
     recognition = experiment_table(study, "n_stimuli")
     lines = [
         describe_data(study),
+        *[quick_notice(study)] * study.plan.is_quick,
         "\nMean adjusted R², by stimuli per trial:",
         r2.drop(columns="observer").to_string(
             index=False, float_format="{:.4f}".format, na_rep="-"
         ),
         "\nRecognition, with shared and with disjoint stimuli in training and test:",
         recognition.to_string(index=False, float_format="{:.1%}".format, na_rep="-"),
+        "\nThis data against the paper's claims:",
+        *(f"  {row.claim}: {row.verdict}." for row in conclusions(study).itertuples()),
     ]
     return "\n".join(lines)

@@ -1,6 +1,9 @@
-"""The experiments of Lenz's paper, on any dataset."""
+"""The experiments of Lenz's paper (arXiv:1406.6201), on any dataset."""
 
+from ._claim import CLAIM_TABLES as CLAIM_TABLES
+from ._conclusions import conclusions
 from ._examples import Examples as Examples
+from ._fit_verdicts import family_counts as family_counts
 from ._fits import FIT_TEXT_COLUMNS as FIT_TEXT_COLUMNS
 from ._fits import fit_random_trials
 from ._goodness import compare_with_paper, location_table, r2_table, standard_error_table
@@ -16,6 +19,7 @@ __all__ = [
     "Plan",
     "Study",
     "compare_with_paper",
+    "conclusions",
     "fit_mixture",
     "fit_random_trials",
     "location_table",

@@ -32,6 +32,9 @@ class Plan:
         The random vectors that are classified in a repeat.
     n_repeats : int, default=100
         The number of repeats.
+    n_resamples : int, default=99
+        The resamples behind each test of fit and each interval, which the paper does not have.
+        A test at the 5% level needs at least 19.
     """
 
     n_trials: int = 5000
@@ -42,11 +45,18 @@ class Plan:
     m_values: tuple[int, ...] = (5, 10, 20, 50, 100)
     n_vectors: int = 5000
     n_repeats: int = 100
+    n_resamples: int = 99
 
     def __post_init__(self) -> None:
         for name, values in vars(self).items():
             for value in values if isinstance(values, Iterable) else [values]:
-                check_scalar(value, name, Integral, min_val=1)
+                check_scalar(value, name, Integral, min_val=19 if name == "n_resamples" else 1)
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether there are fewer trials, vectors or repeats than in the paper."""
+        names = ("n_trials", "n_vectors", "n_repeats")
+        return any(getattr(self, name) < getattr(Plan, name) for name in names)
 
     @classmethod
     def quick(cls) -> Self:
@@ -57,7 +67,9 @@ class Plan:
         Plan
             The plan.
         """
-        return cls(100, 50, m=20, k_values=(5, 20, 50), m_values=(5, 10, 20), n_repeats=10)
+        return cls(
+            100, 50, m=20, k_values=(5, 20, 50), m_values=(5, 10, 20), n_repeats=10, n_resamples=19
+        )
 
 
 def scaled(paper_sizes: Iterable[int], n_available: int) -> list[int]:

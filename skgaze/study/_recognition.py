@@ -86,6 +86,20 @@ def recognition_rates(
     >>> rates[["always_no", "rank1"]].mean().round(2).tolist()
     [0.67, 1.0]
     """
+    return recognize(fits, test_fits, k, m, standardize, n_vectors, n_repeats, random_state)[0]
+
+
+def recognize(
+    fits: pd.DataFrame,
+    test_fits: pd.DataFrame | None,
+    k: int,
+    m: int,
+    standardize: bool,
+    n_vectors: int,
+    n_repeats: int,
+    random_state: Seed,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Give the rates of each repeat, and those of each observer's vectors."""
     for name, value in {"k": k, "m": m, "n_vectors": n_vectors, "n_repeats": n_repeats}.items():
         check_scalar(value, name, Integral, min_val=1)
     fits, rng = fitted_rows(fits), generator(random_state)
@@ -112,7 +126,8 @@ def recognition_rates(
     drawn = rng.choice(len(truth), (n_repeats, n_vectors), p=1 / (n * np.bincount(truth)[truth]))
     rates = pd.DataFrame({name: values[drawn].mean(axis=1) for name, values in outcomes.items()})
     rates.insert(1, "always_no", 1 - 1 / n)
-    return rates.assign(chance=1 / n, n_observers=n)
+    by_observer = pd.DataFrame(outcomes).groupby(truth).mean().set_axis(observers)
+    return rates.assign(chance=1 / n, n_observers=n), by_observer.rename_axis("observer")
 
 
 def _training_rows(

@@ -13,6 +13,7 @@ from ..datasets import simulate_observers
 from ..events import FixationRemover
 from ..exceptions import DataWarning
 from ..lengths import HyperbolicMetric
+from ._claim import claim_tables
 from ._examples import Examples, choose_examples
 from ._fits import check_fits, fit_steps, measure_steps
 from ._goodness import compare_with_paper, location_table, r2_table, standard_error_table
@@ -20,7 +21,7 @@ from ._mixture import fit_mixture
 from ._notes import collect_notes, warn_about_fits
 from ._parallel import progress_bar
 from ._plan import MIXTURE_SIZES, PAPER_OBSERVERS, PAPER_STIMULI, TABLE_SIZES, Plan, scaled
-from ._sweeps import recognition_table
+from ._sweeps import recognition_tables
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,8 +33,10 @@ class Study:
     fits : DataFrame
         The result of `fit_random_trials`. `run_study` takes it again.
     tables : dict of DataFrame
-        ``"r2"``, ``"standard_errors"``, ``"location"``, ``"mixture"``, ``"mixture_components"``
-        and ``"recognition"``; on MIT1003 also ``"published_r2"``.
+        ``"r2"``, ``"standard_errors"``, ``"location"``, ``"mixture"``, ``"mixture_components"``,
+        ``"recognition"`` and ``"recognition_by_observer"``; on MIT1003 also ``"published_r2"``. A
+        study of samples also has ``"families"``, ``"shape_by_threshold"`` and
+        ``"shape_by_detector"``.
     examples : Examples or None
         Scanpaths and one trial's steps. None if the study began from fits.
     notes : list of str
@@ -91,7 +94,13 @@ def run_study(
     Returns
     -------
     Study
-        The fits, the tables and the notes. `skgaze.reports.write_study` draws and saves it.
+        The fits, the tables and the notes. `skgaze.reports.write_study` draws and saves it,
+        and `conclusions` sets it beside the paper's findings.
+
+    References
+    ----------
+    Reiner Lenz, "Saccadic Eye Movements and the Generalized Pareto Distribution",
+    arXiv:1406.6201, 2014.
 
     Examples
     --------
@@ -122,7 +131,9 @@ def run_study(
     with collect_notes(notes):
         warn_about_fits(fits, plan)
     tables = _describe(fits, seed, progress)
-    tables["recognition"] = recognition_table(fits, plan, seed, n_jobs, progress)
+    tables |= recognition_tables(fits, plan, seed, n_jobs, progress)
+    if isinstance(data, Recordings):
+        tables |= claim_tables(marked, steps, detector, plan, draw_seed, n_jobs, progress)
     return Study(fits, tables, examples, notes, plan, detector)
 
 

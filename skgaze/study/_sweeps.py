@@ -9,11 +9,11 @@ from joblib import delayed
 from ..distributions import PARAMETERS
 from ._parallel import progress_bar, run_tasks
 from ._plan import METRIC_SIZE, RECOGNITION_SIZES, SWEEP_SIZE, Plan, scaled
-from ._recognition import recognition_rates
+from ._recognition import recognize
 
 _RESULTS = (
     *("n_observers", "recognition", "recognition_sd", "always_no"),
-    *("balanced", "rank1", "chance"),
+    *("balanced", "rank1", "chance", "recognition_se", "rank1_se"),
 )
 
 
@@ -26,9 +26,14 @@ class _Setting(NamedTuple):
     draw: str = "shared"
 
 
-def recognition_table(
+class _Result(NamedTuple):
+    means: dict[str, Any]
+    by_observer: list[dict[str, Any]]
+
+
+def recognition_tables(
     fits: pd.DataFrame, plan: Plan, seed: int, n_jobs: int | None, progress: bool
-) -> pd.DataFrame:
+) -> dict[str, pd.DataFrame]:
     """Run each setting of each experiment. One that several experiments share runs once."""
     rows = [
         (experiment, setting._replace(draw=draw))
@@ -44,10 +49,18 @@ def recognition_table(
     )
     with progress_bar("Recognition", len(settings), progress) as bar:
         results = dict(zip(settings, run_tasks(tasks, n_jobs, bar), strict=True))
-    return pd.DataFrame(
-        [{"experiment": name} | setting._asdict() | results[setting] for name, setting in rows],
-        columns=["experiment", *_Setting._fields, *_RESULTS],
-    )
+    means, by_observer = [], []
+    for name, setting in rows:
+        keys = {"experiment": name} | setting._asdict()
+        means.append(keys | results[setting].means)
+        by_observer += [keys | row for row in results[setting].by_observer]
+    columns = ["experiment", *_Setting._fields]
+    return {
+        "recognition": pd.DataFrame(means, columns=[*columns, *_RESULTS]),
+        "recognition_by_observer": pd.DataFrame(
+            by_observer, columns=[*columns, "observer", "recognition", "balanced", "rank1"]
+        ),
+    }
 
 
 def _experiments(fits: pd.DataFrame, plan: Plan) -> Iterator[tuple[str, _Setting]]:
@@ -65,27 +78,21 @@ def _experiments(fits: pd.DataFrame, plan: Plan) -> Iterator[tuple[str, _Setting
         yield "n_stimuli", base._replace(n_stimuli=size)
 
 
-def _run(fits: pd.DataFrame, setting: _Setting, plan: Plan, seed: int) -> dict[str, Any]:
+def _run(fits: pd.DataFrame, setting: _Setting, plan: Plan, seed: int) -> _Result:
     """Average the repeats. With disjoint stimuli, each half trains once and is tested once."""
     fits = fits.dropna()
     n_blocks = fits.groupby("observer", observed=True)["block"].transform("nunique")
     fits = fits[n_blocks == (1 if setting.draw == "shared" else 2)]
     if (n_observers := fits["observer"].nunique()) < 2:
-        return {"n_observers": n_observers}
+        return _Result({"n_observers": n_observers}, [])
     blocks = [rows for _, rows in fits.groupby("block")]
+    sizes = setting.k, setting.m, setting.standardized, plan.n_vectors, plan.n_repeats
     runs = [
-        recognition_rates(
-            training,
-            test,
-            k=setting.k,
-            m=setting.m,
-            standardize=setting.standardized,
-            n_vectors=plan.n_vectors,
-            n_repeats=plan.n_repeats,
-            random_state=seed,
-        )
+        recognize(training, test, *sizes, seed)
         for training, test in zip(blocks, reversed(blocks), strict=True)
     ]
-    rates = pd.concat(runs)
-    spread = rates["recognition"].std()
-    return rates.mean().to_dict() | {"n_observers": n_observers, "recognition_sd": spread}
+    rates, by_observer = (pd.concat(tables) for tables in zip(*runs, strict=True))
+    by_observer = by_observer.groupby("observer").mean()
+    means = rates.mean().to_dict() | by_observer.sem().add_suffix("_se").to_dict()
+    means |= {"n_observers": n_observers, "recognition_sd": rates["recognition"].std()}
+    return _Result(means, by_observer.reset_index().to_dict("records"))

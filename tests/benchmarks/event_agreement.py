@@ -5,6 +5,7 @@ the table's rules were chosen on the even observers (sorted by name); the odd on
 REMoDNaV is slow, so the detectors are compared on a subset of the held-out recordings.
 """
 
+import logging
 import os
 import warnings
 from pathlib import Path
@@ -63,6 +64,7 @@ def agreements(name, recordings):
 
 def main():
     warnings.simplefilter("ignore", DataWarning)
+    logging.getLogger("remodnav").setLevel(logging.ERROR)
     rows = []
     for name, screen in SCREENS.items():
         frame = pd.read_parquet(Path(os.environ["SKGAZE_DATA"], "data", f"{name}.parquet"))

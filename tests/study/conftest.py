@@ -7,7 +7,9 @@ from skgaze.exceptions import DataWarning
 from skgaze.study import Plan, run_study
 
 NAMES = ["001", "<b>x</b>", "=1+1", "NA", "$a_$"]
-PLAN = Plan(12, 6, m=5, k_values=(2, 20), m_values=(3, 5), n_vectors=200, n_repeats=3)
+PLAN = Plan(
+    12, 6, m=5, k_values=(2, 20), m_values=(3, 5), n_vectors=200, n_repeats=3, n_resamples=19
+)
 
 
 @pytest.fixture(scope="session")

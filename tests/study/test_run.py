@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
+from scipy.stats import genpareto
 
 import skgaze as sg
 from skgaze.exceptions import DataWarning
@@ -38,6 +39,33 @@ def test_threads_change_nothing_and_the_seed_does(study, run, recordings):
     assert_same_results(run(recordings, n_jobs=2), study)
     other = run(recordings, metrics=["euclidean"], random_state=1)
     assert not np.allclose(other.fits["shape"][:50], study.fits["shape"][:50])
+
+
+def test_the_multiprocessing_backend_gives_the_same_tables(run, recordings):
+    recordings = recordings[[0, 1, 20, 21]]
+    expected = run(recordings, metrics=["euclidean"])
+    with joblib.parallel_config(backend="multiprocessing"):
+        assert_same_results(run(recordings, metrics=["euclidean"], n_jobs=2), expected)
+
+
+def test_error_bars_are_standard_errors_across_observers(study):
+    keys = {"experiment": "k", "k": 20, "draw": "disjoint"}
+    row, observers = (
+        table[(table[list(keys)] == pd.Series(keys)).all(axis=1)]
+        for table in (study.tables["recognition"], study.tables["recognition_by_observer"])
+    )
+    assert observers["rank1"].mean() == pytest.approx(row["rank1"].item(), abs=0.04)
+    assert row["rank1_se"].item() == pytest.approx(np.std(observers["rank1"], ddof=1) / 5**0.5)
+
+
+def test_each_detector_that_can_run_gets_the_shape_that_scipy_fits(study, recordings):
+    shapes = study.tables["shape_by_detector"].set_index(["detector", "observer"])["shape"]
+    assert shapes.index.unique("detector").tolist() == ["judd", "adaptive", "ivt", "labels"]
+    own = recordings[recordings.metadata["observer"] == "NA"]
+    for detector in ("judd", "adaptive", "labels"):
+        steps = sg.StepLengths().transform(sg.FixationRemover(detector).transform(own)).values
+        expected = genpareto.fit(steps[steps > steps.min()] - steps.min(), floc=0)[0]
+        assert shapes[detector, "NA"] == pytest.approx(expected, abs=1e-3)
 
 
 def test_dask_workers_give_the_same_tables_with_a_registered_metric(

@@ -1,5 +1,6 @@
 import csv
 import re
+from dataclasses import replace
 from html import unescape
 
 import numpy as np
@@ -9,6 +10,7 @@ from pandas.testing import assert_frame_equal
 
 import skgaze as sg
 from skgaze.reports import read_fits, summarize_study, write_study
+from skgaze.study import conclusions
 
 
 @pytest.fixture(scope="module")
@@ -20,12 +22,24 @@ def folder(study, tmp_path_factory):
 
 def test_the_report_holds_every_figure_and_note_as_text(folder, study):
     html = (folder / "report.html").read_text(encoding="utf-8")
-    assert html.count("<img") == len(list(folder.glob("figure*.png"))) == 12
+    assert html.count('<img src="data:image/svg+xml') == 16
+    assert [len(list(folder.glob(f"figure*.{kind}"))) for kind in ("png", "svg")] == [16, 16]
     assert "<b>" not in html
     assert "<i>" not in html
     for text in (*study.fits["observer"].unique(), *study.notes, "From <i>reading.", "simulated"):
         assert text in unescape(html)
     assert f">{study.tables['r2'].iloc[0, 2]:.4f}<" in html
+
+
+def test_each_experiment_opens_with_its_conclusion_and_a_quick_run_says_so(folder, study):
+    html = (folder / "report.html").read_text(encoding="utf-8")
+    found = conclusions(study)
+    assert len(re.findall(r"</h2>\s*<dl>", html)) == len(found) == 11
+    for text in (*found["paper"], *found["here"], "arXiv:1406.6201", "(quick run)</title>"):
+        assert text in unescape(html)
+    assert "quick run" in summarize_study(study)
+    assert "quick run" not in summarize_study(replace(study, plan=sg.study.Plan()))
+    assert all(b"quick run" in path.read_bytes() for path in folder.glob("*.svg"))
 
 
 def test_no_table_holds_a_formula(folder, study):
