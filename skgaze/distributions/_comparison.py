@@ -13,16 +13,14 @@ from ._excesses import (
     Excesses,
     NoFitError,
     as_steps,
-    check_options,
     each_trial,
     excesses_of,
-    fit_family,
     warn_of_failures,
 )
 from ._family import Family
 from ._fits import name_of, shape_columns
 from ._fitter import MIN_STEPS
-from ._likelihood import Floats
+from ._location import fit_located, fixed_location
 from ._lookup import as_family
 from ._resampling import owners_of, trial_generators, with_observers
 from ._significance import ks_distance, p_by_recordings, p_by_simulation
@@ -62,7 +60,8 @@ def compare_distributions(
         Anything that `DistributionFitter` takes as its family.
     location : "auto", None or float, default="auto"
         With ``"auto"``, each family starts at zero or at the smallest step, whichever is more
-        likely. None and a number mean what they do for `DistributionFitter`.
+        likely. A density that rises from nothing, such as the lognormal's, starts at zero unless
+        the smallest step is clearly better. None and a number are as for `DistributionFitter`.
     n_resamples : int, default=199
         The smallest possible p-value is ``1 / (n_resamples + 1)``. Zero skips the test, which
         takes nearly all of the time.
@@ -108,10 +107,7 @@ def compare_distributions(
     steps, chosen = as_steps(steps), _as_families(families)
     check_consistent_length(steps, y)
     check_scalar(n_resamples, "n_resamples", Integral, min_val=0)
-    if isinstance(location, str) and location != "auto":
-        raise ValueError(f"location must be 'auto', None or a number; got {location!r}.")
-    origin = None if isinstance(location, str) else location
-    check_options(origin, min_steps)
+    origin = fixed_location(location, min_steps)
     generators = trial_generators(random_state, len(steps))
     rows = [[{"trial": i, "family": f.name} for f in chosen] for i in range(len(steps))]
 
@@ -161,11 +157,9 @@ def _judge(
     rng: np.random.Generator,
 ) -> dict[str, Any]:
     """Fit one family to one trial's sorted excesses, and give its row."""
-    fixed, origins = not (location is None or location == "auto"), [excesses.origin]
-    if location == "auto" and excesses.origin > 0 and np.isfinite(family.distribution.a):
-        origins.append(0.0)
-    candidates = [_fit_from(origin, family, excesses, fixed) for origin in origins]
-    log_likelihood, origin, fit, ordered = max(candidates, key=lambda candidate: candidate[0])
+    fixed = not (location is None or location == "auto")
+    origin, ordered, fit, log_densities = fit_located(family, excesses, owners, location)
+    log_likelihood = log_densities.sum()
     n_free = len(fit) - fixed
     row = dict(zip(shape_columns(len(fit) - 2), fit, strict=False)) | {
         "scale": fit[-2],
@@ -186,11 +180,3 @@ def _judge(
     from_smallest = not fixed and origin == excesses.origin and n_tied == 1
     p_value = p_by_simulation(family, fit, ordered, from_smallest=from_smallest, **options)
     return row | {"p_value": p_value, "resampled": "steps"}
-
-
-def _fit_from(
-    origin: float, family: Family, excesses: Excesses, fixed: bool
-) -> tuple[float, float, Floats, Floats]:
-    values = excesses.values + (excesses.origin - origin)
-    fit = fit_family(family, values, fixed)
-    return family.evaluate("logpdf", fit, values).sum(), origin, fit, values

@@ -6,11 +6,11 @@ Each gives the shapes and then the scale, or NaN where the values are all equal.
 import math
 
 import numpy as np
-from scipy.special import digamma, zeta
 
 from .._compiled import kernel, vector_kernel
 from ._batch import fit_positive
 from ._likelihood import Floats
+from ._logarithm import logarithms
 
 _NO_FIT = (math.nan, math.nan)
 _LEAST_SPREAD = 1e-10  # Of the logarithms. Less is rounding.
@@ -31,20 +31,13 @@ def fit_exponential(values: Floats) -> tuple[float]:
 
 def fit_lognormal(values: Floats) -> tuple[float, float]:
     """Take the mean and the standard deviation of the logarithms."""
-    mean, spread = _centre(np.log(values))
+    mean, spread = _centre(logarithms(values))
     return (spread, math.exp(mean)) if spread > _LEAST_SPREAD else _NO_FIT
 
 
 def fit_gamma(values: Floats) -> tuple[float, float]:
     """Solve ``log(a) - digamma(a) = log(mean) - mean(log)`` by Newton's method on 1 / a."""
-    mean = _mean(values)
-    gap = -_mean(np.log(values * (1 / mean)))
-    if not gap > 1e-14:
-        return _NO_FIT
-    a = (3 - gap + math.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap)  # Within 1.5%.
-    for _ in range(3 if a < 1e5 else 0):  # Beyond, the start is better than the difference below.
-        a = 1 / (1 / a + (math.log(a) - digamma(a) - gap) / (a - a * a * zeta(2, a)))
-    return a, mean / a
+    return _solve_gamma(values)  # A pickle finds a plain function by name, but not a kernel.
 
 
 def fit_weibull(values: Floats) -> tuple[float, float]:
@@ -53,7 +46,7 @@ def fit_weibull(values: Floats) -> tuple[float, float]:
     One pass of exponentials gives the Taylor series of ``exp(K)`` around a guess. The root is
     found on that series, and a second pass is only needed if it lies far from the guess.
     """
-    z = np.log(values)
+    z = logarithms(values)
     mean, spread = _centre(z)
     if not spread > _LEAST_SPREAD:
         return _NO_FIT
@@ -142,3 +135,27 @@ def _series_root(z: Floats, weights: Floats, c: float) -> tuple[float, float, bo
         move = min(max(move + step, -min(reach, c / 2)), reach)
     exact = abs(step) < 1e-13 * c and abs(move) * width < _EXACT
     return move, math.log(mean_weight * value) + move * centre, exact
+
+
+@kernel
+def _solve_gamma(values: Floats) -> tuple[float, float]:
+    mean = _mean(values)
+    gap = -_mean(logarithms(values * (1 / mean)))
+    if not gap > 1e-14:
+        return _NO_FIT
+    a = (3 - gap + math.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap)  # Within 1.5%.
+    for _ in range(4):
+        value, slope = _log_less_digamma(a)
+        a = 1 / (1 / a + (value - gap) / (a * a * slope))
+    return a, mean / a
+
+
+@kernel
+def _log_less_digamma(a: float) -> tuple[float, float]:
+    """Give ``log(a) - digamma(a)`` and its slope, by Stirling's series at a larger argument."""
+    x, value, slope = a, 0.0, 0.0
+    while x < 30:
+        value, slope, x = value + 1 / x, slope - 1 / x**2, x + 1
+    r = 1 / x
+    value += math.log(a / x) + r / 2 + r**2 / 12 - r**4 / 120 + r**6 / 252 - r**8 / 240
+    return value, slope + (1 / a - r) - r**2 / 2 - r**3 / 6 + r**5 / 30 - r**7 / 42

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from .._checks import check_number
-from .._compiled import kernel, run_in_chunks
+from .._compiled import kernel, run_in_chunks, vector_kernel
 from .._text import counted
 from ..containers import Membership, TrialValues, as_trial_values, offsets_from, read_only
 from ..exceptions import DataWarning
@@ -76,10 +76,10 @@ def excesses_of(steps: Floats, location: float | None, min_steps: int) -> Excess
 
 
 @kernel
-def _excesses(steps: Floats, location: float) -> tuple[Floats, float, float, float]:
-    """Give the fields of `Excesses`, and the smallest step, which is NaN if any is not finite."""
+def _origin(steps: Floats, location: float) -> tuple[float, float, float]:
+    """Give the origin, its tolerance, and the smallest step, which is NaN if any is not finite."""
     if not len(steps):
-        return np.empty(0), location, 0.0, np.inf
+        return location, 0.0, np.inf
     # Non-negative floats are ordered as their bits are, and integer extremes vectorise.
     bits = steps.view(np.uint64)
     least = most = bits[0]
@@ -88,19 +88,41 @@ def _excesses(steps: Floats, location: float) -> tuple[Floats, float, float, flo
     lowest, highest = np.array([least, most]).view(np.float64)
     if not 0 < highest < np.inf:
         if not np.isfinite(steps).all():
-            return np.empty(0), location, 0.0, np.nan
+            return location, 0.0, np.nan
         lowest, highest = steps.min(), steps.max()
     tolerance = _ROUNDING * abs(location)
     if math.isnan(location):
         location, extent = lowest, highest - lowest
         constant = extent <= _ROUNDING * abs(lowest)
         tolerance = extent if constant else rounding_above(steps, lowest, extent)
+    return location, tolerance, lowest
+
+
+@kernel
+def _excesses(steps: Floats, location: float) -> tuple[Floats, float, float, float]:
+    """Give the fields of `Excesses`, and the smallest step."""
+    origin, tolerance, lowest = _origin(steps, location)
+    if lowest - origin > tolerance:
+        return steps - origin, origin, tolerance, lowest
     values, size = np.empty(len(steps)), np.uint64(0)
     for i in range(len(steps)):
-        excess = steps[i] - location
+        excess = steps[i] - origin
         values[size] = excess
         size += np.uint64(excess > tolerance)
-    return values[:size], location, tolerance, lowest
+    return values[:size], origin, tolerance, lowest
+
+
+@vector_kernel
+def mean_excess(steps: Floats, location: float, min_steps: int, out: Floats) -> bool:
+    """Write the excesses' mean and origin with no copy, or say that `excesses_of` would raise."""
+    origin, tolerance, lowest = _origin(steps, location)
+    total, size = 0.0, 0
+    for i in range(len(steps)):
+        excess = steps[i] - origin
+        total += excess if excess > tolerance else 0.0
+        size += excess > tolerance
+    out[0], out[1] = total / size, origin
+    return lowest >= origin - tolerance and size >= min_steps and total < np.inf
 
 
 def fit_family(family: Family, excesses: Floats, fixed: bool) -> Floats:

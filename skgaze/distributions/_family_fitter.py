@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._base import TrialSummarizer
-from ..containers import TrialValues
+from ..containers import TrialValues, read_only
 from ..plugins import PluginUser
 from ._excesses import (
     as_steps,
@@ -14,13 +14,14 @@ from ._excesses import (
     each_trial,
     excesses_of,
     fit_family,
+    mean_excess,
 )
 from ._family import Family
 from ._fits import Fits, labelled
 from ._fitter import MIN_STEPS, OVERHEAD_IN_STEPS, fit_gpd_trials, warn_of_boundary
 from ._likelihood import Floats
 from ._lookup import as_family
-from ._plugin import GPD
+from ._plugin import EXPONENTIAL, GPD
 
 _ADVICE = (
     "Pool more stimuli per trial (n_stimuli), check that the detector keeps samples, or leave "
@@ -38,11 +39,16 @@ def fit_family_trials(
     if family == GPD and location is None:
         return fit_gpd_trials(steps, min_steps, n_jobs)
     fits = np.empty((len(steps), len(family.parameters)))
+    is_mean, origin = family == EXPONENTIAL, np.nan if location is None else float(location)
 
     def fit_one(trial: int) -> None:
-        excesses = excesses_of(steps[trial], location, min_steps)
-        fits[trial] = fit_family(family, excesses.values, location is not None)
-        fits[trial, -1] += excesses.origin
+        values = steps[trial]
+        if is_mean and mean_excess(read_only(values, np.float64), origin, min_steps, fits[trial]):
+            return  # Copying the excesses would take longer than this whole fit.
+        excesses = excesses_of(values, location, min_steps)
+        fit = fit_family(family, excesses.values, location is not None)
+        fit[-1] += excesses.origin
+        fits[trial] = fit
 
     sizes = steps.sizes if isinstance(steps, TrialValues) else np.array(list(map(len, steps)))
     if failures := each_trial(fit_one, steps, sizes + OVERHEAD_IN_STEPS, n_jobs):
@@ -111,7 +117,8 @@ class DistributionFitter(_KeepsFamily, _Fitter):
         of ``scipy.stats`` or its name.
     location : float, optional
         Fix the location; a step below it is an error. By default it is each trial's smallest
-        step, or is fitted if the family has no lower end.
+        step, or is fitted if the family has no lower end. Set ``0.0`` to estimate a density that
+        rises from nothing at zero, such as the lognormal's: its smallest step lies too high.
     min_steps : int, default=10
         A trial with fewer steps above its location is an error.
     n_jobs : int, optional

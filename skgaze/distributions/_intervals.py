@@ -19,7 +19,6 @@ from ..exceptions import DataWarning
 from ._excesses import (
     Excesses,
     as_steps,
-    check_options,
     each_trial,
     excesses_of,
     fit_family,
@@ -29,6 +28,7 @@ from ._family import Family
 from ._fits import labelled
 from ._fitter import MIN_STEPS, warn_of_boundary
 from ._likelihood import Floats
+from ._location import fit_located, fixed_location, starts_too_late
 from ._lookup import as_family
 from ._plugin import GPD
 from ._resampling import owners_of, refits, trial_generators, with_observers
@@ -41,7 +41,7 @@ def fit_intervals(
     y: ArrayLike | None = None,
     *,
     family: Any = "gpd",
-    location: float | None = None,
+    location: float | str | None = "auto",
     level: float = 0.95,
     n_resamples: int = 199,
     min_steps: int = MIN_STEPS,
@@ -52,8 +52,9 @@ def fit_intervals(
 
     Each resample draws the trial's recordings with replacement and fits them again, so only the
     recordings need be independent. An interval is the estimate plus or minus Student's t, for
-    the number of recordings, times the standard error; for the scale, on its logarithm. The
-    location stays where the whole trial puts it. A trial of one recording has no interval.
+    the number of recordings, times the standard error, and is widened on one side by the bias
+    that the resamples show. The scale's is made on its logarithm. The location stays where the
+    whole trial puts it. A trial of one recording has no interval.
 
     Parameters
     ----------
@@ -63,8 +64,8 @@ def fit_intervals(
         The observers, to become the first column.
     family : str, scipy.stats.rv_continuous or Family, default="gpd"
         As for `DistributionFitter`.
-    location : float, optional
-        As for `DistributionFitter`.
+    location : "auto", None or float, default="auto"
+        As for `compare_distributions`. For the GPD, ``"auto"`` gives the fit of `GPDFitter`.
     level : float, default=0.95
         The share of intervals that should hold the true value.
     n_resamples : int, default=199
@@ -104,15 +105,21 @@ def fit_intervals(
     """
     steps, family = as_steps(steps), as_family(family)
     _check(steps, y, level, n_resamples)
-    check_options(location, min_steps)
+    origin = fixed_location(location, min_steps)
     generators, names = trial_generators(random_state, len(steps)), family.parameters
     fits = np.full((len(steps), len(names)), np.nan)
     spreads = np.full((len(steps), len(names) - 1, 3), np.nan)
-    n_recordings, fixed = np.zeros(len(steps), int), location is not None
+    n_recordings, late = np.zeros(len(steps), int), np.zeros(len(steps), bool)
+    fixed = origin is not None
 
     def estimate(trial: int) -> None:
-        excesses = excesses_of(steps[trial], location, min_steps)
+        excesses = excesses_of(steps[trial], origin, min_steps)
         owners = owners_of(steps, trial, excesses)
+        start, _, fit, _ = fit_located(family, excesses, owners, location)
+        late[trial] = not fixed and start > 0 and starts_too_late(family, fit)
+        if start < excesses.origin:  # The smallest steps then count too.
+            excesses = excesses_of(steps[trial], start, min_steps)
+            owners = owners_of(steps, trial, excesses)
         fits[trial], spreads[trial] = _with_spread(
             family, excesses, owners, fixed, level, n_resamples, generators[trial]
         )
@@ -120,6 +127,7 @@ def fit_intervals(
 
     warn_of_failures(steps, each_trial(estimate, steps, steps.sizes * n_resamples, n_jobs))
     _warn_of_single_recordings(n_recordings == 1)
+    _warn_of_late_starts(late)
     if family == GPD:
         warn_of_boundary(fits[:, 0])
     table = pd.DataFrame(fits, columns=names).assign(n_steps=steps.sizes, n_recordings=n_recordings)
@@ -237,8 +245,11 @@ def _with_spread(
     again[:, -1] = np.log(again[:, -1])
     errors = again.std(axis=0, ddof=1) * np.sqrt(n / (n - 1))  # Resamples vary too little.
     reach = stdtrit(n - 1, (1 + level) / 2) * errors
-    spread = np.column_stack([errors, fit[:-1] - reach, fit[:-1] + reach])
-    spread[-1] = fit[-2] * np.array([errors[-1], np.exp(-reach[-1]), np.exp(reach[-1])])
+    centre = np.append(fit[:-2], np.log(fit[-2]))
+    bias = again.mean(axis=0) - centre
+    ends = centre - reach - bias.clip(min=0), centre + reach - bias.clip(max=0)
+    spread = np.column_stack([errors, *ends])
+    spread[-1] = fit[-2] * errors[-1], *np.exp(spread[-1, 1:])
     return fit, spread
 
 
@@ -248,6 +259,17 @@ def _warn_of_single_recordings(single: NDArray[np.bool_]) -> None:
             f"In {single.sum():,} of {counted(len(single), 'trial')} all steps come from one "
             "recording, which cannot be resampled, so the intervals are NaN. Pool recordings "
             "with make_trials, or pass a trial as a list with one array for each recording.",
+            DataWarning,
+            stacklevel=3,
+        )
+
+
+def _warn_of_late_starts(late: NDArray[np.bool_]) -> None:
+    if late.any():
+        warnings.warn(
+            f"In {late.sum():,} of {counted(len(late), 'trial')} the location is the smallest "
+            "step, though the fitted density rises from nothing and so starts below it. The "
+            "intervals do not allow for that error. Set location if you know it.",
             DataWarning,
             stacklevel=3,
         )

@@ -11,7 +11,7 @@ from scipy import stats
 
 import skgaze as sg
 
-N_TRIALS, N_RECORDINGS, N_STEPS, N_RESAMPLES = 300, 20, 100, 39
+N_TRIALS, N_RECORDINGS, N_STEPS, N_RESAMPLES = 400, 20, 100, 99
 TRUTHS = {
     "gpd": stats.genpareto(0.3),
     "exponential": stats.expon(),

@@ -83,6 +83,16 @@ def test_threads_change_nothing_and_a_short_trial_is_nan(function):
     assert one["scale"].isna().mean() == 0.25
 
 
+def test_intervals_cover_a_density_that_rises_from_nothing():
+    trials = correlated(TRUTHS["lognormal"], 60)
+    options = {"family": "lognormal", "n_resamples": 30, "random_state": 0}
+    table = sg.fit_intervals(trials, **options)
+    assert ((table["s_low"] < 0.8) & (table["s_high"] > 0.8)).mean() >= 0.9
+    with pytest.warns(DataWarning, match="In 1 of 1 trial the location is the smallest step"):
+        shifted = sg.fit_intervals([[x + 5 for x in trials[0]]], **options)
+    assert shifted["location"][0] == np.min(trials[0]) + 5
+
+
 def test_one_recording_has_no_interval():
     with pytest.warns(DataWarning, match="cannot be resampled"):
         table = sg.fit_intervals([TRUTHS["gpd"].rvs(100, random_state=0)])
