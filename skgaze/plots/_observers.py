@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Polygon
 from numpy.typing import ArrayLike
 
+from ..distributions import family_of
 from ._colors import name_in_legend, observer_colors
 from ._fonts import with_fonts
 from ._labels import name_points
@@ -68,7 +69,8 @@ def plot_parameters(
     ----------
     fits : DataFrame
         With ``observer``, ``shape`` and ``scale``, for one metric and trial size. At most 20,000
-        rows are drawn, and the outer 0.5% may lie beyond each end of an axis.
+        rows are drawn, and the outer 0.5% may lie beyond each end of an axis. Of another
+        family's fits, the first shape is drawn, or the location if it has no shape.
     components : DataFrame, optional
         From `skgaze.study.fit_mixture`. Each is drawn as its contour at two standard deviations.
     unit : str, default=""
@@ -83,13 +85,14 @@ def plot_parameters(
     Axes
         The axes.
     """
-    ax, columns, color_of = styled(ax), ["shape", "scale"], observer_colors(fits["observer"])
+    across = next(name for name in family_of(fits).parameters if name != "scale")
+    ax, columns, color_of = styled(ax), [across, "scale"], observer_colors(fits["observer"])
     fits = fits.dropna(subset=columns)
     medians = fits.groupby("observer", observed=True)[columns].median().sort_values("scale")
     colors = np.array([color_of[name] for name in medians.index])
     shown = fits.sample(min(len(fits), _MOST_POINTS), random_state=0)
     ax.scatter(
-        shown["shape"],
+        shown[across],
         shown["scale"],
         c=colors[medians.index.get_indexer(shown["observer"])],
         s=np.clip(10_000 / len(shown), 3, 14),
@@ -105,7 +108,7 @@ def plot_parameters(
     x, y = medians.to_numpy().T
     ax.scatter(x, y, c=colors, s=22, edgecolors="black", linewidths=0.7, zorder=4)
     x, y = (_limits([*fits[name].quantile([0.005, 0.995]), *medians[name]]) for name in columns)
-    ax.set(xlabel="shape", ylabel=with_unit("scale", unit), xlim=x, ylim=y)
+    ax.set(xlabel=across, ylabel=with_unit("scale", unit), xlim=x, ylim=y)
     name_points(ax, medians.index, medians.to_numpy())
     name_in_legend(ax, label, "o")
     return ax

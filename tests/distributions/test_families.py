@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 import skgaze as sg
+from skgaze.distributions._logarithm import logarithms
 from skgaze.evaluation import d_prime, measure_scorer
 from skgaze.plugins._registry import run_time
 
@@ -165,3 +166,47 @@ def test_a_registered_family_is_searched_in_workers_and_opens_elsewhere(simulate
     expected = chain.decision_function(X)
     run_time["distribution"].clear()
     assert_allclose(pickle.loads(stored).decision_function(X), expected)
+
+
+def test_the_logarithms_are_numpys():
+    rng = np.random.default_rng(0)
+    for values in (10 ** rng.uniform(-307, 308, 999), rng.normal(1, 1e-9, 99), [5e-324, 1, 2**0.5]):
+        assert_allclose(logarithms(np.array(values)), np.log(values), rtol=1e-15)
+
+
+@pytest.mark.parametrize("location", [None, 1.0])
+def test_the_exponential_is_the_mean_above_the_location(location):
+    fitter = sg.DistributionFitter("exponential", location=location, min_steps=2)
+    assert fitter.fit_transform([np.array([3, 1, 1, 7])]).tolist() == [[4, 1]]
+    for steps in ([1, 1, 2.0], [1, 2, 3, np.nan], [1, 2, 3, np.inf], [1.0] * 5, []):
+        with pytest.raises(ValueError, match="Trial 0"):
+            fitter.fit_transform([np.array(steps)])
+    with pytest.raises(ValueError, match="below location"):
+        fitter.set_params(location=2).fit_transform([np.arange(9.0)])
+
+
+@pytest.mark.parametrize("family", [*LAWS, stats.fisk])
+def test_the_built_in_families_pass_the_check(family):
+    sg.testing.check_distribution(family)
+
+
+@pytest.mark.parametrize(
+    ("estimate", "rule"),
+    [
+        (lambda x: [1, 2], "finite scale"),
+        (lambda x: [np.median(x)], "as likely as scipy's"),
+        (lambda x: [min(x.mean(), 10)], "with the unit"),
+        (lambda x: [x.sort() or x.mean()], "read-only input"),
+    ],
+)
+def test_the_check_names_the_rule_that_an_estimate_breaks(estimate, rule):
+    with pytest.raises(AssertionError, match=rule):
+        sg.testing.check_distribution(sg.Family(stats.expon, estimate))
+
+
+@pytest.mark.parametrize(("family", "across"), [("weibull", "c"), ("exponential", "location")])
+def test_the_parameters_of_any_family_are_drawn(family, across):
+    fits = sg.DistributionFitter(family).set_output(transform="pandas").fit_transform(STEPS)
+    ax = sg.plots.plot_parameters(fits.assign(observer=[*"abc"]), ax=sg.plots.new_figure()[1][0])
+    assert ax.get_xlabel() == across
+    assert sorted(ax.collections[0].get_offsets()[:, 0]) == sorted(fits[across])
