@@ -31,8 +31,10 @@ from ._likelihood import Floats
 from ._location import fit_located, fixed_location, starts_too_late
 from ._lookup import as_family
 from ._plugin import GPD
-from ._resampling import owners_of, refits, trial_generators, with_observers
+from ._resampling import fits_without_each, owners_of, refits, trial_generators, with_observers
 
+_MOST_FOR_JACKKNIFE = 100  # Recordings. With more, every resample has nearly the same error.
+_MOST_WIDENING = 3  # A resample of a few like recordings has almost no error to divide by.
 _QUANTILES = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 
 
@@ -52,9 +54,10 @@ def fit_intervals(
 
     Each resample draws the trial's recordings with replacement and fits them again, so only the
     recordings need be independent. An interval is the estimate plus or minus Student's t, for
-    the number of recordings, times the standard error, and is widened on one side by the bias
-    that the resamples show. The scale's is made on its logarithm. The location stays where the
-    whole trial puts it. A trial of one recording has no interval.
+    the number of recordings, times the standard error, and is widened where the studentized
+    bootstrap reaches further, as it does for a biased or skewed estimate. The scale's is made on
+    its logarithm. The location stays where the whole trial puts it. A trial of one recording has
+    no interval.
 
     Parameters
     ----------
@@ -101,7 +104,7 @@ def fit_intervals(
     >>> table = fit_intervals([recordings], random_state=0)
     >>> table[["shape", "shape_low", "shape_high"]].round(2)
        shape  shape_low  shape_high
-    0   0.33        0.3        0.37
+    0   0.33       0.29        0.37
     """
     steps, family = as_steps(steps), as_family(family)
     _check(steps, y, level, n_resamples)
@@ -238,19 +241,35 @@ def _with_spread(
     """Give the fit, and a row of error, low end and high end for each shape and the scale."""
     fit, n = fit_family(family, excesses.values, fixed), owners.max() + 1
     fit[-1] += excesses.origin
-    drawn = refits(family, excesses.values, owners, fixed, n_resamples if n > 1 else 0, rng)
-    again = np.array([refit[:-1] for _, refit in drawn])
-    if len(again) < 2:
+    drawn = list(refits(family, excesses.values, owners, fixed, n_resamples if n > 1 else 0, rng))
+    if len(drawn) < 2:
         return fit, np.full((len(fit) - 1, 3), np.nan)
-    again[:, -1] = np.log(again[:, -1])
-    errors = again.std(axis=0, ddof=1) * np.sqrt(n / (n - 1))  # Resamples vary too little.
+    counts, again = map(np.array, zip(*drawn, strict=True))
+    centre = _unbounded(fit)
+    deviations = _unbounded(again) - centre
+    errors = deviations.std(axis=0, ddof=1) * np.sqrt(n / (n - 1))  # Resamples vary too little.
+    if n <= _MOST_FOR_JACKKNIFE:
+        left_out = fits_without_each(family, excesses.values, owners, fixed)
+        deviations *= _studentizing_factors(_unbounded(left_out), counts)
     reach = stdtrit(n - 1, (1 + level) / 2) * errors
-    centre = np.append(fit[:-2], np.log(fit[-2]))
-    bias = again.mean(axis=0) - centre
-    ends = centre - reach - bias.clip(min=0), centre + reach - bias.clip(max=0)
-    spread = np.column_stack([errors, *ends])
+    tails = [(1 + level) / 2, (1 - level) / 2]
+    above, below = np.quantile(deviations, tails, axis=0, method="weibull")  # Rank p (n + 1).
+    down, up = np.clip([above, -below], reach, _MOST_WIDENING * reach)
+    spread = np.column_stack([errors, centre - down, centre + up])
     spread[-1] = fit[-2] * errors[-1], *np.exp(spread[-1, 1:])
     return fit, spread
+
+
+def _unbounded(fits: Floats) -> Floats:
+    """Give the shapes and the logarithm of the scale."""
+    return np.concatenate([fits[..., :-2], np.log(fits[..., -2:-1])], axis=-1)
+
+
+def _studentizing_factors(left_out: Floats, counts: NDArray[np.int64]) -> Floats:
+    """Give the trial's jackknife error over each resample's, or 1 where either is unknown."""
+    influence, weights = left_out - left_out.mean(axis=0), counts / len(left_out)
+    whole, drawn = influence.var(axis=0), weights @ influence**2 - (weights @ influence) ** 2
+    return np.sqrt(np.divide(whole, drawn, out=np.ones_like(drawn), where=drawn > 1e-9 * whole))
 
 
 def _warn_of_single_recordings(single: NDArray[np.bool_]) -> None:

@@ -1,6 +1,7 @@
 """Draw a trial's recordings again, which keeps the dependence between the steps of each."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,17 @@ def refits(
             yield counts, fit_family(family, values.repeat(counts[owners]), fixed)
         except NoFitError:
             continue
+
+
+def fits_without_each(
+    family: Family, values: Floats, owners: NDArray[np.intp], fixed: bool
+) -> Floats:
+    """Give the fit without each recording in turn, or NaN where the rest have none."""
+    fits = np.full((owners.max() + 1, len(family.parameters)), np.nan)
+    for owner in range(len(fits)):
+        with suppress(NoFitError):
+            fits[owner] = fit_family(family, values[owners != owner], fixed)
+    return fits
 
 
 def trial_generators(random_state: Seed, n_trials: int) -> list[np.random.Generator]:

@@ -84,8 +84,8 @@ def test_threads_change_nothing_and_a_short_trial_is_nan(function):
 
 
 def test_intervals_cover_a_density_that_rises_from_nothing():
-    trials = correlated(TRUTHS["lognormal"], 60)
-    options = {"family": "lognormal", "n_resamples": 30, "random_state": 0}
+    trials = correlated(TRUTHS["lognormal"], 600)  # Its spread is skewed: Student's t covers 89%.
+    options = {"family": "lognormal", "n_resamples": 39, "random_state": 0}
     table = sg.fit_intervals(trials, **options)
     assert ((table["s_low"] < 0.8) & (table["s_high"] > 0.8)).mean() >= 0.9
     with pytest.warns(DataWarning, match="In 1 of 1 trial the location is the smallest step"):
