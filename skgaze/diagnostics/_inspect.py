@@ -64,6 +64,10 @@ class Inspection:
         Each set-up's unit and screen, if there are several.
     copies : DataFrame
         As from `skgaze.find_copies`.
+
+    See Also
+    --------
+    inspect_recordings : Make one.
     """
 
     observers: pd.DataFrame

@@ -77,6 +77,11 @@ class Identification:
         The detector of the built-in models, and the version of skgaze.
     seed : int or None
         The ``random_state``, if it was a number.
+
+    See Also
+    --------
+    identify : Make one.
+    skgaze.reports.write_identification : Write it as a page with plots.
     """
 
     figures: pd.DataFrame

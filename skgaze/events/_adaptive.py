@@ -53,6 +53,17 @@ class AdaptiveDetector(SpeedDetector):
     max_gap_ms : float, optional
         The longest interval that is not a gap; see `Recording.connected`.
 
+    See Also
+    --------
+    FixationRemover : Apply a detector to many recordings.
+    event_table : List the saccades that it finds.
+    IVTDetector : One fixed threshold.
+
+    References
+    ----------
+    The rule is skgaze's own. For the idea of thresholds that follow the noise, see Nyström and
+    Holmqvist, Behavior Research Methods 42, 2010, doi:10.3758/BRM.42.1.188.
+
     Examples
     --------
     >>> import numpy as np

@@ -22,6 +22,16 @@ class IVTDetector(SpeedDetector):
     max_gap_ms : float, optional
         The longest interval that is not a gap; see `Recording.connected`.
 
+    See Also
+    --------
+    FixationRemover : Apply a detector to many recordings.
+    AdaptiveDetector : Thresholds that follow the noise, in any unit.
+
+    References
+    ----------
+    Salvucci and Goldberg, "Identifying fixations and saccades in eye-tracking protocols", 2000,
+    doi:10.1145/355017.355028.
+
     Examples
     --------
     >>> import skgaze as sg

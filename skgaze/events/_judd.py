@@ -30,6 +30,15 @@ class JuddDetector(SpeedDetector):
     max_gap_ms : float, optional
         The longest interval that is not a gap; see `Recording.connected`.
 
+    See Also
+    --------
+    FixationRemover : Apply a detector to many recordings.
+    AdaptiveDetector : The default, which keeps less fixation around a saccade.
+
+    References
+    ----------
+    Judd, Ehinger, Durand and Torralba, "Learning to predict where humans look", ICCV, 2009.
+
     Examples
     --------
     >>> import numpy as np

@@ -18,6 +18,11 @@ class LabelDetector(BaseEstimator):
     keep : str or list of str, default="saccade"
         The labels to keep, in any letter case.
 
+    See Also
+    --------
+    FixationRemover : Apply a detector to many recordings.
+    event_table : List the labelled saccades, fixations and blinks.
+
     Examples
     --------
     >>> import pandas as pd

@@ -31,6 +31,12 @@ class FixationRemover(PluginUser, RaggedTransformer):
     detector_ : callable
         The detector that the name stood for at the time of `fit`.
 
+    See Also
+    --------
+    AdaptiveDetector, JuddDetector, IVTDetector, LabelDetector : The built-in detectors.
+    event_table : List the saccades, with their times and sizes.
+    StepLengths : Measure the steps between the marked samples.
+
     Examples
     --------
     >>> import numpy as np

@@ -69,6 +69,10 @@ def write_events(events: pd.DataFrame, path: str | Path, *, overwrite: bool = Fa
     Path
         The file, which appears only once it is complete.
 
+    See Also
+    --------
+    skgaze.event_table : Find the events.
+
     Examples
     --------
     >>> import tempfile

@@ -36,6 +36,10 @@ def write_identification(
         The files that the recordings were read from, to be named on the page.
     where : str, optional
         The query that selected the recordings, to be named too.
+
+    See Also
+    --------
+    skgaze.identify : Measure and audit a dataset.
     """
     page = Page("How identifiable are these observers?")
     page.paragraph(f"{result.headline}. {result.protocol}")

@@ -76,6 +76,11 @@ def write_study(
     -------
     Path
         The report.
+
+    See Also
+    --------
+    skgaze.study.run_study : Run the experiments.
+    read_fits : Read the saved fits.
     """
     check_study_folder(folder, overwrite=overwrite)
     pictures, paths = draw_study(study), _paths(folder)
@@ -103,6 +108,11 @@ def read_fits(path: str | Path) -> pd.DataFrame:
     -------
     DataFrame
         The fits, exactly as they were written.
+
+    See Also
+    --------
+    write_study : Save the fits.
+    skgaze.study.run_study : Repeat the experiments on them.
     """
     try:
         fits = read_csv(path, FIT_TEXT_COLUMNS)

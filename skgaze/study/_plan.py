@@ -35,6 +35,10 @@ class Plan:
     n_resamples : int, default=99
         The resamples behind each test of fit and each interval, which the paper does not have.
         A test at the 5% level needs at least 19.
+
+    See Also
+    --------
+    run_study : Run the experiments at these sizes.
     """
 
     n_trials: int = 5000

@@ -45,6 +45,11 @@ class Study:
         The sizes of the experiments.
     detector : str, callable or None
         What removed the fixations. None if the study began from fits.
+
+    See Also
+    --------
+    run_study : Make one.
+    conclusions : Set it beside the paper's findings.
     """
 
     fits: pd.DataFrame
@@ -96,6 +101,12 @@ def run_study(
     Study
         The fits, the tables and the notes. `skgaze.reports.write_study` draws and saves it,
         and `conclusions` sets it beside the paper's findings.
+
+    See Also
+    --------
+    conclusions : Set the result beside the paper's findings.
+    skgaze.reports.write_study : Save the tables, the figures and a report.
+    Plan : The sizes of the experiments.
 
     References
     ----------
