@@ -1,6 +1,7 @@
 """The base of estimators that take a plugin by name."""
 
 import inspect
+import re
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
@@ -12,8 +13,8 @@ from ._registry import Kind, resolve, run_time
 
 
 def describe(plugin: Any) -> str:
-    """Name a metric or detector in a message."""
-    return repr(getattr(plugin, "__name__", plugin))
+    """Name a metric or detector in a message, in the same words in every process."""
+    return re.sub(r" at 0x\w+", "", repr(getattr(plugin, "__name__", plugin)))
 
 
 class TunableFunction:
