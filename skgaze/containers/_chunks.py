@@ -1,6 +1,6 @@
 """Work through recordings a bounded number of samples at a time."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise, starmap
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from ._recordings import Recordings
 
 SAMPLES_PER_CHUNK = 2**20  # 25 MB, and a few times that in a step's temporaries.
+# The allocator keeps smaller blocks for itself when they are freed, which would double the peak.
+_BYTES_GIVEN_BACK = 2**26
+
+Runs = tuple[NDArray[Any], NDArray[Any]]
 
 
 def chunk_slices(offsets: NDArray[np.int64]) -> list[slice]:
@@ -30,7 +34,7 @@ def run_chunks(
     function: Callable[..., Any],
     per_recording: Sequence[NDArray[Any]],
     run: Callable[..., Iterable[Any]] = starmap,
-) -> list[Any]:
+) -> Iterator[Any]:
     """Call a function on each chunk. `run` takes the place of `itertools.starmap`."""
     tasks = (
         (
@@ -40,9 +44,11 @@ def run_chunks(
         )
         for rows in chunk_slices(recordings.offsets)
     )
-    results, remarks = zip(*run(_work, tasks), strict=True)
-    release(remarks)
-    return list(results)
+    held = []
+    for result, remarks in run(_work, tasks):
+        held.append(remarks)
+        yield result
+    release(held)
 
 
 def _work(function: Callable[..., Any], chunk: "Recordings", *more: Any) -> tuple[Any, Remarks]:
@@ -51,8 +57,22 @@ def _work(function: Callable[..., Any], chunk: "Recordings", *more: Any) -> tupl
     return result, remarks
 
 
-def join_runs(parts: list[tuple[NDArray[Any], NDArray[Any]]]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Put pairs of values and offsets end to end, emptying the list to free them on the way."""
+def join_runs(parts: Iterable[Runs]) -> Runs:
+    """Put pairs of values and offsets end to end, in little more memory than the result takes."""
+    blocks: list[Runs] = []
+    pending, n_bytes = [], 0
+    for part in parts:
+        pending.append(part)
+        n_bytes += part[0].nbytes
+        if n_bytes >= _BYTES_GIVEN_BACK:
+            blocks.append(_drain(pending))
+            n_bytes = 0
+    blocks += pending
+    return _drain(blocks)
+
+
+def _drain(parts: list[Runs]) -> Runs:
+    """Join the parts, emptying the list to free them on the way."""
     if len(parts) == 1:
         return parts.pop()
     offsets = offsets_from(np.concatenate([np.diff(own) for _, own in parts]))

@@ -377,6 +377,11 @@ class Recordings(Ragged):
         >>> int(sum(recordings.map_chunks(lambda chunk: np.isnan(chunk.positions[:, 0]).sum())))
         1
         """
+        return list(self._results(function, per_recording))
+
+    def _results(
+        self, function: Callable[..., Any], per_recording: Sequence[NDArray[Any]]
+    ) -> Iterable[Any]:
         if len(self) == 1 or len(chunk_slices(self.offsets)) == 1:
             return [function(self, *per_recording)]
         return run_chunks(self, function, per_recording)
@@ -400,7 +405,7 @@ class Recordings(Ragged):
         offsets : ndarray of shape (n_recordings + 1,)
             Recording ``i`` has the values from ``offsets[i]`` up to ``offsets[i + 1]``.
         """
-        return join_runs(self.map_chunks(function, *per_recording))
+        return join_runs(self._results(function, per_recording))
 
     def apply(
         self,

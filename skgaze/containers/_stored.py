@@ -110,7 +110,9 @@ class StoredRecordings(Recordings):
         _without_samples(self).to_unit(unit)  # It fails now if it would fail later.
         return self.apply(partial(Recordings.to_unit, unit=unit)).replace(unit=unit)
 
-    def map_chunks(self, function: Callable[..., Any], *per_recording: NDArray[Any]) -> list[Any]:
+    def _results(
+        self, function: Callable[..., Any], per_recording: Sequence[NDArray[Any]]
+    ) -> Iterator[Any]:
         return run_chunks(self, function, per_recording, on_workers)
 
     def apply(

@@ -74,6 +74,19 @@ def test_chunks_are_bounded_whole_and_in_order(request, kind):
     assert recordings[[]].map_chunks(len) == [0]
 
 
+@pytest.mark.usefixtures("small_chunks")
+@pytest.mark.parametrize("block_bytes", [1, 50_000, 2**26])
+def test_collected_values_are_whole_however_they_are_gathered(
+    stored, resident, monkeypatch, block_bytes
+):
+    monkeypatch.setattr(_chunks, "_BYTES_GIVEN_BACK", block_bytes)
+    for backend in ("sequential", "threading"):
+        with joblib.parallel_config(backend, n_jobs=2):
+            values, offsets = stored.collect(lambda chunk: (chunk.positions, chunk.offsets))
+        assert_array_equal(values, resident.positions)
+        assert_array_equal(offsets, resident.offsets)
+
+
 def test_a_recording_longer_than_a_chunk_stands_alone(monkeypatch):
     monkeypatch.setattr(_chunks, "SAMPLES_PER_CHUNK", 10)
     recordings = sg.Recordings.from_arrays([np.zeros((n, 2)) for n in (4, 6, 25, 0, 3)])
