@@ -39,7 +39,7 @@ def r2(tables: Tables) -> Conclusion:
     reached = means >= _LOWEST_PUBLISHED_R2
     if reached.all():
         return Conclusion(paper, here, AGREES, "R² is in the paper's range, but it is no test.")
-    below = f"The mean of {listing(means.index[~reached])} steps is below all of the paper's."
+    below = f"For {' and '.join(means.index[~reached])} steps the mean is below the paper's range."
     return Conclusion(paper, here, IN_PART if reached.any() else DISAGREES, below)
 
 
@@ -125,14 +125,14 @@ def detectors(tables: Tables) -> Conclusion:
     if positive.any():
         reason = "Its sign depends on the detector, so it is no property of the eye alone."
         return Conclusion(paper, here, IN_PART, reason)
-    return Conclusion(paper, here, DISAGREES, "It is positive with no detector that was run.")
+    return Conclusion(paper, here, DISAGREES, "No detector that was run gives a positive one.")
 
 
 def location(tables: Tables) -> Conclusion:
     """Compare the location with the scale."""
     paper = "The location, which is the smallest step, is very small and hardly varies."
     share = tables["location"]["share_of_scale"].max()
-    here = f"In no setting is the median location more than {share:.1%} of the scale."
+    here = f"Over all settings, the largest median location is {share:.1%} of the scale."
     if share <= _NEAR_ZERO:
         return Conclusion(paper, here, AGREES, f"That is within {_NEAR_ZERO:.0%}.")
     return Conclusion(paper, here, DISAGREES, f"That is more than {_NEAR_ZERO:.0%}.")
