@@ -73,9 +73,12 @@ def _timing(metadata: pd.DataFrame) -> Iterator[str]:
     usual = rates.quantile(0.5, interpolation="lower")
     odd = (rates / usual - 1).abs() > _RATE_TOLERANCE
     if odd.any():
+        low, high = rates[odd].min(), rates[odd].max()
+        others = f"about {rates[odd].median():.0f}"
+        if high / low - 1 > _RATE_TOLERANCE:
+            others = f"from {low:.0f} to {high:.0f}"
         yield (
-            f"The usual rate is {usual:.0f} Hz, but it is about "
-            f"{rates[odd].quantile(0.5, interpolation='lower'):.0f} Hz in "
+            f"The usual rate is {usual:.0f} Hz, but it is {others} Hz in "
             f"{counted(odd.sum(), 'recording')} (of {listing(metadata['observer'][odd].unique())})."
             " A classifier can tell observers apart by their rate alone."
         )

@@ -159,20 +159,22 @@ def inspect_recordings(
     parts: list[Any] = list(recordings) if isinstance(recordings, list | tuple) else [recordings]
     if not parts or not all(isinstance(part, Recordings) and len(part) for part in parts):
         raise ValueError(f"Pass Recordings, at least one, as from skgaze.read; got {recordings!r}.")
-    with collected_notes() as remarks:
-        rows, points, found = zip(*(_survey(part, detector) for part in parts), strict=True)
-    tables = [_by_observer(each) for each in rows]
-    findings = [
-        f"Set-up {number}: {text}" if len(parts) > 1 else text
-        for number, setup in enumerate(zip(parts, points, rows, tables, strict=True), 1)
-        for text in setup_findings(*setup)
-    ]
+    rows, tables, found, findings, remarks = [], [], [], [], []
+    for number, part in enumerate(parts, 1):
+        prefix = f"Set-up {number}: " if len(parts) > 1 else ""
+        with collected_notes() as notes:
+            counts, points, marks = _survey(part, detector)
+        rows.append(counts)
+        tables.append(_by_observer(counts))
+        found += marks
+        findings += [prefix + text for text in setup_findings(part, points, counts, tables[-1])]
+        remarks += [prefix + text for text in notes]
     setups: tuple[str, ...] = ()
     if len(parts) > 1:
         setups = tuple(f"{part.unit}; screen {_describe(part.screen)}" for part in parts)
         tables = [table.assign(setup=number) for number, table in enumerate(tables, 1)]
         findings.insert(0, _MIXED.format(len(parts)))
-    everything, copies = pd.concat(rows), match_copies(parts, list(chain(*found)))
+    everything, copies = pd.concat(rows), match_copies(parts, found)
     return Inspection(
         pd.concat(tables),
         [*findings, *dataset_findings(everything), *describe_copies(copies), *remarks],

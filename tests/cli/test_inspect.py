@@ -141,3 +141,13 @@ def test_a_folder_of_mixed_screens_is_inspected(tmp_path):
     report = json.loads(run(tmp_path, "--pattern", "{observer}.asc", "--json").stdout)
     assert report["setups"] == ["px; screen 1280 x 720 px", "px; screen 1920 x 720 px"]
     assert [(row["observer"], row["setup"]) for row in report["observers"]] == [("a", 1), ("b", 2)]
+
+
+def test_findings_give_the_range_of_odd_rates_and_name_their_set_up():
+    def at(*rates):
+        tables = [staircase(f"at{r}", "s", rate=r, seed=i) for i, r in enumerate(rates)]
+        return sg.Recordings.from_frame(pd.concat(tables), time="time")
+
+    findings = "\n".join(sg.inspect_recordings([at(240, 250, 260, 500), at(50)]).findings)
+    assert "usual rate is 250 Hz, but it is from 50 to 500 Hz in 2 recordings" in findings
+    assert "Set-up 2: In 1 recording, the sampling rate is below 100 Hz" in findings
