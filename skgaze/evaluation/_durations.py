@@ -57,6 +57,12 @@ def accuracy_by_duration(
     --------
     skgaze.plots.plot_durations : Draws the table.
     """
+    if not isinstance(recordings, Recordings):
+        raise TypeError(
+            "accuracy_by_duration cuts its own probes, so it needs Recordings; got "
+            f"{type(recordings).__name__}. Pass the recordings, and say in cv what to keep apart, "
+            "as in DisjointKFold(2, disjoint='session')."
+        )
     durations_ms = [check_number(ms, "durations_ms", 0, np.inf) for ms in durations_ms]
     if np.isnan(recordings.durations_ms).all():
         raise ValueError("Durations need timestamps or a rate; pass time= or sampling_rate=.")

@@ -101,10 +101,11 @@ def velocity_windows(
     n_samples = recordings.offsets[-1]
     if left_out := n_samples - len(sources) * length:
         absent = sorted(set(metadata["observer"]) - set(metadata["observer"].take(sources)))
+        lossy = f", and {counted(n_lossy, 'window')} with over {max_lost:.0%} lost"
         warnings.warn(
             f"{counted(left_out, 'sample')} ({left_out / n_samples:.1%}) are left out: those after "
-            f"the last whole window, and {counted(n_lossy, 'window')} with over {max_lost:.0%} "
-            "lost." + (f" Nothing remains of {listing(absent)}." if absent else ""),
+            f"the last whole window{lossy if n_lossy else ''}."
+            + (f" Nothing remains of {listing(absent)}." if absent else ""),
             DataWarning,
             stacklevel=2,
         )

@@ -107,3 +107,9 @@ def test_curves_share_their_axes_and_one_line_of_chance(plot, column, scale):
 def test_the_confusion_plots_label_is_its_title():
     _, (ax,) = plots.new_figure()
     assert plots.plot_confusion([0, 1], np.eye(2), label="Ours", ax=ax).get_title() == "Ours"
+
+
+def test_durations_ask_for_recordings_when_they_get_trials():
+    X, _ = sg.make_trials(two_people(4, lambda person: np.full(4, person)), n_blocks=2)
+    with pytest.raises(TypeError, match="needs Recordings; got Trials"):
+        ev.accuracy_by_duration(classifier_of(len), X, [20], cv=CV)
