@@ -1,7 +1,10 @@
 """XDF, which LabRecorder writes for the streams of the Lab Streaming Layer."""
 
+import logging
 import re
 import struct
+import sys
+from logging.handlers import BufferingHandler
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
@@ -64,13 +67,28 @@ class XdfReader:
 
 def _load(source: Source) -> list[Stream]:
     pyxdf = library("pyxdf", "xdf")
-    with source.open() as file:
-        try:
+    # pyxdf passes over what it cannot read, and tells only its log.
+    log, logger = BufferingHandler(sys.maxsize), logging.getLogger("pyxdf")
+    logger.addHandler(log)
+    try:
+        with source.open() as file:
             # Dejittering assumes an even rate, and would close the gaps where samples are missing.
             streams, _ = pyxdf.load_xdf(file, dejitter_timestamps=False)
-        except (LookupError, RuntimeError, ParseError, struct.error, MemoryError) as error:
-            raise ValueError(f"It is truncated or damaged ({error!r}).") from error
-    return [stream for stream in streams if len(stream["time_stamps"])]
+    except (LookupError, RuntimeError, ParseError, struct.error, MemoryError) as error:
+        raise ValueError(f"It is truncated or damaged ({error!r}).") from error
+    finally:
+        logger.removeHandler(log)
+    streams = [stream for stream in streams if len(stream["time_stamps"])]
+    said = {r.getMessage(): r.levelno for r in log.buffer if r.levelno >= logging.WARNING}
+    if errors := [message for message, level in said.items() if level >= logging.ERROR]:
+        if not streams:
+            raise ValueError(f"It is truncated or damaged ({errors[0]}).")
+        source.notes.append(
+            f"Parts of it are damaged, and their samples are missing ({errors[0]})."
+        )
+    elif said:
+        source.notes.append(f"pyxdf warns: {listing(said, 3)}")
+    return streams
 
 
 def _field(element: Any, name: str) -> Any:

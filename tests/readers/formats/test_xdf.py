@@ -62,3 +62,13 @@ def test_several_gaze_streams_are_kept_apart(sample, names):
 def test_a_stream_that_was_never_closed_is_pointed_out(sample):
     with pytest.warns(DataWarning, match="may be cut short"):
         sg.read(sample("xdf", footer=False))
+
+
+def test_damage_that_pyxdf_passes_over_is_reported(sample):
+    path, junk = sample("xdf"), b"\x09junk" * 9
+    path.write_bytes(path.read_bytes() + junk)
+    with pytest.warns(DataWarning, match="Parts of it are damaged"):
+        assert len(sg.read(path).positions) == 4
+    path.write_bytes(b"XDF:" + junk)
+    with pytest.raises(ValueError, match="truncated or damaged"):
+        sg.read(path)
