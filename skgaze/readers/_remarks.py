@@ -10,7 +10,7 @@ import numpy as np
 from .._text import counted, listing
 from ..containers import Recordings
 
-_INSIGNIFICANT = re.compile(r"(?<![\d.])0+(?=\d)|\s|\.$")
+_INSIGNIFICANT = re.compile(r"(?<![\d.])0+(?=\d)|\s|\.0*$")
 
 
 def remarks(recordings: Recordings) -> Iterator[str]:

@@ -173,7 +173,8 @@ class Table:
         if not (self.comment and self.comment in last):
             refuse_cut_line(ending, None if self.separator == " " else self.separator)
         cells = split(last, self.separator or ",")
-        if cells and _SUMMARY.fullmatch(cells[0]) and not all(cells):
+        has_holes = not all(cells) or len(cells) < len(self.header)
+        if cells and _SUMMARY.fullmatch(cells[0]) and has_holes:
             raise ValueError(f"Its last row is a summary ({cells[0]!r}), not a sample. Delete it.")
 
     def _parse(

@@ -285,6 +285,7 @@ def test_fixations_in_place_of_samples_are_pointed_out(write):
         ("observer,x,y\na,1,2\n,3,4\n", "observer is empty in line 3"),
         ("x,y,validity\n1,2,4\n", "Line 2 has the validity '4'"),
         ("image,t,x,y\na,0,1,2\nTotal,,1,2\n", "last row is a summary"),
+        ("image,t,x,y\na,0,1,2\nTotal,4\n", "last row is a summary"),
         ("t,x,y\n0,1,2\n4,1", "truncated"),
         ("t,x,y\n", "header but no gaze samples"),
         ("t,x,y\n0,yes,no\n", "no numbers below"),
@@ -491,3 +492,9 @@ def test_row_names_with_gaps_are_not_the_gaze(write, xs):
 def test_row_names_that_nothing_can_replace_are_doubted(write):
     with pytest.warns(DataWarning, match="counts the rows"):
         sg.read(write("a.csv", ["X,horizontal,Y", *(f"{n},500,300" for n in range(1, 41))]))
+
+
+def test_a_number_that_is_written_with_and_without_a_point_is_pointed_out(write):
+    path = write("a.csv", ["stimulus,t,x,y", "1,0,1,2", "1.0,0,3,4", "10,0,5,6"])
+    with pytest.warns(DataWarning, match=r"may spell one stimulus: '1' and '1.0'\.$"):
+        sg.read(path)
