@@ -171,9 +171,9 @@ def group_rows(
     run_codes = runs.groupby(list(runs), sort=False, dropna=False).ngroup().to_numpy()
     codes = np.repeat(run_codes, np.diff(starts, append=len(frame)))
     sizes = np.bincount(codes)
-    metadata = runs.drop_duplicates(ignore_index=True)
-    n_keyed = len(metadata[["observer", "stimulus", *set(keys) & {"session"}]].drop_duplicates())
-    if len(sizes) > 2 * n_keyed and np.median(sizes) < 3:
+    metadata = runs.take(np.unique(run_codes, return_index=True)[1]).reset_index(drop=True)
+    named = ["observer", "stimulus", *set(keys) & {"session"}]
+    if np.median(sizes) < 3 and len(sizes) > 2 * len(metadata[named].drop_duplicates()):
         raise ValueError(
             f"The metadata columns ({listing(extra)}) change from sample to sample. Keep only "
             "columns that describe a whole recording."

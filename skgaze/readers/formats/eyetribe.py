@@ -12,6 +12,7 @@ from ..tables import Table
 from ._logs import LogReader, Message, is_number
 from ._nested import expecting, json_lines, refuse_columns
 
+_LEFT_RAW = re.compile(r"l[\W_]*raw[\W_]*x", re.IGNORECASE)
 _FRAME_LINE = re.compile(r'\s*\{(?=.*"category": ?"tracker")(?=.*"frame": ?\{)')
 
 
@@ -35,7 +36,7 @@ class EyeTribeReader(LogReader):
 
     def recognizes(self, source: Source) -> bool:
         """Spare EyeLink's files, which come next, the search for a header."""
-        return any("raw" in line.lower() for line in source.lines) and super().recognizes(source)
+        return any(map(_LEFT_RAW.search, source.lines)) and super().recognizes(source)
 
     def sort(self, cells: list[str], table: Table) -> Message | bool:
         """Tell samples from the rows of MSG, a date, a time and a text."""
