@@ -12,11 +12,13 @@ from ._subset import subset as subset
 from .formats.mit1003 import Mit1003Reader as Mit1003Reader
 from .formats.mne import from_mne as from_mne
 from .formats.pymovements import from_pymovements as from_pymovements
+from .tables import TableReader
 
 # The other imports above serve skgaze's own packages, and are not public.
 __all__ = [
     "ReadOptions",
     "Samples",
     "Source",
+    "TableReader",
     "UnknownFormatError",
 ]

@@ -113,22 +113,38 @@ class TableReader:
     several in order of preference. A space in one stands for any separator or none. A role is a
     column of `Samples`, or any name that `interpret` uses up. The other attributes are enough for
     most formats, and the rest extend `interpret`.
+
+    Attributes
+    ----------
+    numbers, text : dict
+        The columns of numbers and of text, by role.
+    required : tuple of str
+        The roles that a header must have. ``"x|left_x"`` asks for either.
+    unit, time_unit : str or None
+        The units, where the columns' names state none.
+    sampling_rate : float or None
+        The rate in Hz, if the format fixes it.
+    valid_codes, lost_codes : tuple of str
+        The codes of the roles ``valid``, ``left_valid`` and ``right_valid``, in lower case.
+    sample_rows : dict
+        A text role that tells the kind of a row, and its values in samples, in lower case.
+    file_name : str or None
+        A regular expression for the file's name, whose named groups become metadata.
+
+    See Also
+    --------
+    skgaze.testing.check_reader : Checks a reader on a file of its format.
     """
 
     numbers: ClassVar[dict[str, str | tuple[str, ...]]]
     text: ClassVar[dict[str, str | tuple[str, ...]]] = {}
-    # The roles that a header must have; "a|b" asks for either.
     required: ClassVar[tuple[str, ...]] = ("time", "x|left_x|right_x")
-    # What holds where the columns' names state no unit.
     unit: ClassVar[str | None] = None
     time_unit: ClassVar[str | None] = None
     sampling_rate: ClassVar[float | None] = None
-    # The codes of the text roles valid, left_valid and right_valid, in lower case.
     valid_codes: ClassVar[tuple[str, ...]] = ("1", "true", "valid", "yes")
     lost_codes: ClassVar[tuple[str, ...]] = ("0", "false", "invalid", "no")
-    # A text role that tells the kind of a row, and its values (in lower case) in samples.
     sample_rows: ClassVar[dict[str, tuple[str, ...]]] = {}
-    # An expression for the file's name, whose named groups become metadata.
     file_name: ClassVar[str | None] = None
 
     def recognizes(self, source: Source) -> bool:
