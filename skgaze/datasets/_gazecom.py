@@ -9,9 +9,6 @@ from ..readers import read
 def load_gazecom(path: str | os.PathLike[str]) -> Recordings:
     """Load GazeCom: 54 observers watching 18 videos of 20 s, with event labels by human coders.
 
-    The recordings are by Dorr, Martinetz, Gegenfurtner and Barth (2010), and the labels by
-    Startsev, Agtzidis and Dorr (2019).
-
     Parameters
     ----------
     path : path
@@ -21,5 +18,15 @@ def load_gazecom(path: str | os.PathLike[str]) -> Recordings:
     -------
     Recordings
         In pixels, with the screen's geometry and the coders' final labels.
+
+    See Also
+    --------
+    load_mit1003 : The recordings that the paper used.
+
+    References
+    ----------
+    Dorr, Martinetz, Gegenfurtner and Barth (2010), for the recordings.
+
+    Startsev, Agtzidis and Dorr (2019), for the labels.
     """
     return read(path, format="arff")

@@ -32,6 +32,14 @@ def load_mit1003(
     -------
     Recordings
         In pixels. The metadata has the column ``dataset``, which is ``"MIT1003"``.
+
+    See Also
+    --------
+    fetch_mit1003 : Downloads the recordings first.
+
+    References
+    ----------
+    Judd, Ehinger, Durand and Torralba (2009), who made the database.
     """
     return read(path, format=Mit1003Reader(None if stimuli is None else Path(stimuli)))
 
@@ -62,6 +70,14 @@ def fetch_mit1003(
     -------
     Recordings
         As from `load_mit1003`.
+
+    See Also
+    --------
+    load_mit1003 : Loads a copy that you have.
+
+    References
+    ----------
+    Judd, Ehinger, Durand and Torralba (2009), who made the database.
     """
     from sklearn.datasets import fetch_file, get_data_home
 

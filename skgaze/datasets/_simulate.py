@@ -89,6 +89,10 @@ def simulate_observers(
         In pixels, with the true event labels (fixation, saccade, pso, blink), and with
         ``dataset="simulated"`` in the metadata.
 
+    See Also
+    --------
+    load_gazecom, load_mit1003 : Real recordings.
+
     Examples
     --------
     >>> from skgaze.datasets import simulate_observers

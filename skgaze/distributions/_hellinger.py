@@ -48,6 +48,11 @@ def hellinger_distances(
     HellingerKernel : The distance as a kernel for an SVM.
     HellingerSampler : Features whose Euclidean distance approximates this one.
 
+    References
+    ----------
+    Reiner Lenz, "Saccadic Eye Movements and the Generalized Pareto Distribution",
+    arXiv:1406.6201, 2014.
+
     Examples
     --------
     >>> from skgaze import hellinger_distances
@@ -90,6 +95,11 @@ class HellingerKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     --------
     hellinger_distances : The distances themselves.
     HellingerSampler : The paper's approximation on a grid.
+
+    References
+    ----------
+    Reiner Lenz, "Saccadic Eye Movements and the Generalized Pareto Distribution",
+    arXiv:1406.6201, 2014.
 
     Examples
     --------

@@ -38,6 +38,16 @@ class StepLengths(GazeWatcher, PluginUser, RaggedTransformer):
     metric_ : callable
         The metric that the name stood for at ``fit``.
 
+    See Also
+    --------
+    FixationRemover : Chooses the samples between which steps count.
+    GPDFitter : Fits the steps of each trial.
+
+    References
+    ----------
+    Reiner Lenz, "Saccadic Eye Movements and the Generalized Pareto Distribution",
+    arXiv:1406.6201, 2014.
+
     Examples
     --------
     >>> from skgaze import StepLengths

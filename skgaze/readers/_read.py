@@ -82,6 +82,11 @@ def read(
     max_size_mb : float, default=2000
         The largest unpacked size of an archive or a compressed file.
 
+    See Also
+    --------
+    inspect_recordings : Points out what is suspicious in the result.
+    from_pymovements, from_mne : Convert the objects of other libraries.
+
     Examples
     --------
     >>> import pathlib, tempfile

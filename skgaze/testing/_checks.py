@@ -45,6 +45,10 @@ def check_metric(metric: Any, *, screen: Screen = _SCREEN) -> None:
     AssertionError
         With the rule that the metric breaks.
 
+    See Also
+    --------
+    check_detector, check_distribution, check_reader : The checks of the other kinds of plugin.
+
     Examples
     --------
     >>> from skgaze.testing import check_metric
@@ -91,6 +95,10 @@ def check_detector(detector: Any, *, recordings: Recordings | None = None) -> No
     ------
     AssertionError
         With the rule that the detector breaks.
+
+    See Also
+    --------
+    check_metric, check_distribution, check_reader : The checks of the other kinds of plugin.
 
     Examples
     --------

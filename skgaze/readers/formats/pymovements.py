@@ -60,6 +60,11 @@ def from_pymovements(
     -------
     Recordings
         In the order given.
+
+    See Also
+    --------
+    read : Reads files.
+    from_mne : Converts the raw data of MNE-Python.
     """
     options = ReadOptions(
         observer=observer, stimulus=stimulus, session=session, label=label, eye=eye
