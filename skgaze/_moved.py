@@ -19,6 +19,7 @@ MOVED = {
     "inspection": "diagnostics",
     "models._gallery": "enrolment._gallery",
     "models._matching": "enrolment._matching",
+    "models._saccade:_same_names": "models._scaling",
     "models:Gallery": "enrolment",
     "readers._arff": "readers.formats.arff",
     "readers._asc_lines": "readers.formats.eyelink._lines",

@@ -60,9 +60,12 @@ class GazeWatcher(LeakWatcher):
         (unit, screen, slowest, fastest), gaze = self._training_setup, trials.recordings
         rates = gaze.sampling_rates
         if ((rates < slowest / _SAME_RATE) | (rates > fastest * _SAME_RATE)).mean() > 0.5:
+            span, advice = f"to {fastest:.0f} Hz", "Start the pipeline with a Resampler."
+            if np.isinf(fastest):
+                span, advice = "Hz or more", "Expect poor results, or train at this rate."
             warnings.warn(
-                f"The model was trained at {slowest:.0f} to {fastest:.0f} Hz, but this gaze is at "
-                f"{np.nanmedian(rates):.0f} Hz. Start the pipeline with a Resampler.",
+                f"The model was trained at {slowest:.0f} {span}, but this gaze is at "
+                f"{np.nanmedian(rates):.0f} Hz. {advice}",
                 DataWarning,
                 stacklevel=3,
             )

@@ -48,9 +48,22 @@ def test_what_cannot_be_converted_is_refused(model, simulated):
         model.predict(simulated.replace(screen=sg.Screen(800, 600)))
 
 
-def test_another_rate_gets_a_warning(model, simulated):
+@pytest.mark.parametrize(
+    "chain", [MODELS[0], clone(MODELS[1]).set_params(saccades__n_copies=0)], ids=["gpd", "saccades"]
+)
+def test_another_rate_gets_a_warning(chain, simulated):
+    model = clone(chain).fit(simulated, simulated.metadata["observer"])
     with pytest.warns(DataWarning, match="trained at 250 to 250 Hz, but this gaze is at 500"):
         model.predict(sg.Resampler(500).transform(simulated[:2]))
+
+
+@pytest.mark.filterwarnings("error:The model was trained")
+def test_degraded_copies_widen_the_rates_that_a_model_knows(simulated):
+    model = clone(MODELS[1]).fit(simulated, simulated.metadata["observer"])
+    for rate in (60, 500):
+        model.predict(sg.Resampler(rate).transform(simulated[:2]))
+    with pytest.warns(DataWarning, match="trained at 55 Hz or more, but this gaze is at 30"):
+        model.predict(sg.Resampler(30).transform(simulated[:2]))
 
 
 @pytest.mark.parametrize("chain", MODELS, ids=["gpd", "saccades"])

@@ -1,5 +1,6 @@
 """Gaze data in forms that scikit-learn can index, split and send to workers."""
 
+from ._chunks import join_runs
 from ._coerce import as_recordings_or_trials, as_trial_values, as_trials, unwrap_handles
 from ._frame import flat_arrays
 from ._membership import Draw, Membership
@@ -10,7 +11,7 @@ from ._screen import UNITS, Screen, equal_axes
 from ._steps import connected_samples
 from ._store import Catalogue, Store, is_store
 from ._stored import StoredRecordings
-from ._tally import tally
+from ._tally import holding_remarks, tally
 from ._timing import TIME_UNITS, clock_readings, estimate_rate
 from ._trials import Trials, TrialValues
 
@@ -36,8 +37,10 @@ __all__ = [
     "equal_axes",
     "estimate_rate",
     "flat_arrays",
+    "holding_remarks",
     "in_row_order",
     "is_store",
+    "join_runs",
     "offsets_from",
     "ranges",
     "read_only",

@@ -123,11 +123,19 @@ class TrialValues(_Pooled):
     names : sequence of str, default=()
         The names of the columns of two-dimensional values.
 
+    Attributes
+    ----------
+    copies : tuple of (values, offsets)
+        The same for degraded copies of the recordings, which `SaccadeFeatures` adds in training.
+        Subsets keep them, and `compact` does not.
+
     See Also
     --------
     StepLengths : Gives the lengths of each trial's steps.
     SaccadeFeatures : Gives a row of features for each saccade.
     """
+
+    copies: tuple[tuple[NDArray[Any], NDArray[Any]], ...] = ()
 
     def __init__(
         self,

@@ -11,7 +11,7 @@ from ..containers import Recordings, connected_samples, equal_axes, tally
 from ..preprocessing import band_limited, runs_of
 
 RATE = 250.0  # Hz; assumed where unknown, and the finest detail that saccade features use.
-_RATE_TOLERANCE = 1.05
+RATE_TOLERANCE = 1.05
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,10 @@ class Gaze:
         tally(_unknown_rate, int(np.isnan(rates).sum()), step)
         positions = recordings.positions.copy()
         if smooth:
-            for row in np.flatnonzero(rates > RATE * _RATE_TOLERANCE):
+            for row in np.flatnonzero(rates > RATE * RATE_TOLERANCE):
                 start, stop = recordings.offsets[row : row + 2]
                 positions[start:stop] = band_limited(recordings[row], RATE)
-        positions *= _scale(recordings)
+        positions *= degree_scale(recordings)
         connected, rates = connected_samples(recordings), np.nan_to_num(rates, nan=RATE)
         return cls(positions, connected, recordings.kept, recordings.offsets, rates)
 
@@ -60,7 +60,8 @@ def _unknown_rate(count: int, step: str) -> str:
     )
 
 
-def _scale(recordings: Recordings) -> NDArray[np.float64]:
+def degree_scale(recordings: Recordings) -> NDArray[np.float64]:
+    """Give the factors that take x and y to degrees, or to equal units if those are unknown."""
     # One factor for the whole screen: exact visual angles would depend on the gaze position.
     degrees = recordings[0].degrees_per_unit
     return equal_axes(recordings.unit, recordings.screen) if degrees is None else degrees

@@ -1,8 +1,22 @@
 """The step that describes each saccade."""
 
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_scalar
+
+from ..containers import Recordings, TrialValues, as_trials, holding_remarks, join_runs
 from ._base import EventFeatures
+from ._copies import SLOWEST_COPY_HZ, degraded_copy, prepared_for_copies
 from ._dynamics import Floats, describe_saccades, saccade_feature_names
-from ._gaze import Events, Gaze
+from ._gaze import RATE, RATE_TOLERANCE, Events, Gaze
+
+_FEWEST_TO_COPY = 100  # So few saccades cannot teach both the people and the trackers.
+_MOST_COPIED_SACCADES = 500_000
+_USUAL_AMPLITUDE_DEG = 3  # Stands in for the geometry where that is unknown.
 
 
 class SaccadeFeatures(EventFeatures):
@@ -21,6 +35,11 @@ class SaccadeFeatures(EventFeatures):
         How far to look before the onset.
     after_ms : float, default=48
         How far to look after the offset, where the eye wobbles.
+    n_copies : int, default=0
+        How many degraded copies of each recording `fit_transform` describes as well, for
+        `PooledClassifier` to train on. Six cover noisy, smoothing and slow trackers once each.
+        Fewer than 100 saccades get no copies. Where the copies would hold more than 500,000,
+        a random part of them is made.
 
     Notes
     -----
@@ -48,10 +67,56 @@ class SaccadeFeatures(EventFeatures):
     """
 
     _smooth = True
+    n_copies = 0  # For estimators that were stored without it.
 
-    def __init__(self, *, before_ms: float = 16, after_ms: float = 48) -> None:
+    def __init__(self, *, before_ms: float = 16, after_ms: float = 48, n_copies: int = 0) -> None:
         self.before_ms = before_ms
         self.after_ms = after_ms
+        self.n_copies = n_copies
+
+    def fit_transform(self, X: Any, y: Any = None) -> TrialValues:
+        """Fit and transform, and describe the degraded copies too.
+
+        Parameters
+        ----------
+        X : Trials or Recordings
+            The output of `FixationRemover`.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        TrialValues
+            As from `transform`, with the rows of the copies in ``copies``.
+        """
+        check_scalar(self.n_copies, "n_copies", Integral, min_val=0)
+        rows = self.fit(X).transform(X)
+        if not self.n_copies or len(rows.values) < _FEWEST_TO_COPY:
+            return rows
+        unit, screen, slowest, fastest = self._training_setup
+        # The copies cover slower trackers, and faster ones are filtered to one bandwidth.
+        fastest = np.inf if fastest * RATE_TOLERANCE >= RATE else fastest
+        self._training_setup = unit, screen, min(slowest, SLOWEST_COPY_HZ), fastest
+        recordings, degree = as_trials(X).recordings, 1.0
+        if recordings[0].degrees_per_unit is None:
+            amplitudes = rows.values[:, rows.names.index("log_amplitude")]
+            degree = float(np.exp(np.median(amplitudes))) / _USUAL_AMPLITUDE_DEG
+        share = _MOST_COPIED_SACCADES / (self.n_copies * len(rows.values))
+        chunks = recordings.map_chunks(partial(self._copied_rows, degree, share))
+        rows.copies = tuple(join_runs(list(parts)) for parts in zip(*chunks, strict=True))
+        return rows
+
+    def _copied_rows(
+        self, degree: float, share: float, recordings: Recordings
+    ) -> list[tuple[NDArray[np.float32], NDArray[np.intp]]]:
+        copies = []
+        with holding_remarks():  # The originals have given every warning that is due.
+            prepared = prepared_for_copies(recordings, degree)
+            for number in range(self.n_copies):
+                copy = degraded_copy(prepared, number, share)
+                rows, offsets = self._rows(copy.replace(positions=copy.positions * degree))
+                copies.append((rows.astype(np.float32), offsets))
+        return copies
 
     def _find(self, gaze: Gaze) -> Events:
         return gaze.events(gaze.kept)

@@ -4,6 +4,7 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import linalg
 from scipy.special import softmax
@@ -14,15 +15,23 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.covariance import shrunk_covariance
-from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import check_random_state, check_scalar, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from .._checks import check_number
+from .._compiled import kernel
 
 _ROWS_PER_BATCH = 4096
+_ROWS_IN_CACHE = 256
+# Few classes say little about how further ones, and their groups, will differ. So these variances
+# are drawn towards no preference, as by this many more classes.
+_PRIOR_CLASSES = 5
+_PRIOR_CLASSES_FOR_GROUPS = 30
+_PRECISIONS = (np.float64, np.float32)
 _RIDGE = 1e-11  # For rows that repeat, and classes whose rows are all alike.
+_SINGLE_PRECISION_RIDGE = 1e-4  # Centres that are nearly alike must not magnify rounding errors.
 
 
 class KernelDiscriminant(
@@ -32,7 +41,8 @@ class KernelDiscriminant(
 
     It scores as ``Nystroem`` followed by a shrunk ``LinearDiscriminantAnalysis`` does. It works
     in batches, so memory does not grow with the rows times the components; it factors by
-    Cholesky, which is several times as fast; and it suits the kernel to the data's scale.
+    Cholesky, which is several times as fast; and it suits the kernel to the data's scale. Rows
+    in single precision are worked on in single precision.
 
     Parameters
     ----------
@@ -43,6 +53,15 @@ class KernelDiscriminant(
     shrinkage : float, default=0.1
         How far the within-class covariance is moved towards a multiple of the identity; above 0
         and at most 1.
+    group_weight : float, default=0
+        With ``groups`` in `fit`, the covariance between the groups of one class is added to the
+        within-class covariance, times this weight. Set it near the number of rows that will be
+        pooled into one decision: pooling averages the rows' scatter away, but not their group's.
+    max_rows : int, optional
+        The most rows from which the within-class covariance is estimated. The means use all.
+    n_averaged : int, default=1
+        Each centre is the mean of this many neighbouring rows. With several, the fitted
+        estimator holds no training row, which matters for one that will be shared.
     random_state : int, RandomState or None, default=0
         Chooses the kernel's centres.
 
@@ -53,13 +72,19 @@ class KernelDiscriminant(
     priors_ : ndarray of shape (n_classes,)
         Each class's share of the rows.
     components_ : ndarray of shape (n_components, n_features)
-        The training rows that the kernel is centred on.
+        The points that the kernel is centred on.
     gamma_ : float
         The kernel's coefficient in the data's unit.
     center_ : ndarray of shape (n_components,)
         The mean of the class means of the kernel's values.
     whitening_ : ndarray of shape (n_components, n_components)
         The map from there to coordinates with unit within-class covariance.
+    group_variances_ : ndarray of shape (n_components,)
+        For each coordinate, the variance between the groups of a class over that between its
+        rows. The mean of ``n`` rows of one group has a variance in proportion to this plus
+        ``1 / n``.
+    class_variances_ : ndarray of shape (n_components,)
+        The variance between the classes, on the same scale.
     means_ : ndarray of shape (n_classes, n_components)
         The class means in those coordinates.
     n_features_in_ : int
@@ -74,20 +99,37 @@ class KernelDiscriminant(
     1.0
     """
 
+    # For estimators that were stored without them.
+    group_weight: float = 0
+    max_rows: int | None = None
+    n_averaged: int = 1
+
     def __init__(
         self,
         n_components: int = 1000,
         *,
         gamma: float = 0.7,
         shrinkage: float = 0.1,
+        group_weight: float = 0,
+        max_rows: int | None = None,
+        n_averaged: int = 1,
         random_state: Any = 0,
     ) -> None:
         self.n_components = n_components
         self.gamma = gamma
         self.shrinkage = shrinkage
+        self.group_weight = group_weight
+        self.max_rows = max_rows
+        self.n_averaged = n_averaged
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        repeats: ArrayLike | None = None,
+    ) -> Self:
         """Estimate the class means and their common covariance.
 
         Parameters
@@ -96,6 +138,10 @@ class KernelDiscriminant(
             The rows, on comparable scales.
         y : array-like of shape (n_rows,)
             The labels.
+        groups : array-like of shape (n_rows,), optional
+            Which rows were measured together, such as in one recording.
+        repeats : array-like of shape (n_rows,), optional
+            How many times each row counts, as a whole number from 1.
 
         Returns
         -------
@@ -105,28 +151,79 @@ class KernelDiscriminant(
         check_scalar(self.n_components, "n_components", Integral, min_val=1)
         check_number(self.gamma, "gamma", 0, np.inf)
         check_number(self.shrinkage, "shrinkage", 0, 1, closed="right")
-        rows, y = validate_data(self, X, y, dtype=np.float64)
+        check_number(self.group_weight, "group_weight", 0, np.inf, closed="left")
+        check_scalar(self.n_averaged, "n_averaged", Integral, min_val=1)
+        if self.max_rows is not None:
+            check_scalar(self.max_rows, "max_rows", Integral, min_val=1)
+        rows, y = validate_data(self, X, y, dtype=_PRECISIONS)
         check_classification_targets(y)
-        self.classes_, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
-        self.priors_ = counts / len(rows)
-        size = self._n_features_out = min(self.n_components, len(rows))
-        self.gamma_ = self.gamma / (rows.var(axis=0).sum() or 1)
-        chosen = check_random_state(self.random_state).permutation(len(rows))[:size]
-        self.components_ = rows[chosen]
-        basis = _whitening(self._kernel(self.components_))
+        check_consistent_length(rows, groups, repeats)
+        times = np.ones(len(rows), int) if repeats is None else np.asarray(repeats)
+        if times.dtype.kind not in "iu" or times.min() < 1:
+            raise ValueError("repeats must be whole numbers from 1.")
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        counts = np.bincount(codes, times)
+        self.priors_ = counts / counts.sum()
+        order = np.arange(len(rows)).repeat(times)
+        check_random_state(self.random_state).shuffle(order)
+        sample = np.sort(order[: self.max_rows])
+        self.gamma_ = self.gamma / (rows[sample].var(axis=0, dtype=float).sum() or 1)
+        self.components_ = self._centres(rows[pd.unique(order)[: self.n_components]], rows, sample)
+        self._n_features_out = len(self.components_)
+        ridge = _SINGLE_PRECISION_RIDGE if rows.dtype == np.float32 else _RIDGE
+        basis = _whitening(self._kernel(self.components_.astype(float)), ridge)
 
-        sums, scatter = np.zeros((len(counts), size)), np.zeros((size, size))
-        for batch in gen_batches(len(rows), _ROWS_PER_BATCH):
-            values = self._kernel(rows[batch])
-            sums += (codes[batch] == np.arange(len(counts))[:, None]) @ values
-            mapped = values @ basis
-            scatter += mapped.T @ mapped
-        means = sums / counts[:, None]
-        within = (scatter - (sums @ basis).T @ (means @ basis)) / len(rows)
+        # A cell is the rows of one class in one group.
+        ids = np.unique(groups, return_inverse=True)[1] if groups is not None else 0
+        cells, cell = np.unique(codes + len(counts) * ids, return_inverse=True)
+        owners, sizes = cells % len(counts), np.bincount(cell, times)
+        sums = self._kernel_sums(rows, cell, len(cells), times)
+        means = np.zeros((len(counts), sums.shape[1]))
+        _add_rows(sums, owners, np.ones(len(sums)), means)
+        means /= counts[:, None]
+
+        within = self._covariance(rows[sample], codes[sample], means, basis)
+        root = _whitening(shrunk_covariance(within, self.shrinkage))
+        whitening = basis @ root
+        self.group_variances_ = np.zeros(len(whitening))
+        if self.group_weight and len(cells) > len(counts):
+            deviations = (sums - sizes[:, None] * means[owners]) / np.sqrt(sizes)[:, None]
+            between = whitening.T @ (deviations.T @ deviations / len(order)) @ whitening
+            # A group's mean also strays by chance, and the more so the fewer rows it has. Only
+            # variance past the most that chance gives (the Marchenko-Pastur edge) is believed.
+            chance = (sizes / np.bincount(cell)).mean() * (len(cells) - len(counts)) / len(order)
+            edge = (1 + np.sqrt(len(root) / (len(cells) - len(counts)))) ** 2
+            between -= edge * chance * (root.T @ within @ root)
+            variances, axes = linalg.eigh(between, driver="evd")
+            trust = len(counts) / (len(counts) + _PRIOR_CLASSES_FOR_GROUPS)
+            self.group_variances_ = trust * variances.clip(0)
+            whitening = whitening @ axes / np.sqrt(1 + self.group_weight * self.group_variances_)
         self.center_ = means.mean(axis=0)
-        self.whitening_ = basis @ _whitening(shrunk_covariance(within, self.shrinkage))
-        self.means_ = (means - self.center_) @ self.whitening_
+        self.whitening_ = whitening
+        self.means_ = (means - self.center_) @ whitening
+        spread = self.means_.var(axis=0) * (1 + self.group_weight * self.group_variances_)
+        trust = len(counts) / (len(counts) + _PRIOR_CLASSES)
+        self.class_variances_ = trust * spread + (1 - trust) * spread.mean()
         return self
+
+    def _centres(
+        self, chosen: NDArray[Any], rows: NDArray[Any], sample: NDArray[np.intp]
+    ) -> NDArray[Any]:
+        if self.n_averaged == 1:
+            return chosen
+        pool = rows[np.unique(sample)]
+        search = NearestNeighbors(n_neighbors=self.n_averaged).fit(pool)
+        return pool[search.kneighbors(chosen, return_distance=False)].mean(axis=1)
+
+    def _covariance(
+        self, rows: NDArray[Any], codes: NDArray[np.intp], means: NDArray[Any], basis: NDArray[Any]
+    ) -> NDArray[np.float64]:
+        """Estimate the covariance about the class means, in the coordinates of the basis."""
+        scatter, basis = np.zeros(basis.shape), basis.astype(rows.dtype)
+        for batch in gen_batches(len(rows), _ROWS_PER_BATCH):
+            mapped = (self._kernel(rows[batch]) - means[codes[batch]]).astype(rows.dtype) @ basis
+            scatter += mapped.T @ mapped
+        return scatter / len(rows)
 
     def transform(self, X: ArrayLike) -> NDArray[np.float64]:
         """Map rows to coordinates with unit within-class covariance.
@@ -143,8 +240,28 @@ class KernelDiscriminant(
         ndarray of shape (n_rows, n_components)
             The coordinates.
         """
-        check_is_fitted(self)
-        return self._project(X, self.whitening_)
+        return self._project(self._checked(X), self.whitening_)
+
+    def transform_sums(self, X: ArrayLike, offsets: NDArray[Any]) -> NDArray[np.float64]:
+        """Sum `transform` over runs of rows, with one matrix product for a run and none for a row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The rows.
+        offsets : ndarray of shape (n_runs + 1,)
+            Run ``i`` has the rows from ``offsets[i]`` up to ``offsets[i + 1]``.
+
+        Returns
+        -------
+        ndarray of shape (n_runs, n_components)
+            The sums.
+        """
+        rows, sizes = self._checked(X), np.diff(offsets)
+        runs = np.arange(len(sizes)).repeat(sizes)
+        check_consistent_length(rows, runs)
+        sums = self._kernel_sums(rows, runs, len(sizes), np.ones(len(rows)))
+        return (sums - sizes[:, None] * self.center_) @ self.whitening_
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Estimate each class's probability.
@@ -159,9 +276,10 @@ class KernelDiscriminant(
         ndarray of shape (n_rows, n_classes)
             The probabilities, in the order of `classes_`.
         """
-        check_is_fitted(self)
+        rows = self._checked(X)
         intercept = np.log(self.priors_) - (self.means_**2).sum(axis=1) / 2
-        return softmax(self._project(X, self.whitening_ @ self.means_.T) + intercept, axis=1)
+        weights = self.whitening_ @ self.means_.T
+        return softmax(self._project(rows, weights) + intercept, axis=1)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """Give each row's most probable class.
@@ -179,16 +297,53 @@ class KernelDiscriminant(
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    def _project(self, X: ArrayLike, matrix: NDArray[np.float64]) -> NDArray[np.float64]:
-        rows = validate_data(self, X, dtype=np.float64, reset=False)
+    def _checked(self, X: ArrayLike) -> NDArray[Any]:
+        check_is_fitted(self)
+        return validate_data(self, X, dtype=self.components_.dtype, reset=False)
+
+    def _project(self, rows: NDArray[Any], matrix: NDArray[Any]) -> NDArray[Any]:
+        center, matrix = self.center_.astype(rows.dtype), matrix.astype(rows.dtype, copy=False)
         batches = gen_batches(len(rows), _ROWS_PER_BATCH)
-        return np.vstack([(self._kernel(rows[b]) - self.center_) @ matrix for b in batches])
+        return np.vstack([(self._kernel(rows[batch]) - center) @ matrix for batch in batches])
 
-    def _kernel(self, rows: NDArray[np.float64]) -> NDArray[np.float64]:
-        return rbf_kernel(rows, self.components_, gamma=self.gamma_)
+    def _kernel_sums(
+        self, rows: NDArray[Any], owners: NDArray[np.intp], n_owners: int, weights: NDArray[Any]
+    ) -> NDArray[np.float64]:
+        sums, exponents = np.zeros((n_owners, len(self.components_))), self._exponents(rows.dtype)
+        weights = weights.astype(float, copy=False)
+        for start in range(0, len(rows), _ROWS_IN_CACHE):
+            batch = slice(start, start + _ROWS_IN_CACHE)
+            _add_rows(_gaussians(rows[batch], exponents), owners[batch], weights[batch], sums)
+        return sums
+
+    def _kernel(self, rows: NDArray[Any]) -> NDArray[Any]:
+        return _gaussians(rows, self._exponents(rows.dtype))
+
+    def _exponents(self, dtype: Any) -> NDArray[Any]:
+        """Give the matrix that takes ``[x, |x|², 1]`` to ``-gamma |x - centre|²``."""
+        centres = self.components_.astype(dtype, copy=False)
+        squares = np.einsum("ij,ij->i", centres, centres)
+        terms = np.column_stack([2 * centres, -np.ones_like(squares), -squares])
+        return (terms * float(self.gamma_)).T
 
 
-def _whitening(covariance: NDArray[np.float64]) -> NDArray[np.float64]:
+def _gaussians(rows: NDArray[Any], exponents: NDArray[Any]) -> NDArray[Any]:
+    squares = np.einsum("ij,ij->i", rows, rows)
+    values = np.column_stack([rows, squares, np.ones_like(squares)]) @ exponents
+    return np.exp(values, out=values)
+
+
+@kernel
+def _add_rows(
+    values: NDArray[Any], owners: NDArray[np.intp], weights: NDArray[Any], sums: NDArray[Any]
+) -> None:
+    for row in range(len(values)):
+        total, added, weight = sums[owners[row]], values[row], weights[row]
+        for column in range(len(added)):
+            total[column] += weight * added[column]
+
+
+def _whitening(covariance: NDArray[np.float64], ridge: float = _RIDGE) -> NDArray[np.float64]:
     """Give the matrix that takes rows of this covariance to unit covariance."""
     identity = np.eye(len(covariance))
-    return linalg.solve_triangular(linalg.cholesky(covariance + _RIDGE * identity), identity)
+    return linalg.solve_triangular(linalg.cholesky(covariance + ridge * identity), identity)

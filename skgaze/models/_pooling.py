@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -9,10 +10,12 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.special import softmax
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, TransformerMixin, clone
-from sklearn.utils import Tags, gen_batches
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from .._checks import check_number
 from .._text import counted, listing
@@ -23,6 +26,7 @@ from ..features import as_rows_named, row_names, warn_of_empty
 from ._scores import encode_labels, labelled_recordings, log_odds, two_class_form
 
 _ROWS_PER_BATCH = 8192
+_ORIGINAL_REPEATS = 4  # Or the copies would drown the fine detail that good trackers record.
 
 
 def _can_embed(pooled: "PooledClassifier") -> bool:
@@ -35,7 +39,10 @@ class PooledClassifier(
     """Classify each saccade with any classifier, and pool the evidence by trial.
 
     Training uses each pair of a recording and a label once, so trials that overlap multiply
-    neither the cost nor a saccade's weight. Prediction scores each recording once.
+    neither the cost nor a saccade's weight. It includes the degraded copies that
+    `SaccadeFeatures` made. A classifier whose ``fit`` takes ``groups`` is told which recording or
+    copy each saccade is from, and one that takes ``repeats`` counts the original saccades four
+    times. Prediction scores each recording once.
 
     A saccade's evidence for a class is the logarithm of its probability over the class's share
     of the training saccades, so that having given more data is no advantage. A trial's evidence
@@ -60,7 +67,7 @@ class PooledClassifier(
     estimator_ : classifier
         The fitted clone, whose labels are indices into `classes_`.
     class_counts_ : ndarray of shape (n_classes,)
-        The number of saccades that each class was trained on.
+        The number of saccades that each class was trained on, without their copies.
     row_names_ : tuple of str
         The names of the features.
 
@@ -97,14 +104,32 @@ class PooledClassifier(
         trials = as_trial_values(X, ndim=2)
         classes, codes = encode_labels(y, len(trials))
         owners, recordings = labelled_recordings(trials.membership, codes)
-        sizes = np.diff(trials.offsets)[recordings]
-        labels = owners.repeat(sizes)
-        counts = np.bincount(labels, minlength=len(classes))
+        sources = [(trials.values, trials.offsets), *trials.copies]
+        sizes = np.array([np.diff(offsets)[recordings] for _, offsets in sources])
+        counts = np.bincount(owners.repeat(sizes[0]), minlength=len(classes))
         _check_counts(classes, counts)
-        rows = trials.values[ranges(trials.offsets[recordings], sizes)]
+        sizes[:, sizes[0] == 0] = 0  # What a copy adds to a recording without saccades is noise.
+        rows = np.concatenate(
+            [
+                values[ranges(offsets[recordings], taken)]
+                for (values, offsets), taken in zip(sources, sizes, strict=True)
+            ],
+            dtype=sources[-1][0].dtype,
+        )
+        groups = np.arange(sizes.size).repeat(sizes.ravel())
+        labels = owners[groups % len(owners)]
         self._remember_training(trials)
         self.classes_, self.class_counts_, self.row_names_ = classes, counts, row_names(trials)
-        self.estimator_ = clone(self.estimator).fit(self._table(rows), labels)
+        repeats = np.where((groups < len(owners)) & bool(trials.copies), _ORIGINAL_REPEATS, 1)
+        classifier = clone(self.estimator)
+        prefix, last = steps_of(classifier)[-1]
+        offered = {"groups": groups, "repeats": repeats}
+        told = {name: value for name, value in offered.items() if has_fit_parameter(last, name)}
+        shares = np.bincount(labels, told.get("repeats"), len(classes))
+        self._shares = shares / shares.sum()
+        table = pd.DataFrame(rows, columns=list(self.row_names_), copy=False)
+        with config_context(enable_metadata_routing=False):  # Routing would refuse the prefix.
+            self.estimator_ = classifier.fit(table, labels, **{prefix + k: told[k] for k in told})
         return self
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
@@ -168,7 +193,7 @@ class PooledClassifier(
         ndarray of shape (n_trials, n_dimensions)
             The means; zero for a trial with no saccade.
         """
-        totals, counts = self._totals(X, lambda rows: self.estimator_.transform(rows))
+        totals, counts = self._totals(X, self._transform_sums)
         return totals / counts
 
     @available_if(_can_embed)
@@ -188,28 +213,36 @@ class PooledClassifier(
         check_is_fitted(self)
         return self.estimator_.get_feature_names_out()
 
+    def _transform_sums(self, rows: pd.DataFrame, offsets: NDArray[Any]) -> NDArray[np.float64]:
+        *earlier, (_, last) = steps_of(self.estimator_)
+        if not hasattr(last, "transform_sums"):
+            return _run_sums(self.estimator_.transform(rows), offsets)
+        for _, step in earlier:
+            rows = step.transform(rows)
+        return last.transform_sums(rows, offsets)
+
     def _evidence(self, X: Any) -> NDArray[np.float64]:
-        totals, counts = self._totals(X, self._row_evidence)
+        totals, counts = self._totals(X, self._evidence_sums)
         return totals / np.sqrt(counts)
 
-    def _row_evidence(self, rows: pd.DataFrame) -> NDArray[np.float64]:
+    def _evidence_sums(self, rows: pd.DataFrame, offsets: NDArray[Any]) -> NDArray[np.float64]:
         seen = self.class_counts_ > 0
+        shares = getattr(self, "_shares", self.class_counts_ / self.class_counts_.sum())
         ratios = np.zeros((len(rows), len(seen)))
-        ratios[:, seen] = _probabilities(self.estimator_, rows, np.flatnonzero(seen))
-        ratios[:, seen] /= self.class_counts_[seen] / self.class_counts_.sum()
-        return np.log((1 - self.outlier_share) * ratios + self.outlier_share)
+        ratios[:, seen] = _probabilities(self.estimator_, rows, np.flatnonzero(seen)) / shares[seen]
+        return _run_sums(np.log((1 - self.outlier_share) * ratios + self.outlier_share), offsets)
 
-    def _totals(self, X: Any, function: Callable[[Any], Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Sum a function of the rows over each trial, and count the rows, as one at least."""
+    def _totals(self, X: Any, sums: Callable[..., Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Add up the sums of each trial's recordings, and count its rows, as one at least."""
         check_is_fitted(self)
         self._warn_of_leak(X)
         trials = as_rows_named(X, self.row_names_)
         warn_of_empty(trials, "a neutral score")
-        totals = _sum_by_trial(trials, lambda rows: function(self._table(rows)))
+        totals = _sum_by_trial(trials, lambda rows, offsets: sums(self._table(rows), offsets))
         return totals, np.maximum(trials.sizes, 1)[:, None]
 
     def _table(self, rows: NDArray[np.float64]) -> pd.DataFrame:
-        return pd.DataFrame(rows, columns=list(self.row_names_), copy=True)
+        return pd.DataFrame(rows, columns=_column_index(self.row_names_), copy=True)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -248,12 +281,35 @@ def _probabilities(classifier: Any, rows: pd.DataFrame, classes: NDArray[Any]) -
     return softmax(np.c_[-scores / 2, scores / 2] if scores.ndim == 1 else scores, axis=1)
 
 
-def _sum_by_trial(trials: TrialValues, function: Callable[[Any], Any]) -> NDArray[np.float64]:
+def steps_of(estimator: Any, prefix: str = "") -> list[tuple[str, Any]]:
+    """List the working steps of nested pipelines, each with the prefix of its parameters."""
+    if not isinstance(estimator, Pipeline):
+        return [] if estimator in (None, "passthrough") else [(prefix, estimator)]
+    return [pair for name, step in estimator.steps for pair in steps_of(step, f"{prefix}{name}__")]
+
+
+@lru_cache(maxsize=8)
+def _column_index(names: tuple[str, ...]) -> pd.Index:
+    return pd.Index(names, dtype=object)
+
+
+def _run_sums(values: ArrayLike, offsets: NDArray[Any]) -> NDArray[np.float64]:
+    runs = sparse.csr_array((np.ones(offsets[-1]), np.arange(offsets[-1]), offsets))
+    return runs @ np.asarray(values)
+
+
+def _sum_by_trial(trials: TrialValues, sums: Callable[..., Any]) -> NDArray[np.float64]:
+    """Add up ``sums(rows, offsets)`` over batches of rows, and then over each trial."""
     rows, offsets, members = trials.values, trials.offsets, trials.membership
     if not len(rows):  # One made-up row tells the width of the result.
-        return np.zeros((len(trials), np.shape(function(np.zeros((1, rows.shape[1]))))[1]))
-    owner = sparse.csr_array((np.ones(len(rows)), np.arange(len(rows)), offsets)).tocsc()
-    batches = gen_batches(len(rows), _ROWS_PER_BATCH)
-    by_recording = sum(owner[:, batch] @ np.asarray(function(rows[batch])) for batch in batches)
+        return np.zeros((len(trials), sums(np.zeros((1, rows.shape[1])), np.arange(2)).shape[1]))
+    by_recording = None
+    for start in range(0, len(rows), _ROWS_PER_BATCH):
+        stop = min(start + _ROWS_PER_BATCH, len(rows))
+        first, last = np.searchsorted(offsets, [start, stop - 1], side="right") - 1
+        part = sums(rows[start:stop], offsets[first : last + 2].clip(start, stop) - start)
+        if by_recording is None:
+            by_recording = np.zeros((len(offsets) - 1, part.shape[1]))
+        by_recording[first : last + 1] += part
     pool = (np.ones(len(members.indices)), members.indices, members.indptr)
     return sparse.csr_array(pool, shape=(len(trials), len(offsets) - 1)) @ by_recording

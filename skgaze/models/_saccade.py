@@ -2,23 +2,26 @@
 
 from typing import Any
 
-import numpy as np
-from sklearn.compose import ColumnTransformer, make_column_selector
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, RobustScaler, StandardScaler
+from sklearn.compose import make_column_selector
+from sklearn.pipeline import Pipeline
 
+from .._moved import moved_names
 from ..events import FixationRemover
 from ..features import FixationNoise, SaccadeFeatures
 from ._discriminant import KernelDiscriminant
 from ._pooling import PooledClassifier
+from ._scaling import ColumnScaler, tail_taming_scaler
+
+_QUANTILES = (15, 85)
 
 
 def make_saccade_pipeline(*, detector: Any = "adaptive", memory: Any = None) -> Pipeline:
     """Build the most accurate identifier here, as a plain pipeline.
 
     It describes each saccade and the wobble after it, classifies the saccades one by one with a
-    kernel discriminant, and pools the evidence by trial. It trains on any trials, even one per
-    observer, and gives the same result each time.
+    kernel discriminant, and pools the evidence by trial. It also trains on degraded copies of the
+    recordings, and learns to discount what differs between one person's recordings and copies. It
+    trains on any trials, even one per observer, and gives the same result each time.
 
     Parameters
     ----------
@@ -45,18 +48,19 @@ def make_saccade_pipeline(*, detector: Any = "adaptive", memory: Any = None) -> 
     """
     # An eye's habits depend on a saccade's direction and size, so the kernel should compare
     # saccades that are alike in those.
-    scale = ColumnTransformer(
+    scale = ColumnScaler(
         [
             ("direction", "passthrough", make_column_selector("^direction_")),
-            ("size", _tail_taming_scaler(), make_column_selector("^log_|^peak_")),
+            ("size", tail_taming_scaler(_QUANTILES), make_column_selector("^log_|^peak_")),
         ],
-        remainder=_tail_taming_scaler(),
+        remainder=tail_taming_scaler(_QUANTILES),
         transformer_weights={"direction": 4.0, "size": 1.5},
     )
-    classifier = Pipeline([("scale", scale), ("discriminant", KernelDiscriminant())])
+    discriminant = KernelDiscriminant(gamma=0.6, shrinkage=0.2, group_weight=30, max_rows=20_000)
+    classifier = Pipeline([("scale", scale), ("discriminant", discriminant)])
     steps = [
         ("fixations", FixationRemover(detector=detector)),
-        ("saccades", SaccadeFeatures()),
+        ("saccades", SaccadeFeatures(n_copies=6)),
         ("pool", PooledClassifier(classifier)),
     ]
     return Pipeline(steps, memory=memory)
@@ -89,7 +93,7 @@ def make_noise_pipeline(*, detector: Any = "adaptive", memory: Any = None) -> Pi
     (12, 3)
     """
     discriminant = KernelDiscriminant(n_components=300)
-    classifier = Pipeline([("scale", _tail_taming_scaler()), ("discriminant", discriminant)])
+    classifier = Pipeline([("scale", tail_taming_scaler()), ("discriminant", discriminant)])
     steps = [
         ("fixations", FixationRemover(detector=detector)),
         ("noise", FixationNoise()),
@@ -98,15 +102,4 @@ def make_noise_pipeline(*, detector: Any = "adaptive", memory: Any = None) -> Pi
     return Pipeline(steps, memory=memory)
 
 
-def _tail_taming_scaler() -> Pipeline:
-    """Standardise in any unit, logarithmically far from the median, where artefacts lie."""
-    return make_pipeline(
-        RobustScaler(quantile_range=(37.5, 62.5)),
-        FunctionTransformer(np.arcsinh, feature_names_out=_same_names),
-        StandardScaler(),
-    )
-
-
-def _same_names(transformer: Any, names: Any) -> Any:
-    """Stand in for "one-to-one", on which scikit-learn's HTML view fails before fitting."""
-    return [] if names is None else names
+__getattr__ = moved_names(__name__)

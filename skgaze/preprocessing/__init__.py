@@ -2,7 +2,8 @@
 
 from ._degrader import Degrader
 from ._faults import Faults, degrade, fingerprint
-from ._resampler import Resampler
+from ._rebuild import change_each
+from ._resampler import Resampler, resample
 from ._signal import band_limited, interpolate, runs_of
 
 __all__ = [
@@ -10,8 +11,10 @@ __all__ = [
     "Faults",
     "Resampler",
     "band_limited",
+    "change_each",
     "degrade",
     "fingerprint",
     "interpolate",
+    "resample",
     "runs_of",
 ]

@@ -78,11 +78,14 @@ def test_other_names_for_the_people_and_labels_of_tasks_get_no_warning():
 
 def test_random_groups_score_high_only_where_a_warning_is_given():
     data = sg.datasets.simulate_observers(16, 8, random_state=0)
-    groups = np.random.default_rng(0).permutation(16).repeat(8) % 2
-    data = data.replace(metadata=data.metadata.assign(group=groups))
-    X, y = sg.make_trials(data, n_blocks=2, target="group")
-    model = sg.make_saccade_pipeline()
-    assert cross_val_score(model, X, y, cv=sg.DisjointKFold(2)).mean() < 0.7
+    model = sg.make_saccade_pipeline().set_params(pool__estimator__discriminant__n_components=300)
+    scores = []
+    for seed in range(8)[::-1]:  # One grouping of 16 people scores 0.7 by chance once in 20 times.
+        groups = np.random.default_rng(seed).permutation(16).repeat(8) % 2
+        grouped = data.replace(metadata=data.metadata.assign(group=groups))
+        X, y = sg.make_trials(grouped, n_blocks=2, target="group")
+        scores.append(cross_val_score(model, X, y, cv=sg.DisjointKFold(2)))
+    assert np.mean(scores) < 0.65
     with pytest.warns(LeakageWarning):
         assert cross_val_score(model, X, y, cv=2).mean() > 0.8
 
