@@ -2,6 +2,12 @@
 
 from collections.abc import Iterable
 
+UNSEEN_PEOPLE = (
+    "To test on people whom training did not see, make protocol = "
+    "skgaze.UnseenPeople(), and pass a Gallery with cv=protocol and "
+    "scoring=protocol.scorer()."
+)
+
 
 def listing(items: Iterable[object], limit: int = 8) -> str:
     """Join the first items with commas, and count the rest."""

@@ -1,6 +1,8 @@
-"""The warnings that skgaze gives. Bad input raises ``ValueError`` or ``TypeError``."""
+"""The warnings and errors of skgaze. Bad input raises ``ValueError`` or ``TypeError``."""
 
-__all__ = ["DataWarning", "LeakageWarning", "PluginWarning"]
+from typing import Any
+
+__all__ = ["DataWarning", "LeakageWarning", "NotEnoughEvidenceError", "PluginWarning"]
 
 
 class DataWarning(UserWarning):
@@ -13,3 +15,19 @@ class LeakageWarning(UserWarning):
 
 class PluginWarning(UserWarning):
     """An installed plugin could not be loaded."""
+
+
+class NotEnoughEvidenceError(ValueError):
+    """Someone's recordings hold too few saccades to enrol them.
+
+    Parameters
+    ----------
+    message : str
+        What is lacking, in words.
+    needed : dict, optional
+        How many more saccades each of those people needs, by name. It is kept as ``needed``.
+    """
+
+    def __init__(self, message: str, needed: dict[Any, int] | None = None) -> None:
+        super().__init__(message)
+        self.needed = needed or {}

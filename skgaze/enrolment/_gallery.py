@@ -1,47 +1,62 @@
 """Enrol people without training again, then verify and identify them."""
 
+import math
 import warnings
-from numbers import Integral
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import resources
+from os import PathLike
+from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags, check_array, check_scalar
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_number
-from .._text import listing
-from ..containers import Membership, Trials, as_trials, offsets_from
-from ..exceptions import LeakageWarning
-from ..models import (
-    check_labels,
-    encode_labels,
-    labelled_recordings,
-    make_saccade_pipeline,
-    two_class_form,
-)
-from ._matching import Floats, match_scores, threshold_for
+from .._text import counted, listing
+from ..exceptions import DataWarning, LeakageWarning
+from ..models import check_labels
+from ._embedding import is_precomputed
+from ._file import locked, read_gallery, write_gallery
+from ._matching import Floats
+from ._ranking import Ranker
+from ._templates import Template
+from ._thresholds import Impostors, Tails, TooFewImpostorsError, tails_of
+
+TOO_LITTLE = "not enough evidence"
+PRETRAINED_FILE = "pretrained.npz"
 
 
-class Gallery(ClassifierMixin, BaseEstimator):
+class Gallery(Ranker):
     """Keep one template per person, and match probes against them.
 
-    `fit` learns from some people what tells people apart, and enrols them. `enrol` adds others,
-    with no training. After `calibrate`, `verify` tests a claimed name, and `identify` gives a name
-    or "none of these". A score is a cosine similarity, in standard deviations above the
-    similarities to the training people; it does not depend on who else is enrolled.
+    `Gallery.pretrained` is ready to `enrol` people. Then `verify` tests a claimed name, `identify`
+    gives a name or "none of these", and `decide` explains either answer. To train your own, `fit`
+    on many people, and `calibrate` on others.
+
+    A score is a cosine similarity, in standard deviations above the similarities to the training
+    people. That keeps a stranger's scores on one scale, however long the probe is.
 
     Parameters
     ----------
-    embedding : transformer, optional
+    embedding : transformer or "precomputed", optional
         Maps trials of gaze samples to vectors around zero, and a trial without evidence to zero.
-        By default `make_saccade_pipeline`. Wrap a fitted one in ``FrozenEstimator``.
+        By default `make_saccade_pipeline`. Wrap a fitted one in ``FrozenEstimator``. With
+        ``"precomputed"``, each ``X`` is a table of such vectors from a model of your own.
     false_accept_rate : float, default=0.01
         The share of false claims that `verify` may accept, and the share of strangers' probes
         that `identify` may give a name. It can be changed without fitting or calibrating again.
+    adapt_from : int or None, default=11
+        Once this many people are enrolled, discount what they have in common, such as their
+        tracker and their task. Until then, and with None, a score does not depend on who else is
+        enrolled. `pretrained` sets 2, since it always comes from another site.
+    min_saccades : int, default=6
+        The fewest saccades from which a person is enrolled, accepted or named. It applies to
+        embeddings that end in a `PooledClassifier`.
 
     Attributes
     ----------
@@ -49,10 +64,22 @@ class Gallery(ClassifierMixin, BaseEstimator):
         The fitted clone.
     templates_ : dict
         Each enrolled person's vector, by name, in sorted order.
+    evidence_ : dict
+        The number of saccades in each template; with other embeddings, of recordings or rows.
     cohort_ : dict
-        The same for the training people, against whom scores are standardised.
+        The vectors of the training people who have not been removed.
     calibration_ : tuple of two ndarrays, or None
         The vectors and the names of the probes given to `calibrate`.
+
+    See Also
+    --------
+    make_saccade_pipeline : The default embedding.
+    UnseenPeople : Measures a gallery on people whom it was not trained on.
+
+    References
+    ----------
+    Auckenthaler, Carey and Lloyd-Thomas (2000). Score normalization for text-independent speaker
+    verification systems. Digital Signal Processing, 10, 42-54.
 
     Examples
     --------
@@ -66,22 +93,107 @@ class Gallery(ClassifierMixin, BaseEstimator):
     ['sim6', 'sim7']
     """
 
-    def __init__(self, embedding: Any = None, *, false_accept_rate: float = 0.01) -> None:
+    # Stands in for calibration probes where those are gone or were never shared.
+    _tails: Tails | None = None
+    _guards_by_people = True
+
+    def __init__(
+        self,
+        embedding: Any = None,
+        *,
+        false_accept_rate: float = 0.01,
+        adapt_from: int | None = 11,
+        min_saccades: int = 6,
+    ) -> None:
         self.embedding = embedding
         self.false_accept_rate = false_accept_rate
+        self.adapt_from = adapt_from
+        self.min_saccades = min_saccades
 
-    @property
-    def classes_(self) -> NDArray[Any]:
-        """The enrolled names, sorted."""
-        return np.array(list(self.templates_))
+    @classmethod
+    def pretrained(cls, **params: Any) -> Self:
+        """Load the gallery that comes with skgaze: trained, calibrated, with nobody enrolled.
+
+        It takes gaze in degrees, or in pixels with the screen's geometry. The manual's model card
+        gives its training data, the citation that is due, its errors and its limits.
+
+        Parameters
+        ----------
+        **params
+            ``false_accept_rate``, ``adapt_from`` or ``min_saccades``.
+
+        Returns
+        -------
+        Gallery
+            A new one at each call.
+        """
+        with resources.as_file(resources.files(__package__) / PRETRAINED_FILE) as path:
+            return cls.load(path).set_params(**params)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """Read a file that `save` wrote. No code in the file is run.
+
+        Parameters
+        ----------
+        path : path-like
+            The file. One that is cut, corrupt or of a newer format is a ``ValueError``.
+
+        Returns
+        -------
+        Gallery
+            It gives the answers of the one that was saved.
+        """
+        return read_gallery(Path(path).expanduser(), cls())
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the gallery to one file, whole or not at all, that only its owner can read.
+
+        Parameters
+        ----------
+        path : path-like
+            The file, which is replaced if it exists.
+
+        Raises
+        ------
+        TypeError
+            If the embedding is neither `make_saccade_pipeline`, with any numeric settings, nor
+            ``"precomputed"``. Store such a gallery with ``joblib.dump``.
+        """
+        check_is_fitted(self)
+        self._check_settings()
+        write_gallery(Path(path).expanduser(), self)
+
+    @classmethod
+    @contextmanager
+    def edit(cls, path: str | PathLike[str]) -> Iterator[Self]:
+        """Load a file, and save it when the ``with`` block ends without an error.
+
+        Other editors of the file wait meanwhile, so that none loses another's changes.
+
+        Parameters
+        ----------
+        path : path-like
+            The file. If it is absent, the block starts from `pretrained`.
+
+        Yields
+        ------
+        Gallery
+            The gallery to change.
+        """
+        file = Path(path).expanduser()
+        with locked(file):
+            gallery = cls.load(file) if file.exists() else cls.pretrained()
+            yield gallery
+            gallery.save(file)
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Train the embedding, and enrol the training people alone.
 
         Parameters
         ----------
-        X : Trials, Recordings or list of arrays of shape (n, 2)
-            Gaze samples of at least two people. More people give a better embedding.
+        X : Trials, Recordings, list of arrays of shape (n, 2), or table of vectors
+            Data of at least two people. More people give a better embedding.
         y : array-like of shape (n_trials,)
             Each trial's person.
 
@@ -91,55 +203,20 @@ class Gallery(ClassifierMixin, BaseEstimator):
             The estimator.
         """
         self._rate()
-        embedding = make_saccade_pipeline() if self.embedding is None else clone(self.embedding)
-        if not hasattr(embedding, "transform"):
-            raise TypeError(
-                f"embedding must have a transform method, as make_saccade_pipeline() has; got "
-                f"{embedding!r}."
-            )
-        self.embedding_ = embedding.fit(X, y)
-        # The embedding has already warned of people without evidence.
-        self.cohort_ = {name: v for name, v in self._templates(X, y).items() if v.any()}
-        if len(self.cohort_) < 2:
-            raise ValueError("Gallery needs at least two people to train on; y has one class.")
-        self.templates_ = dict(self.cohort_)
+        self._train(X, y)
         self.calibration_: tuple[Floats, NDArray[Any]] | None = None
-        return self
-
-    def enrol(self, X: Any, y: ArrayLike) -> Self:
-        """Add people, with no training. A name that is already enrolled gets the new template.
-
-        Parameters
-        ----------
-        X : Trials, Recordings or list of arrays of shape (n, 2)
-            Gaze samples. A person's template pools all their recordings, each once.
-        y : array-like of shape (n_trials,)
-            Each trial's person.
-
-        Returns
-        -------
-        self
-            The estimator.
-        """
-        check_is_fitted(self)
-        templates = self._templates(X, y)
-        if empty := [name for name, vector in templates.items() if not vector.any()]:
-            raise ValueError(
-                f"The recordings of {listing(empty)} hold no saccade, so nobody was enrolled. "
-                "Give longer recordings, or leave those people out."
-            )
-        if len({isinstance(name, str) for name in self.templates_ | templates}) > 1:
-            raise TypeError("The enrolled names must be all text or all numbers; convert y.")
-        self.templates_ = dict(sorted((self.templates_ | templates).items()))
+        self._tails = None
         return self
 
     def remove(self, names: ArrayLike | None = None) -> Self:
-        """Delete people's templates. What was learned from their data stays.
+        """Delete people's names, templates and calibration probes.
+
+        What was learned from their data stays, and so does the calibration.
 
         Parameters
         ----------
         names : name or array-like, optional
-            Who to remove; by default everyone.
+            Who to remove; by default everyone enrolled, and the training people.
 
         Returns
         -------
@@ -147,21 +224,29 @@ class Gallery(ClassifierMixin, BaseEstimator):
             The estimator.
         """
         check_is_fitted(self)
-        gone = set(self.classes_ if names is None else self.classes_[self._columns(names)])
-        self.templates_ = {name: v for name, v in self.templates_.items() if name not in gone}
+        known = self.templates_.keys() | self.cohort_.keys()
+        vectors, probed = self.calibration_ or (np.zeros(0), np.zeros(0))
+        gone = known if names is None else set(np.atleast_1d(names).tolist())
+        self._columns(np.array(list(gone - known - set(probed.tolist()))))
+        stays = np.array([name not in gone for name in probed.tolist()], bool)
+        if not stays.all():
+            if self.templates_ and self._tails is None:
+                self._tails = tails_of(self._matcher(), self.classes_, vectors, probed)
+            self.calibration_ = (vectors[stays], probed[stays]) if stays.any() else None
+        self._delete(gone)
         return self
 
     def calibrate(self, X: Any, y: ArrayLike) -> Self:
         """Keep probes to act as impostors, from which the thresholds follow.
 
         Each is an impostor to every template but its own. The thresholds then keep up with
-        `enrol`, `remove` and `false_accept_rate`.
+        `enrol`, `remove` and `false_accept_rate`. This replaces any earlier calibration.
 
         Parameters
         ----------
         X : Trials, Recordings or list of arrays of shape (n, 2)
-            Probes as long as those to come, that do not overlap, of many people whom the
-            embedding was not trained on. They may be enrolled.
+            Probes like those to come, that do not overlap, of many people whom the embedding
+            was not trained on. They may be enrolled.
         y : array-like of shape (n_trials,)
             Each probe's person.
 
@@ -170,9 +255,9 @@ class Gallery(ClassifierMixin, BaseEstimator):
         self
             The estimator.
         """
-        vectors = self._embed(X)
-        names = check_labels(y, len(vectors))
-        if trained := [name for name in pd.unique(names) if name in self.cohort_]:
+        vectors, evidence = self._embed(X)
+        names, enough = check_labels(y, len(vectors)), evidence >= self._minimum()
+        if trained := [n for n in pd.unique(names).tolist() if self._digest(n) in self._trained_on]:
             warnings.warn(
                 f"The embedding was trained on {listing(trained)}, who match others less than "
                 "strangers do, so false accepts will be above false_accept_rate. Calibrate on "
@@ -180,7 +265,9 @@ class Gallery(ClassifierMixin, BaseEstimator):
                 LeakageWarning,
                 stacklevel=2,
             )
-        self.calibration_ = vectors, names.copy()
+        self._warn_of_too_little(~enough, "were left out of the calibration")
+        self.calibration_, self._tails = (vectors[enough], names[enough]), None
+        self._guards_by_people = True
         return self
 
     def threshold(self, per: Literal["claim", "search"] = "claim") -> float:
@@ -201,38 +288,69 @@ class Gallery(ClassifierMixin, BaseEstimator):
         if per not in ("claim", "search"):
             raise ValueError(f'per must be "claim" or "search"; got {per!r}.')
         check_is_fitted(self)
-        if self.calibration_ is None:
+        if self.calibration_ is None and self._tails is None:
             raise NotFittedError(
                 "This Gallery has no threshold yet. Call calibrate(X, y) with probes of people "
                 "whom it was not trained on."
             )
-        vectors, names = self.calibration_
-        scores = self._match(vectors)
-        scores[~vectors.any(axis=1)] = -np.inf
-        false = pd.Index(self.classes_).get_indexer(names)[:, None] != np.arange(scores.shape[1])
-        if per == "claim" or not false.any():
-            return threshold_for(scores[false], self._rate(), "false claims")
-        usable = false.any(axis=1)
-        best = np.where(false, scores, -np.inf).max(axis=1)[usable]
-        # An enrolled impostor tries one template fewer than a stranger will.
-        return threshold_for(best, self._rate() * false[usable].mean(), "impostor probes")
+        rate = self._rate()
+        if self.calibration_ is not None:
+            impostors = self._impostors()
+            try:
+                if per == "claim":
+                    return impostors.claim_threshold(rate)
+                return impostors.search_threshold(rate, by_people=self._guards_by_people)
+            except TooFewImpostorsError:
+                if self._tails is None:
+                    raise
+        return self._threshold_from_tails(rate, per)
 
-    def score_claims(self, X: Any, claims: ArrayLike) -> Floats:
-        """Score each probe against the person that it claims to be.
+    def _threshold_from_tails(self, rate: float, per: str) -> float:
+        assert self._tails is not None
+        if not self.templates_ and per == "claim":
+            return self._tails.adapted.score_at(rate)
+        matcher = self._matcher()
+        if len(matcher) == 1 and self._fewest_to_adapt() == 2:
+            warnings.warn(
+                "With one person enrolled, nothing shows how alike people look on this tracker, "
+                "so false accepts may be far above false_accept_rate. Enrol a second person.",
+                DataWarning,
+                stacklevel=4,
+            )
+        tail = self._tails.adapted if matcher.adapted else self._tails.plain
+        return tail.threshold(rate, len(matcher) if per == "search" else 1)
+
+    def decide(self, X: Any, claims: ArrayLike | None = None) -> pd.DataFrame:
+        """Answer as `verify` does, or without claims as `identify` does, and say why.
 
         Parameters
         ----------
         X : Trials, Recordings or list of arrays of shape (n, 2)
             The probes.
-        claims : name or array-like of shape (n_trials,)
+        claims : name or array-like of shape (n_trials,), optional
             One enrolled name for all probes, or one for each.
 
         Returns
         -------
-        ndarray of shape (n_trials,)
-            Higher for a better match.
+        DataFrame
+            One row for each probe. ``answer`` is "accept" or "reject" for a claim, "match" or
+            "none of these" for a search, or "not enough evidence". ``observer`` is the claimed
+            or the nearest person, and ``score`` is theirs, to compare with ``threshold``.
+            ``saccades`` counts the probe's, and ``saccades_needed`` says how many more it needs.
         """
-        return self._claimed(self._embed(X), claims)
+        threshold = self.threshold("search" if claims is None else "claim")
+        columns, scores, evidence = self._candidates(X, claims)
+        yes, no = ("match", "none of these") if claims is None else ("accept", "reject")
+        needed = np.maximum(self._minimum() - evidence, 0).astype(int)
+        table = {
+            "answer": np.where(needed > 0, TOO_LITTLE, np.where(scores > threshold, yes, no)),
+            "observer": self.classes_[columns],
+            "score": scores,
+            "threshold": threshold,
+            "saccades": evidence.astype(int),
+            "saccades_needed": needed,
+        }
+        return pd.DataFrame(table).rename_axis("probe")
 
     def verify(self, X: Any, claims: ArrayLike) -> NDArray[np.bool_]:
         """Accept or reject each claim, at ``threshold("claim")``.
@@ -240,7 +358,7 @@ class Gallery(ClassifierMixin, BaseEstimator):
         Parameters
         ----------
         X : Trials, Recordings or list of arrays of shape (n, 2)
-            The probes. One with no saccade is rejected.
+            The probes. One with too few saccades is not accepted, with a warning.
         claims : name or array-like of shape (n_trials,)
             One enrolled name for all probes, or one for each.
 
@@ -249,8 +367,11 @@ class Gallery(ClassifierMixin, BaseEstimator):
         ndarray of shape (n_trials,)
             True where the claim is accepted.
         """
-        threshold, vectors = self.threshold("claim"), self._embed(X)
-        return (self._claimed(vectors, claims) > threshold) & vectors.any(axis=1)
+        threshold = self.threshold("claim")
+        _, scores, evidence = self._candidates(X, claims)
+        enough = evidence >= self._minimum()
+        self._warn_of_too_little(~enough, "were not accepted; decide says how many each lacks")
+        return (scores > threshold) & enough
 
     def identify(self, X: Any) -> NDArray[np.object_]:
         """Name the best match, if it passes ``threshold("search")``.
@@ -263,113 +384,60 @@ class Gallery(ClassifierMixin, BaseEstimator):
         Returns
         -------
         ndarray of shape (n_trials,)
-            The names, and None for "none of these" and for a probe with no saccade.
+            The names. None means "none of these" or, with a warning, too few saccades.
         """
-        threshold, vectors = self.threshold("search"), self._embed(X)
-        scores = self._match(vectors)
-        names = self.classes_.astype(object)[scores.argmax(axis=1)]
-        names[(scores.max(axis=1) <= threshold) | ~vectors.any(axis=1)] = None
+        threshold = self.threshold("search")
+        columns, scores, evidence = self._candidates(X, None)
+        enough = evidence >= self._minimum()
+        self._warn_of_too_little(~enough, "got no name; decide says how many each lacks")
+        names = self.classes_.astype(object)[columns]
+        names[(scores <= threshold) | ~enough] = None
         return names
 
-    def rank(self, X: Any, k: int | None = None) -> pd.DataFrame:
-        """List each probe's candidates, best first.
+    def _candidates(self, X: Any, claims: Any) -> tuple[NDArray[np.intp], Floats, Floats]:
+        """Give each probe's claimed or best column, its score there, and its evidence."""
+        vectors, evidence = self._embed(X)
+        scores = self._matcher().scores(vectors)
+        columns = (
+            scores.argmax(axis=1) if claims is None else self._claimed_columns(claims, len(scores))
+        )
+        return columns, scores[np.arange(len(scores)), columns], evidence
 
-        Parameters
-        ----------
-        X : Trials, Recordings or list of arrays of shape (n, 2)
-            The probes.
-        k : int, optional
-            The most candidates for a probe; by default all.
+    def _warn_of_too_little(self, short: NDArray[np.bool_], outcome: str) -> None:
+        if short.any():
+            warnings.warn(
+                f"Not enough evidence in {short.sum():,} of {counted(len(short), 'probe')}. Those "
+                f"with fewer than {counted(self._minimum(), 'saccade')} {outcome}.",
+                DataWarning,
+                stacklevel=3,
+            )
 
-        Returns
-        -------
-        DataFrame
-            ``observer`` and ``score``, indexed by ``probe`` (from 0) and ``rank`` (from 1).
-        """
-        if k is not None:
-            check_scalar(k, "k", Integral, min_val=1)
-        scores = self._match(self._embed(X))
-        order = np.argsort(-scores, axis=1, kind="stable")[:, :k]
-        places = [range(len(order)), range(1, order.shape[1] + 1)]
-        return pd.DataFrame(
-            {
-                "observer": self.classes_[order].ravel(),
-                "score": np.take_along_axis(scores, order, axis=1).ravel(),
-            },
-            index=pd.MultiIndex.from_product(places, names=["probe", "rank"]),
+    def _impostors(self) -> Impostors:
+        matcher, probes = self._matcher(), self.calibration_
+        assert probes is not None
+        return self._cache.get(
+            "impostors", [matcher, probes], lambda: Impostors(matcher, self.classes_, *probes)
         )
 
-    def decision_function(self, X: Any) -> Floats:
-        """Score each probe against everyone enrolled.
-
-        Parameters
-        ----------
-        X : Trials, Recordings or list of arrays of shape (n, 2)
-            The probes.
-
-        Returns
-        -------
-        ndarray of shape (n_trials, n_enrolled) or (n_trials,)
-            In the order of `classes_`. With two enrolled it is one column, as scikit-learn
-            requires: half the second's lead. `rank` and `score_claims` always give the scores.
-        """
-        return two_class_form(self._match(self._embed(X)))
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Name the best match, however poor. `identify` can also answer "none of these".
-
-        Parameters
-        ----------
-        X : Trials, Recordings or list of arrays of shape (n, 2)
-            The probes.
-
-        Returns
-        -------
-        ndarray of shape (n_trials,)
-            The names.
-        """
-        best = self._match(self._embed(X)).argmax(axis=1)
-        return self.classes_[best]
+    def _check_settings(self) -> None:
+        self._rate(), self._minimum(), self._fewest_to_adapt()
 
     def _rate(self) -> float:
         return check_number(self.false_accept_rate, "false_accept_rate", 0, 1)
 
-    def _embed(self, X: Any) -> Floats:
-        check_is_fitted(self)
-        return check_array(self.embedding_.transform(X), input_name="embedding")
-
-    def _templates(self, X: Any, y: ArrayLike) -> dict[Any, Floats]:
-        trials = as_trials(X)
-        y = [y] * len(trials) if isinstance(y, str | int) else y
-        names, codes = encode_labels(y, len(trials))
-        owners, recordings = labelled_recordings(trials.membership, codes)
-        people = Trials(
-            trials.recordings, Membership(offsets_from(np.bincount(owners)), recordings)
-        )
-        return dict(zip(names.tolist(), self._embed(people), strict=True))
-
-    def _match(self, vectors: Floats) -> Floats:
-        if not self.templates_:
-            raise ValueError("Nobody is enrolled; call enrol(X, y) first.")
-        templates, cohort = (np.array(list(d.values())) for d in (self.templates_, self.cohort_))
-        return match_scores(vectors, templates, cohort)
-
-    def _columns(self, names: ArrayLike) -> NDArray[np.intp]:
-        names = np.atleast_1d(names)
-        columns = pd.Index(self.classes_).get_indexer(names)
-        if (columns < 0).any():
-            raise ValueError(
-                f"Not enrolled: {listing(pd.unique(names[columns < 0]))}. The enrolled names are "
-                f"{listing(self.classes_) or 'none'}; add others with enrol(X, y)."
-            )
-        return columns
-
-    def _claimed(self, vectors: Floats, claims: ArrayLike) -> Floats:
-        if np.ndim(claims):
-            claims = check_labels(claims, len(vectors), "claims")
-        return self._match(vectors)[np.arange(len(vectors)), self._columns(claims)]
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "adapt_from" in state:
+            return
+        # A gallery that was stored without these settings must go on giving its answers.
+        self.adapt_from, self.min_saccades = None, 1
+        if "cohort_" in state:
+            self._guards_by_people = False
+            self._keep({n: Template(v, math.nan, ()) for n, v in state["cohort_"].items()})
+            self._note_cohort()
+            self._keep({n: Template(v, math.nan, ()) for n, v in state["templates_"].items()})
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
+        tags.input_tags.two_d_array = is_precomputed(self.embedding)
         return tags

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_consistent_length
 
-from ..model_selection import UNSEEN_PEOPLE
+from .._text import UNSEEN_PEOPLE
 
 Floats = NDArray[np.float64]
 

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from sklearn.model_selection import check_cv, cross_validate
 from sklearn.pipeline import Pipeline
 
-from ..model_selection import UNSEEN_PEOPLE, DisjointKFold
+from .._text import UNSEEN_PEOPLE
+from ..model_selection import DisjointKFold
 from ._measures import equal_error_rate, false_reject_rate
 
 Measure = Callable[..., float]

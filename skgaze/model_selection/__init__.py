@@ -8,7 +8,6 @@ from ._limit import StimulusLimiter
 from ._parts import drawn_target as drawn_target
 from ._parts import inseparable_parts as inseparable_parts
 from ._parts import trial_column as trial_column
-from ._split import UNSEEN_PEOPLE as UNSEEN_PEOPLE
 from ._split import DisjointKFold
 from ._velocity import velocity_windows
 from ._windows import make_windows

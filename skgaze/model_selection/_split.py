@@ -11,17 +11,11 @@ from numpy.typing import NDArray
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length, check_scalar
 
-from .._text import counted
+from .._text import UNSEEN_PEOPLE, counted
 from ..containers import unwrap_handles
 from ..exceptions import DataWarning, LeakageWarning
 from ._blocks import deal
 from ._parts import drawn_target, inseparable_parts, sorted_codes, trial_column
-
-UNSEEN_PEOPLE = (
-    "To test on people whom training did not see, make protocol = "
-    "skgaze.UnseenPeople(), and pass a Gallery with cv=protocol and "
-    "scoring=protocol.scorer()."
-)
 
 
 class DisjointKFold(BaseCrossValidator):

@@ -1,6 +1,5 @@
 import copy
 
-import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -11,7 +10,7 @@ from sklearn.frozen import FrozenEstimator
 import skgaze as sg
 from skgaze.containers import as_trials
 from skgaze.datasets import simulate_observers
-from skgaze.enrolment._matching import threshold_for
+from skgaze.enrolment._thresholds import threshold_for
 from skgaze.exceptions import DataWarning, LeakageWarning
 
 
@@ -49,7 +48,7 @@ def gallery(trained, newcomers):
 def test_people_enrolled_on_one_simulated_day_are_found_on_another(gallery, trained, probes):
     X, y = probes
     assert gallery.score(X, y) >= 0.9
-    assert joblib.hash(gallery.embedding_[-1]) == joblib.hash(copy.deepcopy(trained).embedding_[-1])
+    assert_array_equal(gallery.embedding_.transform(X), trained.embedding_.transform(X))
 
 
 def test_ranks_claims_and_decisions_agree(gallery, probes):

@@ -7,7 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cosine
 
-from skgaze.enrolment._matching import match_scores, threshold_for
+from skgaze.enrolment._matching import Cohort, Matcher
+from skgaze.enrolment._thresholds import threshold_for
 
 
 def test_a_score_is_standardised_by_both_the_probe_and_the_template():
@@ -25,7 +26,7 @@ def test_a_score_is_standardised_by_both_the_probe_and_the_template():
         [sum(standardised(1 - cosine(p, t), side) for side in (p, t)) / 2 for t in templates]
         for p in probes
     ]
-    assert_allclose(match_scores(probes, templates, cohort), expected)
+    assert_allclose(Matcher(templates, Cohort.of(cohort)).scores(probes), expected)
 
 
 @pytest.mark.parametrize(("rate", "expected"), [(0.01, 99), (0.0199, 99), (0.29, 71), (1, 1)])
