@@ -7,11 +7,16 @@ from ._events import events
 from ._failures import Commands
 from ._identify import identify
 from ._inspect import inspect
+from ._people import enrol, list_people, remove
 from ._plugins import plugins
+from ._probes import match, verify
 from ._study import study
 
 
-@click.group(cls=Commands, commands=[events, identify, inspect, plugins, study])
+@click.group(
+    cls=Commands,
+    commands=[enrol, events, identify, inspect, list_people, match, plugins, remove, study, verify],
+)
 @click.version_option(__version__)
 def main() -> None:
     """Tell people apart by how their eyes move."""

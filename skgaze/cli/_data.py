@@ -93,17 +93,26 @@ _READ_OPTIONS: dict[str, dict[str, Any]] = {
 
 def data_options(command: Command) -> Command:
     """Add ``[PATH ...]``, the options that `load` takes, and ``--detector``."""
+    command = click.option(
+        "--detector",
+        metavar="NAME",
+        default="adaptive",
+        show_default=True,
+        help="How saccades are told from fixations.",
+    )(command)
+    return _with_paths(command, metavar="[PATH ...]")
+
+
+def file_options(command: Command) -> Command:
+    """Add ``PATH ...`` and the options that `load` takes, for a command that never simulates."""
+    return _with_paths(command, metavar="PATH ...", required=True)
+
+
+def _with_paths(command: Command, **argument: Any) -> Command:
     decorators = [
-        click.argument("paths", metavar="[PATH ...]", nargs=-1, type=click.Path(path_type=Path)),
+        click.argument("paths", nargs=-1, type=click.Path(path_type=Path), **argument),
         *(click.option(flag, **settings) for flag, settings in _READ_OPTIONS.items()),
         click.option("--where", metavar="QUERY", help="Subset, as in \"observer != 'SSK'\"."),
-        click.option(
-            "--detector",
-            metavar="NAME",
-            default="adaptive",
-            show_default=True,
-            help="How saccades are told from fixations.",
-        ),
     ]
     for decorator in reversed(decorators):
         command = decorator(command)
@@ -173,3 +182,23 @@ def load_unnamed(options: dict[str, Any]) -> "Recordings":
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", f"(?s).*{re.escape(OBSERVER_NOTE)}")
         return load(options)
+
+
+def load_one_person(options: dict[str, Any]) -> "Recordings":
+    """Load files that hold one person's gaze. They need not name anyone, but must not name two."""
+    from .._text import listing
+    from ..readers import OBSERVER_NOTE
+
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        recordings = load(options)
+    others = [warning for warning in caught if OBSERVER_NOTE not in str(warning.message)]
+    for warning in others:
+        warnings.warn(warning.message, stacklevel=1)
+    observers = recordings.metadata["observer"].unique().tolist()
+    if len(observers) > 1 and len(others) == len(caught):
+        raise ValueError(
+            f"This takes the gaze of one person, but the data names {listing(observers)}. Choose "
+            f'one, as with --where "observer == {observers[0]!r}".'
+        )
+    return recordings

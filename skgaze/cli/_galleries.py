@@ -1,0 +1,41 @@
+"""What the commands that work on a gallery's file share."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from ..enrolment import Gallery
+
+REJECTED = 3
+TOO_LITTLE_EVIDENCE = 4
+
+existing_gallery = click.argument(
+    "path", metavar="GALLERY", type=click.Path(exists=True, dir_okay=False, path_type=Path)
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+def report(as_json: bool, result: dict[str, Any], text: str) -> None:
+    """Print the result for a program, or the text for a person."""
+    click.echo(json.dumps(result, indent=2, allow_nan=False) if as_json else text)
+
+
+def name_in(gallery: "Gallery", typed: Any) -> Any:
+    """Give a name in the gallery's own type, since one from Python may name people by numbers."""
+    known = {str(name): name for name in gallery.templates_ | gallery.cohort_}
+    return known.get(str(typed), typed)
+
+
+def enrolled_name(gallery: "Gallery", typed: str) -> Any:
+    """Do the same for a name that must be in the gallery."""
+    from .._text import listing
+
+    if (name := name_in(gallery, typed)) not in gallery.templates_ | gallery.cohort_:
+        raise ValueError(
+            f"Not enrolled: {typed}. The enrolled names are "
+            f"{listing(gallery.templates_) or 'none'}; add others with skgaze enrol."
+        )
+    return name
