@@ -10,6 +10,7 @@ from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import top_k_accuracy_score
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
 
 import skgaze as sg
 from skgaze import evaluation as ev
@@ -119,6 +120,14 @@ def test_the_error_rates_are_counts_at_each_threshold(seed):
 
 def test_one_column_of_scores_speaks_for_the_second_class():
     assert ev.rank_k_accuracy(["a", "b", "b", "b"], [-1, 2, 3, -4]) == 0.75
+
+
+def test_both_scores_of_a_gallery_of_two_are_kept(simulated):
+    pair = simulated.query("observer < 'sim2' and stimulus < 'image03'")
+    gallery = sg.Gallery().fit(pair, pair.metadata["observer"])
+    expected = np.c_[gallery.score_claims(pair, "sim0"), gallery.score_claims(pair, "sim1")]
+    for model in (gallery, make_pipeline(sg.Resampler(250), gallery)):
+        np.testing.assert_allclose(ev.score_matrix(model, pair), expected)
 
 
 def test_the_default_limit_is_one_false_accept_in_a_hundred():

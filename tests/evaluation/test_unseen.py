@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 
 import skgaze as sg
 from skgaze import evaluation as ev
-from skgaze.exceptions import LeakageWarning
+from skgaze.exceptions import DataWarning, LeakageWarning
 
 
 class Notary(BaseEstimator):
@@ -79,6 +79,19 @@ def test_the_protocol_equals_enrolment_by_hand_in_a_search(two_days):
     eer = ev.equal_error_rate(truth, gallery.decision_function(probes))
     assert results["split0_test_eer"][0] == pytest.approx(-eer)
     assert results["mean_test_rank1"][0] > 0.5  # Chance is 0.25.
+
+
+def test_folds_of_people_without_the_protocol_are_refused_by_its_name(two_days):
+    mistaken = {"cv": sg.DisjointKFold(2, disjoint="observer")}
+    for run in (
+        lambda: cross_val_score(sg.Gallery(), *two_days, **mistaken, error_score="raise"),
+        lambda: ev.cross_val_score_matrix(sg.Gallery(), *two_days, **mistaken),
+    ):
+        with (
+            pytest.warns(DataWarning, match="UnseenPeople"),
+            pytest.raises(ValueError, match="UnseenPeople"),
+        ):
+            run()
 
 
 def test_people_whom_training_saw_get_a_warning():
