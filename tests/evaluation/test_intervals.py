@@ -135,7 +135,7 @@ def test_missing_scores_strangers_and_unprobed_people_are_allowed():
         assert low < measure(y[:-5], table) < high
 
 
-@pytest.mark.parametrize("mean", [2, 50])
+@pytest.mark.parametrize("mean", [-50, 0, 2, 50])
 def test_a_users_own_share_of_probes_gets_the_interval_of_a_rate(mean):
     def own(y, scores):
         return np.mean(scores.idxmax(axis="columns") == y)
@@ -227,4 +227,35 @@ def test_a_perfect_model_against_a_useless_one_is_bounded_as_by_newcombe():
     expected = (1, 0, 1, 1 - np.sqrt(2) * gap, 1)
     assert ev.compare_models(ev.rank_k_accuracy, y, perfect, useless) == pytest.approx(
         expected, abs=1e-4
+    )
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_model_hardly_differs_from_itself_when_its_two_errors_go_together(sign):
+    y, scores = gaussian(60, 20, spread=0)
+    ease = np.random.default_rng(1).normal(size=60)[y, None]
+    scores += ease * np.where(np.eye(60)[y], 1, sign)
+    own = np.ptp(ev.confidence_interval(ev.equal_error_rate, y, scores))
+    found = ev.compare_models(ev.equal_error_rate, y, scores, scores)
+    assert 0 < found.high - found.low < 0.25 * own
+
+
+def test_the_order_of_unprobed_candidates_changes_nothing():
+    y, scores = gaussian(20, 6)
+    table = pd.DataFrame(scores + (1 - np.eye(20)[y]) * np.linspace(-1, 1, 20))[y < 12]
+    found = [
+        ev.confidence_interval(ev.equal_error_rate, y[y < 12], columns)
+        for columns in (table, table.iloc[:, ::-1])
+    ]
+    assert found[0] == pytest.approx(found[1])
+
+
+def test_hits_less_misses_is_not_taken_for_a_share():
+    def lead(y, scores, unit=1):
+        return unit * np.where(scores.idxmax(axis="columns") == y, 1, -1).mean()
+
+    y = np.arange(10).repeat(4)
+    interval = partial(ev.confidence_interval, lead, y, with_misses(y < 4, y), n_resamples=50)
+    assert interval(random_state=0) == pytest.approx(
+        np.divide(interval(random_state=0, unit=np.pi), np.pi)
     )
