@@ -39,7 +39,7 @@ class SaccadeFeatures(EventFeatures):
         How many degraded copies of each recording `fit_transform` describes as well, for
         `PooledClassifier` to train on. Six cover noisy, smoothing and slow trackers once each.
         Fewer than 100 saccades get no copies. Where the copies would hold more than 500,000,
-        a random part of them is made.
+        a random part of them is made. With copies, all rows are in single precision.
 
     Notes
     -----
@@ -114,9 +114,12 @@ class SaccadeFeatures(EventFeatures):
             prepared = prepared_for_copies(recordings, degree)
             for number in range(self.n_copies):
                 copy = degraded_copy(prepared, number, share)
-                rows, offsets = self._rows(copy.replace(positions=copy.positions * degree))
-                copies.append((rows.astype(np.float32), offsets))
+                copies.append(self._rows(copy.replace(positions=copy.positions * degree)))
         return copies
+
+    def _rows(self, recordings: Recordings) -> tuple[NDArray[Any], NDArray[np.intp]]:
+        rows, offsets = super()._rows(recordings)
+        return rows.astype(np.float32) if self.n_copies else rows, offsets
 
     def _find(self, gaze: Gaze) -> Events:
         return gaze.events(gaze.kept)

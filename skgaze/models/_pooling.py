@@ -26,6 +26,7 @@ from ..features import as_rows_named, row_names, warn_of_empty
 from ._scores import encode_labels, labelled_recordings, log_odds, two_class_form
 
 _ROWS_PER_BATCH = 8192
+_MOST_ORIGINALS = 250_000  # Nearly a day of gaze. With their copies, more would fill the memory.
 _ORIGINAL_REPEATS = 4  # Or the copies would drown the fine detail that good trackers record.
 
 
@@ -42,7 +43,8 @@ class PooledClassifier(
     neither the cost nor a saccade's weight. It includes the degraded copies that
     `SaccadeFeatures` made. A classifier whose ``fit`` takes ``groups`` is told which recording or
     copy each saccade is from, and one that takes ``repeats`` counts the original saccades four
-    times. Prediction scores each recording once.
+    times. Beside copies, at most about 250,000 originals are used, evenly from all recordings.
+    Prediction scores each recording once.
 
     A saccade's evidence for a class is the logarithm of its probability over the class's share
     of the training saccades, so that having given more data is no advantage. A trial's evidence
@@ -109,13 +111,13 @@ class PooledClassifier(
         counts = np.bincount(owners.repeat(sizes[0]), minlength=len(classes))
         _check_counts(classes, counts)
         sizes[:, sizes[0] == 0] = 0  # What a copy adds to a recording without saccades is noise.
-        rows = np.concatenate(
-            [
-                values[ranges(offsets[recordings], taken)]
-                for (values, offsets), taken in zip(sources, sizes, strict=True)
-            ],
-            dtype=sources[-1][0].dtype,
-        )
+        chosen = [
+            ranges(own[recordings], taken) for (_, own), taken in zip(sources, sizes, strict=True)
+        ]
+        if trials.copies and len(chosen[0]) > _MOST_ORIGINALS:
+            places, sizes[0] = _thinned(sizes[0], _MOST_ORIGINALS / len(chosen[0]))
+            chosen[0] = chosen[0][places]
+        rows = np.concatenate([own[at] for (own, _), at in zip(sources, chosen, strict=True)])
         groups = np.arange(sizes.size).repeat(sizes.ravel())
         labels = owners[groups % len(owners)]
         self._remember_training(trials)
@@ -253,6 +255,14 @@ class PooledClassifier(
 # As decorators these would be lost when scikit-learn wraps the methods for set_output.
 for _method in ("transform", "fit_transform"):
     setattr(PooledClassifier, _method, available_if(_can_embed)(getattr(PooledClassifier, _method)))
+
+
+def _thinned(sizes: NDArray[Any], share: float) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Choose this share of each run of rows, evenly and one at least. Give places and counts."""
+    counts = np.ceil(sizes * share).astype(sizes.dtype)
+    ranks = ranges(np.zeros_like(counts), counts)
+    starts = (sizes.cumsum() - sizes).repeat(counts)
+    return starts + ranks * sizes.repeat(counts) // counts.repeat(counts), counts
 
 
 def _check_counts(classes: NDArray[Any], counts: NDArray[np.intp]) -> None:

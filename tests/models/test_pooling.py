@@ -14,8 +14,9 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
 import skgaze as sg
-from skgaze.containers import Membership, offsets_from
+from skgaze.containers import Membership, TrialValues, offsets_from
 from skgaze.exceptions import DataWarning
+from skgaze.models import _pooling
 from skgaze.models._scores import log_odds
 
 EMPTY = np.empty((0, 1))
@@ -147,3 +148,18 @@ def test_bad_use_names_the_cause():
     for share in (0, np.nan):
         with pytest.raises(ValueError, match="outlier_share"):
             model.set_params(outlier_share=share).fit(draw([0, 1]), [0, 1])
+
+
+def test_very_many_rows_are_thinned_evenly_and_no_recording_is_lost(monkeypatch):
+    class Keeping(DummyClassifier):
+        def fit(self, X, y):
+            self.seen_ = [X.to_numpy()[y == label, 0].tolist() for label in range(3)]
+            return self
+
+    monkeypatch.setattr(_pooling, "_MOST_ORIGINALS", 5)
+    members = Membership(np.arange(4), np.arange(3))
+    rows = TrialValues(np.arange(20.0)[:, None], [0, 12, 13, 20], members)
+    model = sg.PooledClassifier(Keeping())
+    assert sum(map(len, model.fit(rows, list("abc")).estimator_.seen_)) == 20
+    rows.copies = ((np.array([[-1.0], [-2.0]]), np.array([0, 1, 1, 2])),)
+    assert model.fit(rows, list("abc")).estimator_.seen_ == [[0, 4, 8, -1], [12], [13, 16, -2]]
