@@ -52,6 +52,17 @@ def test_people_without_every_session_are_left_out_by_name():
     assert table.loc["position_x", "icc"] == pytest.approx(0.2898, abs=1e-4)
     with pytest.raises(ValueError, match="Only 2 observers of 2"):
         ev.feature_reliability(recordings[:8], Samples())
+    assert (ev.feature_reliability(recordings[:12], Samples())["n_observers"] == 3).all()
+
+
+def test_a_session_without_saccades_leaves_its_person_out(simulated):
+    metadata = simulated.metadata.assign(session=np.arange(48) % 2)
+    moving = (metadata["observer"] != "sim0") | (metadata["session"] == 0)
+    positions = simulated.positions * moving.to_numpy().repeat(simulated.n_samples)[:, None]
+    with pytest.warns(DataWarning) as caught:
+        table = ev.feature_reliability(simulated.replace(metadata=metadata, positions=positions))
+    assert any("left out: sim0" in str(warning.message) for warning in caught)
+    assert (table["n_observers"] == metadata["observer"].nunique() - 1).all()
 
 
 def test_reliability_takes_steps_that_give_one_row_for_each_trial(simulated):
@@ -80,7 +91,7 @@ def told_by_x():
 def test_shuffling_the_telling_feature_leaves_chance(told_by_x, measure, lost):
     options = {"by": "feature", "measure": measure, "cv": sg.DisjointKFold(2), "random_state": 0}
     table = ev.feature_importance(*told_by_x, **options)
-    assert table.index.tolist() == ["position_x", "position_y"]
+    assert (table.index.name, table.index.tolist()) == ("feature", ["position_x", "position_y"])
     assert table["importance"].tolist() == pytest.approx([lost, 0], abs=0.1)
     assert table["std"].iloc[0] > 0
 

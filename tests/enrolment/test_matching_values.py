@@ -1,0 +1,51 @@
+"""The corrections of a score for short trials and for a site, against worked values."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.preprocessing import normalize
+
+from skgaze.enrolment._matching import Cohort, Matcher
+
+
+def test_strangers_with_a_few_busy_coordinates_score_with_the_usual_spread():
+    rng = np.random.default_rng(0)
+    members = rng.normal(size=(400, 256))
+    busy = np.where(np.arange(256) >= 252, 10, 1)
+    spreads = {}
+    for ordered in (False, True):
+        cohort = Cohort.of(members, ordered=ordered)
+        for kind, weights in (("usual", 1), ("busy", busy)):
+            probes, templates = rng.normal(size=(2, 150, 256)) * weights
+            spreads[ordered, kind] = Matcher(templates, cohort).scores(probes).std()
+    assert spreads.pop((False, "busy")) > 4
+    assert list(spreads.values()) == pytest.approx([1, 1, 1], abs=0.05)
+
+
+def test_a_site_loses_its_mean_and_scores_count_in_the_spread_of_all_but_the_best():
+    rng = np.random.default_rng(0)
+    cohort, site = Cohort.of(rng.normal(size=(9, 6))), rng.normal(size=6)
+    probes, templates = (normalize(rng.normal(site, 1, (n, 6))) for n in (3, 5))
+    among = Matcher(templates, cohort).scores(templates)
+    likeness = np.mean([among[pair] for pair in combinations(range(5), 2)])
+    assert likeness > 0
+    mean, expected = templates.mean(axis=0), []
+    for row in Matcher(templates - mean, cohort).scores(probes - mean):
+        rest = sorted(row)[:-1]
+        squares = 3 * np.var(rest, ddof=1) + 6 * 1.2 * (1 + 0.6 * likeness)  # As by six more.
+        expected.append(row / np.sqrt(squares / (3 + 6)))
+    assert_allclose(Matcher(templates, cohort, adapted=True).scores(probes), expected)
+
+
+@pytest.mark.parametrize("adapted", [False, True])
+def test_an_enrolled_person_plays_a_stranger_to_a_gallery_without_them(adapted):
+    rng = np.random.default_rng(0)
+    cohort, templates = Cohort.of(rng.normal(size=(9, 6))), rng.normal(size=(3, 6))
+    probes, matcher = rng.normal(size=(3, 6)), Matcher(templates, cohort, adapted=adapted)
+    found = matcher.false_scores(probes, np.array([0, 2, -1]))
+    for row, own in enumerate([0, 2]):
+        without = Matcher(np.delete(templates, own, axis=0), cohort, adapted=adapted)
+        assert_allclose(found[row], np.insert(without.scores(probes)[row], own, np.nan))
+    assert_allclose(found[2], matcher.scores(probes)[2])
