@@ -8,7 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_scalar
 
-from ..containers import Recordings, TrialValues, as_trials, holding_remarks, join_runs
+from ..containers import (
+    Recordings,
+    TrialValues,
+    as_trials,
+    degrees_per_unit,
+    holding_remarks,
+    join_runs,
+)
 from ._base import EventFeatures
 from ._copies import SLOWEST_COPY_HZ, degraded_copy, prepared_for_copies
 from ._dynamics import Floats, describe_saccades, saccade_feature_names
@@ -98,7 +105,7 @@ class SaccadeFeatures(EventFeatures):
         fastest = np.inf if fastest * RATE_TOLERANCE >= RATE else fastest
         self._training_setup = unit, screen, min(slowest, SLOWEST_COPY_HZ), fastest
         recordings, degree = as_trials(X).recordings, 1.0
-        if recordings[0].degrees_per_unit is None:
+        if degrees_per_unit(recordings.unit, recordings.screen) is None:
             amplitudes = rows.values[:, rows.names.index("log_amplitude")]
             degree = float(np.exp(np.median(amplitudes))) / _USUAL_AMPLITUDE_DEG
         share = _MOST_COPIED_SACCADES / (self.n_copies * len(rows.values))
