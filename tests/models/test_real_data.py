@@ -48,7 +48,9 @@ def test_gazecom_observers_are_verified_without_being_trained_on(gazecom45):
 @pytest.mark.parametrize(("tracker", "target"), [("EL1000", 0.98), ("RED250", 0.95)])
 def test_hooge_observers_are_identified(hooge, tracker, target):
     X, y = sg.make_trials(hooge[hooge.metadata["tracker"] == tracker], n_blocks=13)
-    scores = cross_val_score_matrix(sg.make_saccade_pipeline(), X, y, cv=sg.DisjointKFold(13))
+    model = sg.make_saccade_pipeline()
+    rows = model[:-1].fit_transform(X)  # In degrees these steps learn nothing, so once will do.
+    scores = cross_val_score_matrix(model[-1], rows, y, cv=sg.DisjointKFold(13))
     assert rank_k_accuracy(y, scores) >= target
 
 
