@@ -83,9 +83,11 @@ def _inlined(function: Any) -> Any:
 def _at(path: Path, ms: float) -> complex:
     """Read the gaze as `preprocessing.interpolate` does, at a time from the first sample."""
     points, start, first, last, samples_per_ms = path
-    at = min(max(start + ms * samples_per_ms, first), last)
-    index = int(at)
-    share, origin = at - index, points[index]
+    # Counted from the saccade, so that rounding does not depend on its place in a chunk.
+    at = min(max(ms * samples_per_ms, first - start), last - start)
+    whole = math.floor(at)
+    index = start + whole
+    share, origin = at - whole, points[index]
     before = points[max(index - 1, first)] - origin
     after = points[min(index + 1, last)] - origin
     beyond = points[min(index + 2, last)] - origin

@@ -5,7 +5,7 @@ from itertools import starmap
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -60,7 +60,7 @@ def test_pipelines(both, make):
         X, y = sg.make_trials(recordings, n_blocks=3, random_state=0)
         return make().fit(X[X.blocks > 0], y[X.blocks > 0]).decision_function(X[X.blocks == 0])
 
-    assert_allclose(*both(job), rtol=1e-5)
+    assert_array_equal(*both(job))
 
 
 def test_a_search_over_windows(both):
@@ -84,7 +84,7 @@ def test_a_gallery(both):
         gallery = sg.Gallery(sg.make_saccade_pipeline()).fit(X[X.blocks > 0], y[X.blocks > 0])
         return gallery.decision_function(X[X.blocks == 0])
 
-    assert_allclose(*both(job), rtol=1e-5)
+    assert_array_equal(*both(job))
 
 
 def test_identify(both):
