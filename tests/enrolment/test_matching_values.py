@@ -49,3 +49,23 @@ def test_an_enrolled_person_plays_a_stranger_to_a_gallery_without_them(adapted):
         without = Matcher(np.delete(templates, own, axis=0), cohort, adapted=adapted)
         assert_allclose(found[row], np.insert(without.scores(probes)[row], own, np.nan))
     assert_allclose(found[2], matcher.scores(probes)[2])
+
+
+def test_a_probe_without_evidence_gets_finite_scores_and_keeps_the_sites_mean_out():
+    rng = np.random.default_rng(0)
+    cohort = Cohort.of(rng.normal(size=(50, 16)), ordered=True)
+    assert len(cohort.band_energies)
+    templates = normalize(rng.normal(1, 1, (4, 16)))
+    probes, mean = np.array([np.zeros(16), np.eye(16)[0]]), templates.mean(axis=0)
+    found = Matcher(templates, cohort, adapted=True).scores(probes)
+    plain = Matcher(templates - mean, cohort).scores(probes - [0 * mean, mean])
+    assert np.isfinite(found).all()
+    assert_allclose(normalize(found), normalize(plain))
+
+
+def test_one_template_is_no_site_to_adapt_to():
+    rng = np.random.default_rng(0)
+    cohort, templates = Cohort.of(rng.normal(size=(9, 6))), rng.normal(size=(2, 6))
+    assert not Matcher(templates[:1], cohort).with_adaptation(True).adapted
+    pair = Matcher(templates, cohort).with_adaptation(True)
+    assert np.isnan(pair.false_scores(templates, np.arange(2))).all()
