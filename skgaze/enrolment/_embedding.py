@@ -109,6 +109,13 @@ def weighed(embedding: Any, vectors: Floats, evidence: Floats) -> Floats:
     return vectors * np.sqrt((1 + discriminant.group_weight * recordings) / noise * reliability)
 
 
+def usual_squared_length(embedding: Any, evidence: float) -> float:
+    """Give what `weighed` makes of a person like the training people, from this much evidence."""
+    discriminant = _discriminant(working_steps(embedding))
+    noise = discriminant.group_variances_ + 1 / evidence
+    return float((discriminant.class_variances_ / noise).sum())
+
+
 def forgotten(embedding: Any, names: set[Any]) -> Any:
     """Copy an embedding without these people's names and means, which `transform` does not use."""
 

@@ -20,12 +20,12 @@ from .._checks import check_number
 from .._text import counted, listing
 from ..exceptions import DataWarning, LeakageWarning
 from ..models import check_labels
-from ._embedding import is_precomputed
+from ._embedding import is_precomputed, is_weighed, usual_squared_length
 from ._file import locked, read_gallery, write_gallery
 from ._matching import Floats
 from ._ranking import Ranker
 from ._templates import Template
-from ._thresholds import Impostors, Tails, TooFewImpostorsError, tails_of
+from ._thresholds import Impostors, Tails, TooFewImpostorsError, raised_for_one, tails_of
 
 TOO_LITTLE = "not enough evidence"
 PRETRAINED_FILE = "pretrained.npz"
@@ -310,15 +310,21 @@ class Gallery(Ranker):
         if not self.templates_ and per == "claim":
             return self._tails.adapted.score_at(rate)
         matcher = self._matcher()
-        if len(matcher) == 1 and self._fewest_to_adapt() == 2:
-            warnings.warn(
-                "With one person enrolled, nothing shows how alike people look on this tracker, "
-                "so false accepts may be far above false_accept_rate. Enrol a second person.",
-                DataWarning,
-                stacklevel=4,
-            )
         tail = self._tails.adapted if matcher.adapted else self._tails.plain
-        return tail.threshold(rate, len(matcher) if per == "search" else 1)
+        threshold = tail.threshold(rate, len(matcher) if per == "search" else 1)
+        if len(matcher) > 1 or self._fewest_to_adapt() > 2:
+            return threshold
+        warnings.warn(
+            "With one person enrolled, nothing shows how alike people look on this tracker, so "
+            "false accepts may be far above false_accept_rate. Enrol a second person.",
+            DataWarning,
+            stacklevel=4,
+        )
+        if not is_weighed(self.embedding_):
+            return threshold
+        template, evidence = self._weighed_templates(), *self.evidence_.values()
+        usual = usual_squared_length(self.embedding_, evidence)
+        return raised_for_one(threshold, matcher, template, usual)
 
     def decide(self, X: Any, claims: ArrayLike | None = None) -> pd.DataFrame:
         """Answer as `verify` does, or without claims as `identify` does, and say why.

@@ -16,6 +16,7 @@ from ._matching import Floats, Matcher
 _TAIL_SCORES = 30  # The fewest from which a tail's decay is estimated.
 _TAIL_SHARE = 0.005
 _DOUBT = 0.05
+_OWN_SHARE = 0.8  # Of the usual length, since half of all people lie within it.
 
 
 class TooFewImpostorsError(ValueError):
@@ -125,6 +126,15 @@ class Tails(NamedTuple):
 
     plain: ImpostorTail
     adapted: ImpostorTail
+
+
+def raised_for_one(threshold: float, matcher: Matcher, template: Floats, usual: float) -> float:
+    """Raise the threshold for a lone template that is further out than people usually are.
+
+    The excess of its squared length may be the tracker's, and then strangers share it.
+    """
+    shared = max(1 - _OWN_SHARE * usual / (template**2).sum(), 0)
+    return float(threshold + shared * max(matcher.scores(template).item() - threshold, 0))
 
 
 class Impostors:

@@ -1,0 +1,111 @@
+"""Enrolling, verifying and matching from the shell, on simulated people."""
+
+import json
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import skgaze as sg
+from skgaze.cli import main
+
+
+def run(line, status=0):
+    words = line.split()
+    unit = ["--unit", "deg"] if words[0] in ("enrol", "verify", "match") else []
+    result = CliRunner().invoke(main, [*words, *unit])
+    assert result.exit_code == status, result.output
+    return json.loads(result.stdout) if "--json" in words else result.output
+
+
+@pytest.fixture(scope="module")
+def exports(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exports")
+    people = sg.datasets.simulate_observers(5, 1, duration_ms=30_000, n_sessions=2, random_state=0)
+    frame = people.to_unit("deg").to_frame().astype({"observer": str})
+    first, second = (frame[frame["session"] == day] for day in ("day0", "day1"))
+    samples = ["time", "x", "y"]
+    first.query("observer < 'sim4'")[["observer", *samples]].to_csv(
+        folder / "staff.csv", index=False
+    )
+    for name, own in second.groupby("observer"):
+        own[samples].to_csv(folder / f"{name}_later.csv", index=False)
+    own[samples][:250].to_csv(folder / "glance.csv", index=False)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def office(exports, monkeypatch):
+    monkeypatch.chdir(exports)
+    Path("office").unlink(missing_ok=True)
+    assert "office holds 4 people." in run("enrol office staff.csv")
+
+
+def test_the_exit_status_is_the_answer():
+    assert "Accept: this is sim1." in run("verify office sim1_later.csv --claim sim1")
+    assert "Reject" in run("verify office sim2_later.csv --claim sim1", 3)
+    short = run("verify office glance.csv --claim sim1 --json", 4)
+    assert short["saccades"] + short["saccades_needed"] == 6
+    # The glance lasts one second.
+    assert short["seconds_needed"] == -(-short["saccades_needed"] // short["saccades"])
+    assert "Not enrolled: ann" in run("verify office sim1_later.csv --claim ann", 1)
+
+
+def test_the_shell_gives_the_figures_of_python():
+    result = run("verify office sim1_later.csv --claim sim1 --false-accept-rate 0.05 --json")
+    gallery = sg.Gallery.load("office").set_params(false_accept_rate=0.05)
+    score = gallery.score_claims(sg.read("sim1_later.csv", unit="deg"), "sim1")[0]
+    assert (result["score"], result["threshold"]) == pytest.approx((score, gallery.threshold()))
+
+
+def test_each_file_is_matched_or_called_none_of_these():
+    probes = run("match office sim1_later.csv sim4_later.csv glance.csv --top 2 --json")["probes"]
+    answers = {p["probe"]: (p["answer"], p["observer"], len(p["candidates"])) for p in probes}
+    assert answers == {
+        "sim1_later": ("match", "sim1", 2),
+        "sim4_later": ("none of these", None, 2),
+        "glance": ("not enough evidence", None, 0),
+    }
+    assert "sim4_later: none of these" in run("match office sim4_later.csv")
+    (both,) = run("match office sim4_later.csv glance.csv --together --json")["probes"]
+    assert both["saccades"] == sum(p["saccades"] for p in probes if p["probe"] != "sim1_later")
+
+
+def test_people_are_added_to_replaced_listed_and_removed():
+    def counts():
+        return {p["name"]: p["saccades"] for p in run("list office --json")["people"]}
+
+    first = counts()["sim0"]
+    run("enrol office sim0_later.csv --name sim0")
+    both = counts()["sim0"]
+    run("enrol office sim0_later.csv --name sim0 --replace")
+    assert counts()["sim0"] == both - first > 0
+    run("enrol office sim4_later.csv glance.csv --name ann")
+    assert "Not enrolled: bob" in run("remove office sim1 bob", 1)
+    assert run("remove office sim0 sim2 --json") == {"removed": ["sim0", "sim2"], "n_enrolled": 3}
+    assert list(counts()) == ["ann", "sim1", "sim3"]
+    assert b"sim2" not in Path("office").read_bytes()
+
+
+def test_too_little_to_enrol_creates_no_file():
+    assert run("enrol new glance.csv --name ann --json", 4)["saccades_needed"]["ann"] > 0
+    assert not Path("new").exists()
+
+
+@pytest.mark.parametrize(
+    "line", ["enrol office staff.csv --name ann", "verify office staff.csv --claim sim0"]
+)
+def test_several_people_are_never_pooled_into_one(line):
+    assert "--where \"observer == 'sim0'\"" in run(line, 1)
+
+
+def test_a_forgotten_gallery_does_not_overwrite_the_data():
+    before = Path("staff.csv").read_bytes()
+    assert "staff.csv is not a gallery file" in run("enrol staff.csv sim0_later.csv", 1)
+    assert Path("staff.csv").read_bytes() == before
+    assert "Missing argument 'PATH ...'" in run("enrol office", 2)
+
+
+def test_one_enrolled_person_gets_a_note():
+    run("remove office sim1 sim2 sim3")
+    assert "Enrol a second person" in run("match office sim0_later.csv")
