@@ -129,6 +129,7 @@ class KernelDiscriminant(
         y: ArrayLike,
         groups: ArrayLike | None = None,
         repeats: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
     ) -> Self:
         """Estimate the class means and their common covariance.
 
@@ -142,6 +143,8 @@ class KernelDiscriminant(
             Which rows were measured together, such as in one recording.
         repeats : array-like of shape (n_rows,), optional
             How many times each row counts, as a whole number from 1.
+        weights : array-like of shape (n_rows,), optional
+            Each row's weight in the means of its class and its group; above 0, and about 1.
 
         Returns
         -------
@@ -157,12 +160,13 @@ class KernelDiscriminant(
             check_scalar(self.max_rows, "max_rows", Integral, min_val=1)
         rows, y = validate_data(self, X, y, dtype=_PRECISIONS)
         check_classification_targets(y)
-        check_consistent_length(rows, groups, repeats)
+        check_consistent_length(rows, groups, repeats, weights)
         times = np.ones(len(rows), int) if repeats is None else np.asarray(repeats)
         if times.dtype.kind not in "iu" or times.min() < 1:
             raise ValueError("repeats must be whole numbers from 1.")
         self.classes_, codes = np.unique(y, return_inverse=True)
-        counts = np.bincount(codes, times)
+        mass = times * _checked_weights(weights, len(rows))
+        counts = np.bincount(codes, mass)
         self.priors_ = counts / counts.sum()
         order = np.arange(len(rows)).repeat(times)
         check_random_state(self.random_state).shuffle(order)
@@ -176,8 +180,8 @@ class KernelDiscriminant(
         # A cell is the rows of one class in one group.
         ids = np.unique(groups, return_inverse=True)[1] if groups is not None else 0
         cells, cell = np.unique(codes + len(counts) * ids, return_inverse=True)
-        owners, sizes = cells % len(counts), np.bincount(cell, times)
-        sums = self._kernel_sums(rows, cell, len(cells), times)
+        owners, sizes = cells % len(counts), np.bincount(cell, mass)
+        sums = self._kernel_sums(rows, cell, len(cells), mass)
         means = np.zeros((len(counts), sums.shape[1]))
         _add_rows(sums, owners, np.ones(len(sums)), means)
         means /= counts[:, None]
@@ -188,10 +192,10 @@ class KernelDiscriminant(
         self.group_variances_ = np.zeros(len(whitening))
         if self.group_weight and len(cells) > len(counts):
             deviations = (sums - sizes[:, None] * means[owners]) / np.sqrt(sizes)[:, None]
-            between = whitening.T @ (deviations.T @ deviations / len(order)) @ whitening
+            between = whitening.T @ (deviations.T @ deviations / mass.sum()) @ whitening
             # A group's mean also strays by chance, and the more so the fewer rows it has. Only
             # variance past the most that chance gives (the Marchenko-Pastur edge) is believed.
-            chance = (sizes / np.bincount(cell)).mean() * (len(cells) - len(counts)) / len(order)
+            chance = (sizes / np.bincount(cell)).mean() * (len(cells) - len(counts)) / mass.sum()
             edge = (1 + np.sqrt(len(root) / (len(cells) - len(counts)))) ** 2
             between -= edge * chance * (root.T @ within @ root)
             variances, axes = linalg.eigh(between, driver="evd")
@@ -242,7 +246,9 @@ class KernelDiscriminant(
         """
         return self._project(self._checked(X), self.whitening_)
 
-    def transform_sums(self, X: ArrayLike, offsets: NDArray[Any]) -> NDArray[np.float64]:
+    def transform_sums(
+        self, X: ArrayLike, offsets: NDArray[Any], weights: ArrayLike | None = None
+    ) -> NDArray[np.float64]:
         """Sum `transform` over runs of rows, with one matrix product for a run and none for a row.
 
         Parameters
@@ -251,6 +257,8 @@ class KernelDiscriminant(
             The rows.
         offsets : ndarray of shape (n_runs + 1,)
             Run ``i`` has the rows from ``offsets[i]`` up to ``offsets[i + 1]``.
+        weights : array-like of shape (n_rows,), optional
+            Each row's weight in its sum.
 
         Returns
         -------
@@ -259,9 +267,12 @@ class KernelDiscriminant(
         """
         rows, sizes = self._checked(X), np.diff(offsets)
         runs = np.arange(len(sizes)).repeat(sizes)
-        check_consistent_length(rows, runs)
-        sums = self._kernel_sums(rows, runs, len(sizes), np.ones(len(rows)))
-        return (sums - sizes[:, None] * self.center_) @ self.whitening_
+        check_consistent_length(rows, runs, weights)
+        mass = _checked_weights(weights, len(rows))
+        sums = self._kernel_sums(rows, runs, len(sizes), mass)
+        return (
+            sums - np.bincount(runs, mass, len(sizes))[:, None] * self.center_
+        ) @ self.whitening_
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Estimate each class's probability.
@@ -325,6 +336,13 @@ class KernelDiscriminant(
         squares = np.einsum("ij,ij->i", centres, centres)
         terms = np.column_stack([2 * centres, -np.ones_like(squares), -squares])
         return (terms * float(self.gamma_)).T
+
+
+def _checked_weights(weights: ArrayLike | None, n_rows: int) -> NDArray[np.float64]:
+    values = np.ones(n_rows) if weights is None else np.asarray(weights, float)
+    if not ((values > 0) & (values < np.inf)).all():
+        raise ValueError("weights must be finite and above 0.")
+    return values
 
 
 def _gaussians(rows: NDArray[Any], exponents: NDArray[Any]) -> NDArray[Any]:

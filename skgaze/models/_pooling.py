@@ -20,14 +20,15 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 from .._checks import check_number
 from .._text import counted, listing
 from .._watchers import LeakWatcher
-from ..containers import TrialValues, as_trial_values, ranges
+from ..containers import TrialValues, as_trial_values, offsets_from, ranges
 from ..exceptions import DataWarning
 from ..features import as_rows_named, row_names, warn_of_empty
+from ._balance import NEEDED_FEATURES, balancing_weights
 from ._scores import encode_labels, labelled_recordings, log_odds, two_class_form
 
 _ROWS_PER_BATCH = 8192
 _MOST_ORIGINALS = 250_000  # Nearly a day of gaze. With their copies, more would fill the memory.
-_ORIGINAL_REPEATS = 4  # Or the copies would drown the fine detail that good trackers record.
+_ORIGINAL_REPEATS = 5  # Or the copies would drown the fine detail that good trackers record.
 
 
 def _can_embed(pooled: "PooledClassifier") -> bool:
@@ -42,7 +43,7 @@ class PooledClassifier(
     Training uses each pair of a recording and a label once, so trials that overlap multiply
     neither the cost nor a saccade's weight. It includes the degraded copies that
     `SaccadeFeatures` made. A classifier whose ``fit`` takes ``groups`` is told which recording or
-    copy each saccade is from, and one that takes ``repeats`` counts the original saccades four
+    copy each saccade is from, and one that takes ``repeats`` counts the original saccades five
     times. Beside copies, at most about 250,000 originals are used, evenly from all recordings.
     Prediction scores each recording once.
 
@@ -61,6 +62,10 @@ class PooledClassifier(
     outlier_share : float, default=0.01
         The share of saccades that are taken to say nothing, such as blink edges. It bounds how
         much one saccade can count against a class; above 0 and below 1.
+    balance : bool, default=False
+        Give less weight to tiny saccades, and to those of a direction and size that are frequent
+        in their recording, so that the task matters less. A classifier whose ``fit`` takes
+        ``weights`` is told them. Rows that are not from `SaccadeFeatures` all weigh the same.
 
     Attributes
     ----------
@@ -72,6 +77,8 @@ class PooledClassifier(
         The number of saccades that each class was trained on, without their copies.
     row_names_ : tuple of str
         The names of the features.
+    usual_log_amplitude_ : float or None
+        The training saccades' median, if they are balanced.
 
     Examples
     --------
@@ -83,9 +90,16 @@ class PooledClassifier(
     ['ann']
     """
 
-    def __init__(self, estimator: Any, *, outlier_share: float = 0.01) -> None:
+    # For estimators that were stored without them.
+    balance = False
+    usual_log_amplitude_: float | None = None
+
+    def __init__(
+        self, estimator: Any, *, outlier_share: float = 0.01, balance: bool = False
+    ) -> None:
         self.estimator = estimator
         self.outlier_share = outlier_share
+        self.balance = balance
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Train the classifier on the saccades.
@@ -126,6 +140,11 @@ class PooledClassifier(
         classifier = clone(self.estimator)
         prefix, last = steps_of(classifier)[-1]
         offered = {"groups": groups, "repeats": repeats}
+        self.usual_log_amplitude_ = None
+        if self.balance and set(NEEDED_FEATURES) <= set(self.row_names_):
+            originals = rows[: sizes[0].sum(), self.row_names_.index("log_amplitude")]
+            self.usual_log_amplitude_ = float(np.median(originals))
+            offered["weights"] = self._weights(rows, offsets_from(sizes.ravel()))
         told = {name: value for name, value in offered.items() if has_fit_parameter(last, name)}
         shares = np.bincount(labels, told.get("repeats"), len(classes))
         self._shares = shares / shares.sum()
@@ -215,24 +234,35 @@ class PooledClassifier(
         check_is_fitted(self)
         return self.estimator_.get_feature_names_out()
 
-    def _transform_sums(self, rows: pd.DataFrame, offsets: NDArray[Any]) -> NDArray[np.float64]:
+    def _weights(self, rows: NDArray[Any], offsets: NDArray[Any]) -> NDArray[np.float64]:
+        if self.usual_log_amplitude_ is None:
+            return np.ones(len(rows))
+        features = rows[:, [self.row_names_.index(name) for name in NEEDED_FEATURES]]
+        return balancing_weights(features, offsets, self.usual_log_amplitude_)
+
+    def _transform_sums(
+        self, rows: pd.DataFrame, offsets: NDArray[Any], weights: NDArray[Any]
+    ) -> NDArray[np.float64]:
         *earlier, (_, last) = steps_of(self.estimator_)
         if not hasattr(last, "transform_sums"):
-            return _run_sums(self.estimator_.transform(rows), offsets)
+            return _run_sums(self.estimator_.transform(rows), offsets, weights)
         for _, step in earlier:
             rows = step.transform(rows)
-        return last.transform_sums(rows, offsets)
+        return last.transform_sums(rows, offsets, weights)
 
     def _evidence(self, X: Any) -> NDArray[np.float64]:
         totals, counts = self._totals(X, self._evidence_sums)
         return totals / np.sqrt(counts)
 
-    def _evidence_sums(self, rows: pd.DataFrame, offsets: NDArray[Any]) -> NDArray[np.float64]:
+    def _evidence_sums(
+        self, rows: pd.DataFrame, offsets: NDArray[Any], weights: NDArray[Any]
+    ) -> NDArray[np.float64]:
         seen = self.class_counts_ > 0
         shares = getattr(self, "_shares", self.class_counts_ / self.class_counts_.sum())
         ratios = np.zeros((len(rows), len(seen)))
         ratios[:, seen] = _probabilities(self.estimator_, rows, np.flatnonzero(seen)) / shares[seen]
-        return _run_sums(np.log((1 - self.outlier_share) * ratios + self.outlier_share), offsets)
+        evidence = np.log((1 - self.outlier_share) * ratios + self.outlier_share)
+        return _run_sums(evidence, offsets, weights)
 
     def _totals(self, X: Any, sums: Callable[..., Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         """Add up the sums of each trial's recordings, and count its rows, as one at least."""
@@ -240,7 +270,8 @@ class PooledClassifier(
         self._warn_of_leak(X)
         trials = as_rows_named(X, self.row_names_)
         warn_of_empty(trials, "a neutral score")
-        totals = _sum_by_trial(trials, lambda rows, offsets: sums(self._table(rows), offsets))
+        weights = self._weights(trials.values, trials.offsets)
+        totals = _sum_by_trial(trials, weights, lambda rows, *rest: sums(self._table(rows), *rest))
         return totals, np.maximum(trials.sizes, 1)[:, None]
 
     def _table(self, rows: NDArray[np.float64]) -> pd.DataFrame:
@@ -303,21 +334,27 @@ def _column_index(names: tuple[str, ...]) -> pd.Index:
     return pd.Index(names, dtype=object)
 
 
-def _run_sums(values: ArrayLike, offsets: NDArray[Any]) -> NDArray[np.float64]:
-    runs = sparse.csr_array((np.ones(offsets[-1]), np.arange(offsets[-1]), offsets))
+def _run_sums(
+    values: ArrayLike, offsets: NDArray[Any], weights: NDArray[Any]
+) -> NDArray[np.float64]:
+    runs = sparse.csr_array((weights, np.arange(offsets[-1]), offsets))
     return runs @ np.asarray(values)
 
 
-def _sum_by_trial(trials: TrialValues, sums: Callable[..., Any]) -> NDArray[np.float64]:
-    """Add up ``sums(rows, offsets)`` over batches of rows, and then over each trial."""
+def _sum_by_trial(
+    trials: TrialValues, weights: NDArray[Any], sums: Callable[..., Any]
+) -> NDArray[np.float64]:
+    """Add up ``sums(rows, offsets, weights)`` over batches of rows, and then over each trial."""
     rows, offsets, members = trials.values, trials.offsets, trials.membership
     if not len(rows):  # One made-up row tells the width of the result.
-        return np.zeros((len(trials), sums(np.zeros((1, rows.shape[1])), np.arange(2)).shape[1]))
+        width = sums(np.zeros((1, rows.shape[1])), np.arange(2), np.ones(1)).shape[1]
+        return np.zeros((len(trials), width))
     by_recording = None
     for start in range(0, len(rows), _ROWS_PER_BATCH):
         stop = min(start + _ROWS_PER_BATCH, len(rows))
         first, last = np.searchsorted(offsets, [start, stop - 1], side="right") - 1
-        part = sums(rows[start:stop], offsets[first : last + 2].clip(start, stop) - start)
+        runs = offsets[first : last + 2].clip(start, stop) - start
+        part = sums(rows[start:stop], runs, weights[start:stop])
         if by_recording is None:
             by_recording = np.zeros((len(offsets) - 1, part.shape[1]))
         by_recording[first : last + 1] += part

@@ -47,21 +47,24 @@ def make_saccade_pipeline(*, detector: Any = "adaptive", memory: Any = None) -> 
     ['sim0', 'sim1', 'sim2']
     """
     # An eye's habits depend on a saccade's direction and size, so the kernel should compare
-    # saccades that are alike in those.
+    # saccades that are alike in those. A tracker's noise shows most in the motion around a
+    # saccade, and least in the shift after it.
     scale = ColumnScaler(
         [
             ("direction", "passthrough", make_column_selector("^direction_")),
             ("size", tail_taming_scaler(_QUANTILES), make_column_selector("^log_|^peak_")),
+            ("shift", tail_taming_scaler(_QUANTILES), make_column_selector("^after_[xy]_")),
+            ("noisy", tail_taming_scaler(_QUANTILES), make_column_selector("^before_|_motion_")),
         ],
         remainder=tail_taming_scaler(_QUANTILES),
-        transformer_weights={"direction": 4.0, "size": 1.5},
+        transformer_weights={"direction": 4.0, "size": 1.5, "shift": 1.4, "noisy": 0.75},
     )
-    discriminant = KernelDiscriminant(gamma=0.6, shrinkage=0.2, group_weight=30, max_rows=20_000)
+    discriminant = KernelDiscriminant(gamma=0.9, shrinkage=0.2, group_weight=30, max_rows=20_000)
     classifier = Pipeline([("scale", scale), ("discriminant", discriminant)])
     steps = [
         ("fixations", FixationRemover(detector=detector)),
         ("saccades", SaccadeFeatures(n_copies=6)),
-        ("pool", PooledClassifier(classifier)),
+        ("pool", PooledClassifier(classifier, balance=True)),
     ]
     return Pipeline(steps, memory=memory)
 

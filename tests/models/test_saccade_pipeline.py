@@ -122,7 +122,7 @@ def test_a_probe_that_is_all_lost_is_neutral(simulated, fitted):
 def test_the_scaler_passes_on_every_feature(fitted):
     scale = fitted["pool"].estimator_["scale"]
     widths = {name: part.stop - part.start for name, part in scale.output_indices_.items()}
-    assert widths == {"direction": 4, "size": 8, "remainder": 68}
+    assert widths == {"direction": 4, "size": 8, "shift": 12, "noisy": 16, "remainder": 40}
 
 
 def test_pandas_output_changes_no_score(trials, fitted):
