@@ -18,7 +18,8 @@ _PRIOR_TEMPLATES = 6
 _USUAL_VARIANCE = 1.2
 # The more a site's people resemble each other, the fewer the directions in which they differ,
 # and the wider strangers' scores spread. This is the rise for each unit of their mean score.
-_VARIANCE_PER_SCORE = 0.6
+_VARIANCE_PER_SCORE = 0.7
+_BELOW_ONE = 0.99
 _MOST_TO_PAIR = 100
 _SITE_PARTS = 12
 
@@ -64,13 +65,17 @@ class _Side:
         self.bands = _band_energies(self.units) if len(cohort.band_energies) else None
         self._usual_bands = cohort.band_energies
 
-    def scores(self, templates: "_Side") -> Floats:
+    def scores(self, templates: "_Side", *, fisher: bool = False) -> Floats:
         """Give cosine similarities, in standard deviations above those to the cohort.
 
         Some people resemble everyone. Standardising by the probe and by the template, and
         averaging the two (symmetric score normalisation), lets one threshold serve all of them.
+        Fisher's transformation makes chance similarities nearly normal, in however few directions
+        the people differ. Without it, not even a cosine of 1 would stand out among them.
         """
         similarities = self.units @ templates.units.T
+        if fisher:
+            similarities = np.arctanh(similarities * _BELOW_ONE)
         by_probe = (similarities - self.mean[:, None]) / self.spread[:, None]
         scores = (by_probe + (similarities - templates.mean) / templates.spread) / 2
         if self.bands is None or templates.bands is None:
@@ -105,7 +110,7 @@ class Matcher:
 
     def scores(self, probes: Floats) -> Floats:
         """Score each probe against each template."""
-        scores = self._prepared(probes).scores(self._templates)
+        scores = self._prepared(probes).scores(self._templates, fisher=self.adapted)
         if not self.adapted:
             return scores
         rest = np.partition(scores, -1, axis=1)[:, :-1]

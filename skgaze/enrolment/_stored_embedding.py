@@ -65,6 +65,7 @@ def take_apart(embedding: Any) -> tuple[dict[str, Any] | None, dict[str, NDArray
         "unit": unit,
         "screen": screen and asdict(screen),
         "rates": [slowest, None if math.isinf(fastest) else fastest],
+        "usual_log_amplitude": pool.usual_log_amplitude_,
         "discriminant": discriminant.get_params(),
         "gamma": discriminant.gamma_,
         "single_precision": discriminant.components_.dtype == np.float32,
@@ -92,6 +93,8 @@ def rebuild_embedding(
     pipeline = make_saccade_pipeline(detector=detector)
     pipeline["saccades"].set_params(**settings["features"])
     pipeline["pool"].estimator["discriminant"].set_params(**settings["discriminant"])
+    usual = settings["usual_log_amplitude"]
+    pipeline["pool"].set_params(balance=usual is not None)
     unfitted = clone(pipeline)
 
     remover, features, pool = (step for _, step in pipeline.steps)
@@ -101,6 +104,7 @@ def rebuild_embedding(
     features._training_setup = settings["unit"], screen, slowest, fastest or math.inf
     names = features.get_feature_names_out()
     pool.row_names_, pool.estimator_ = tuple(names), clone(pool.estimator)
+    pool.usual_log_amplitude_ = None if usual is None else float(usual)
     pool.classes_, pool.class_counts_ = np.zeros(0, object), np.zeros(0, int)
 
     scaler, discriminant = (step for _, step in pool.estimator_.steps)

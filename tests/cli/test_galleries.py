@@ -42,33 +42,33 @@ def office(exports, monkeypatch):
 
 
 def test_the_exit_status_is_the_answer():
-    assert "Accept: this is sim1." in run("verify office sim1_later.csv --claim sim1")
-    assert "Reject" in run("verify office sim2_later.csv --claim sim1", 3)
-    short = run("verify office glance.csv --claim sim1 --json", 4)
+    assert "Accept: this is sim2." in run("verify office sim2_later.csv --claim sim2")
+    assert "Reject" in run("verify office sim1_later.csv --claim sim2", 3)
+    short = run("verify office glance.csv --claim sim2 --json", 4)
     assert short["saccades"] + short["saccades_needed"] == 6
     # The glance lasts one second.
     assert short["seconds_needed"] == -(-short["saccades_needed"] // short["saccades"])
-    assert "Not enrolled: ann" in run("verify office sim1_later.csv --claim ann", 1)
+    assert "Not enrolled: ann" in run("verify office sim2_later.csv --claim ann", 1)
 
 
 def test_the_shell_gives_the_figures_of_python():
-    result = run("verify office sim1_later.csv --claim sim1 --false-accept-rate 0.05 --json")
+    result = run("verify office sim2_later.csv --claim sim2 --false-accept-rate 0.05 --json")
     gallery = sg.Gallery.load("office").set_params(false_accept_rate=0.05)
-    score = gallery.score_claims(sg.read("sim1_later.csv", unit="deg"), "sim1")[0]
+    score = gallery.score_claims(sg.read("sim2_later.csv", unit="deg"), "sim2")[0]
     assert (result["score"], result["threshold"]) == pytest.approx((score, gallery.threshold()))
 
 
 def test_each_file_is_matched_or_called_none_of_these():
-    probes = run("match office sim1_later.csv sim4_later.csv glance.csv --top 2 --json")["probes"]
+    probes = run("match office sim2_later.csv sim4_later.csv glance.csv --top 2 --json")["probes"]
     answers = {p["probe"]: (p["answer"], p["observer"], len(p["candidates"])) for p in probes}
     assert answers == {
-        "sim1_later": ("match", "sim1", 2),
+        "sim2_later": ("match", "sim2", 2),
         "sim4_later": ("none of these", None, 2),
         "glance": ("not enough evidence", None, 0),
     }
     assert "sim4_later: none of these" in run("match office sim4_later.csv")
     (both,) = run("match office sim4_later.csv glance.csv --together --json")["probes"]
-    assert both["saccades"] == sum(p["saccades"] for p in probes if p["probe"] != "sim1_later")
+    assert both["saccades"] == sum(p["saccades"] for p in probes if p["probe"] != "sim2_later")
 
 
 def test_people_are_added_to_replaced_listed_and_removed():

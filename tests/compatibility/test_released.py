@@ -91,3 +91,15 @@ def test_a_stored_table_of_fits_opens():
 def test_released_names_import_from_where_they_were(module, names):
     imported = import_module(module)
     assert [name for name in names if not hasattr(imported, name)] == []
+
+
+def test_a_pickled_gallery_converts_to_a_file_and_forgets_whom_it_removes(tmp_path):
+    gallery, probes = load("gallery"), load("trials")
+    gallery.save(tmp_path / "people")
+    converted = sg.Gallery.load(tmp_path / "people")
+    assert_allclose(converted.score_all(probes), gallery.score_all(probes), atol=1e-3)
+    assert converted.threshold("search") == pytest.approx(gallery.threshold("search"), abs=1e-3)
+    with pytest.raises(ValueError, match="stored without its number of saccades"):
+        converted.enrol(probes[:1], converted.classes_[:1], add=True)
+    trained_on = next(iter(gallery.cohort_))
+    assert trained_on not in gallery.remove(trained_on).cohort_
