@@ -223,10 +223,12 @@ class KernelDiscriminant(
         self, rows: NDArray[Any], codes: NDArray[np.intp], means: NDArray[Any], basis: NDArray[Any]
     ) -> NDArray[np.float64]:
         """Estimate the covariance about the class means, in the coordinates of the basis."""
-        scatter, basis = np.zeros(basis.shape), basis.astype(rows.dtype)
+        scatter, basis = np.zeros(basis.shape), np.asfortranarray(basis, rows.dtype)
+        times_triangle, means = linalg.get_blas_funcs("trmm", [basis]), means.astype(rows.dtype)
         for batch in gen_batches(len(rows), _ROWS_PER_BATCH):
-            mapped = (self._kernel(rows[batch]) - means[codes[batch]]).astype(rows.dtype) @ basis
-            scatter += mapped.T @ mapped
+            deviations = self._kernel(rows[batch]) - means[codes[batch]]
+            mapped = times_triangle(1, basis, deviations.T, trans_a=True, overwrite_b=True)
+            scatter += mapped @ mapped.T
         return scatter / len(rows)
 
     def transform(self, X: ArrayLike) -> NDArray[np.float64]:

@@ -1,10 +1,9 @@
 """Print the accuracy of the pipelines and of Gallery on GazeCom and Hooge.
 
 Run it as ``SKGAZE_DATA=<folder> python tests/benchmarks/identification_accuracy.py``. Stimulus i,
-sorted by name, is in fold i % 6 (GazeCom) or i % 13 (Hooge). The defaults were chosen by
+sorted by name, is in fold i % 6 (GazeCom) or i % 13 (Hooge). The features were chosen by
 cross-validation within GazeCom's folds 0 to 2 and Hooge's folds 0 to 5, so the probes of the
-other folds are also scored apart. Every observer sat once on each tracker: the figures measure the
-person together with that day's set-up.
+other folds are also scored apart.
 """
 
 import os
@@ -60,7 +59,7 @@ def figures(title, parts, n_tuned_folds=None):
     )
     if n_tuned_folds:
         rest = y[folds >= n_tuned_folds], scores[folds >= n_tuned_folds]
-        line += f"  | untouched folds: {rank_k_accuracy(*rest):.1%}, {equal_error_rate(*rest):.2%}"
+        line += f"  | other folds: {rank_k_accuracy(*rest):.1%}, {equal_error_rate(*rest):.2%}"
     print(line, flush=True)
 
 
@@ -141,7 +140,8 @@ def main():
     saccades, noise = sg.make_saccade_pipeline(), sg.make_noise_pipeline()
     cuts = {"60 s": pooled, "20 s": lambda test: test}
     windows = {"5 s": lambda test: sg.make_windows(test, 5000)}
-    closed_set("GazeCom", saccades, gazecom, 6, 3, cuts | windows)
+    noisy = {"20 s with 0.05° of noise": sg.Degrader(noise_deg=0.05, random_state=0).transform}
+    closed_set("GazeCom", saccades, gazecom, 6, 3, cuts | windows | noisy)
     closed_set("GazeCom, noise alone", noise, gazecom, 6, 3, cuts)
     closed_set("GazeCom, shuffled labels", saccades, gazecom, 6, None, cuts, shuffle=True)
     for rate in (125, 60, 30):
