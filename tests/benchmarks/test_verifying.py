@@ -1,0 +1,25 @@
+"""How long ``skgaze verify`` takes from its start, with 1,000 simulated people enrolled."""
+
+import subprocess
+import sys
+import time
+
+import skgaze as sg
+
+LIMIT_S = 3
+
+
+def test_verify_with_a_thousand_people(tmp_path, report):
+    people = sg.datasets.simulate_observers(1000, 1, duration_ms=10_000, random_state=0)
+    sg.Gallery.pretrained().enrol(people, people.metadata["observer"]).save(tmp_path / "gallery")
+    probe = sg.datasets.simulate_observers(1, 1, duration_ms=60_000, random_state=1)
+    probe.to_unit("deg").to_frame()[["time", "x", "y"]].to_csv(tmp_path / "probe.csv", index=False)
+    command = "-m skgaze verify gallery probe.csv --unit deg --claim sim000".split()
+    seconds = []
+    for _ in range(4):  # The first run may have to compile kernels.
+        start = time.perf_counter()
+        done = subprocess.run([sys.executable, *command], cwd=tmp_path, capture_output=True)
+        seconds.append(time.perf_counter() - start)
+        assert done.returncode in (0, 3), done.stderr
+    report("skgaze verify, from start to answer", "1,000 enrolled", sorted(seconds[1:])[1])
+    report("skgaze verify, from start to answer", "the limit", LIMIT_S, baseline=True)
