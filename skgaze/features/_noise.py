@@ -30,6 +30,11 @@ class FixationNoise(EventFeatures):
     after_ms : float, default=80
         The time left out after each saccade or loss.
 
+    See Also
+    --------
+    SaccadeFeatures : Describes the saccades instead.
+    make_noise_pipeline : The identifier that is built on this step.
+
     Notes
     -----
     The columns describe the steps between samples, less their mean, which is drift or pursuit.

@@ -48,6 +48,12 @@ class SaccadeFeatures(EventFeatures):
         Fewer than 100 saccades get no copies. Where the copies would hold more than 500,000,
         a random part of them is made. With copies, all rows are in single precision.
 
+    See Also
+    --------
+    PooledClassifier : Classifies these rows, and pools them into one decision for each trial.
+    SaccadeSummary : Turns them into a table with one row for each trial.
+    event_table : Lists saccades with their times, amplitudes and speeds.
+
     Notes
     -----
     The columns, in order:

@@ -25,6 +25,11 @@ class VarianceSelector(SelectorMixin, BaseEstimator):
     variances_ : ndarray of shape (n_features,)
         The variance of each feature.
 
+    See Also
+    --------
+    HellingerSampler : Gives the features that the GPD chain selects from.
+    FeatureFilter : Selects features by name.
+
     Examples
     --------
     >>> from skgaze import VarianceSelector

@@ -26,6 +26,11 @@ class SaccadeSummary(TrialSummarizer):
     row_names_ : tuple of str
         The names of the features that are summarised.
 
+    See Also
+    --------
+    SaccadeFeatures : Gives the rows that this summarises.
+    PooledClassifier : Classifies the rows one by one instead.
+
     Examples
     --------
     >>> import skgaze as sg

@@ -22,6 +22,10 @@ class StimulusLimiter(RaggedTransformer):
     n_stimuli : int, optional
         The most stimuli to keep. None keeps all.
 
+    See Also
+    --------
+    make_trials : Draws the trials that this shortens.
+
     Examples
     --------
     >>> import skgaze as sg

@@ -90,6 +90,16 @@ class KernelDiscriminant(
     n_features_in_ : int
         The number of features.
 
+    See Also
+    --------
+    make_saccade_pipeline : Classifies each saccade with this estimator.
+    sklearn.kernel_approximation.Nystroem : The approximation as a step of its own.
+
+    References
+    ----------
+    Williams and Seeger (2001). Using the Nyström method to speed up kernel machines. Advances in
+    Neural Information Processing Systems.
+
     Examples
     --------
     >>> from sklearn.datasets import make_circles

@@ -80,6 +80,11 @@ class PooledClassifier(
     usual_log_amplitude_ : float or None
         The training saccades' median, if they are balanced.
 
+    See Also
+    --------
+    SaccadeFeatures : Gives the rows that this classifies.
+    Gallery : Recognises people who were not among the training classes.
+
     Examples
     --------
     >>> from sklearn.naive_bayes import GaussianNB

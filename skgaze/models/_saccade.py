@@ -37,6 +37,12 @@ def make_saccade_pipeline(*, detector: Any = "adaptive", memory: Any = None) -> 
         has the steps ``scale`` and ``discriminant``, so one of its parameters is
         ``pool__estimator__discriminant__shrinkage``.
 
+    See Also
+    --------
+    Gallery : Uses this pipeline to enrol people without training again.
+    make_noise_pipeline : Shows how much the tracker's noise alone gives away.
+    make_gpd_pipeline : The paper's model of step lengths.
+
     Examples
     --------
     >>> import skgaze as sg
@@ -86,6 +92,11 @@ def make_noise_pipeline(*, detector: Any = "adaptive", memory: Any = None) -> Pi
     -------
     Pipeline
         With the steps ``fixations``, ``noise`` and ``pool``.
+
+    See Also
+    --------
+    make_saccade_pipeline : The identifier to compare it with.
+    identify : Runs both, as part of its audit.
 
     Examples
     --------

@@ -38,6 +38,10 @@ class Resampler(RaggedTransformer):
     tolerance : float, default=0.05
         A recording whose rate differs by at most this share is left as it is.
 
+    See Also
+    --------
+    Degrader : Imitates a slower or noisier tracker.
+
     Examples
     --------
     >>> import numpy as np
