@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import skgaze as sg
+from skgaze.exceptions import DataWarning
 
 HEADER = """\
 % Written for this test.
@@ -56,8 +57,10 @@ def test_another_coders_labels_can_be_chosen(folder):
 @pytest.mark.parametrize("length", [300, len(HEADER) + 30])
 def test_a_truncated_file_is_named(folder, length):
     (folder / "sea" / "007_sea.arff").write_text((HEADER + ROWS)[:length])
+    with pytest.warns(DataWarning, match=r"Skipped .*007_sea\.arff: It is truncated"):
+        assert sg.datasets.load_gazecom(folder).metadata["observer"].tolist() == ["AAF"]
     with pytest.raises(ValueError, match=r"007_sea\.arff: It is truncated"):
-        sg.datasets.load_gazecom(folder)
+        sg.datasets.load_gazecom(folder / "sea")
 
 
 def test_the_real_archive_equals_the_table(shared, gazecom):
