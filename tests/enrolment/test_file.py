@@ -50,7 +50,7 @@ def test_a_loaded_gallery_answers_as_the_saved_one(office, second_day, path):
 
 
 def test_a_gallery_trained_here_keeps_its_settings_and_calibration(first_day, second_day, path):
-    embedding = small(saccades__after_ms=32, fixations__detector=sg.IVTDetector(threshold=45))
+    embedding = small(saccades__after_ms=32, fixations__detector=sg.IVTDetector(threshold=90))
     gallery = fitted(embedding, first_day, false_accept_rate=0.3)
     X, _ = second_day
     gallery.calibrate(X, list("abcde")).save(path)
