@@ -201,7 +201,10 @@ class KernelDiscriminant(
         whitening = basis @ root
         self.group_variances_ = np.zeros(len(whitening))
         if self.group_weight and len(cells) > len(counts):
-            deviations = (sums - sizes[:, None] * means[owners]) / np.sqrt(sizes)[:, None]
+            deviations = sums  # In place: with many recordings this is the largest array.
+            for batch in gen_batches(len(cells), _ROWS_PER_BATCH):
+                deviations[batch] -= sizes[batch, None] * means[owners[batch]]
+            deviations /= np.sqrt(sizes)[:, None]
             between = whitening.T @ (deviations.T @ deviations / mass.sum()) @ whitening
             # A group's mean also strays by chance, and the more so the fewer rows it has. Only
             # variance past the most that chance gives (the Marchenko-Pastur edge) is believed.
