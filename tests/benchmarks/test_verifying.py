@@ -1,4 +1,4 @@
-"""How long ``skgaze verify`` takes from its start, with 1,000 simulated people enrolled."""
+"""What a gallery costs: training it, and ``skgaze verify`` with 1,000 simulated people in it."""
 
 import subprocess
 import sys
@@ -23,3 +23,15 @@ def test_verify_with_a_thousand_people(tmp_path, report):
         assert done.returncode in (0, 3), done.stderr
     report("skgaze verify, from start to answer", "1,000 enrolled", sorted(seconds[1:])[1])
     report("skgaze verify, from start to answer", "the limit", LIMIT_S, baseline=True)
+
+
+def test_training_on_the_background_people(shared, current, report):
+    snippet = """
+        import time, skgaze as sg
+        people = sg.read(sys.argv[1], unit="deg")
+        start = time.process_time()
+        sg.Gallery().fit(people, people.metadata["observer"])
+        result["seconds"] = time.process_time() - start
+    """
+    result = current.run(snippet, shared / "data" / "bioeye2015_background.parquet")
+    report("Gallery().fit", "BioEye's background", result["seconds"], peak_mb=result["peak_mb"])
