@@ -10,6 +10,14 @@ from sklearn.preprocessing import normalize
 from skgaze.enrolment._matching import Cohort, Matcher
 
 
+def fisher_scores(probes, templates, cohort):
+    """Standardise Fisher's z of each cosine by both sides' similarities to the cohort."""
+    probes, templates = normalize(probes), normalize(templates)
+    z = np.arctanh(0.99 * probes @ templates.T)
+    (mean, spread), (their_mean, their_spread) = map(cohort.norms, (probes, templates))
+    return (((z.T - mean) / spread).T + (z - their_mean) / their_spread) / 2
+
+
 def test_strangers_with_a_few_busy_coordinates_score_with_the_usual_spread():
     rng = np.random.default_rng(0)
     members = rng.normal(size=(400, 256))
@@ -32,9 +40,9 @@ def test_a_site_loses_its_mean_and_scores_count_in_the_spread_of_all_but_the_bes
     likeness = np.mean([among[pair] for pair in combinations(range(5), 2)])
     assert likeness > 0
     mean, expected = templates.mean(axis=0), []
-    for row in Matcher(templates - mean, cohort).scores(probes - mean):
+    for row in fisher_scores(probes - mean, templates - mean, cohort):
         rest = sorted(row)[:-1]
-        squares = 3 * np.var(rest, ddof=1) + 6 * 1.2 * (1 + 0.6 * likeness)  # As by six more.
+        squares = 3 * np.var(rest, ddof=1) + 6 * 1.2 * (1 + 0.7 * likeness)  # As by six more.
         expected.append(row / np.sqrt(squares / (3 + 6)))
     assert_allclose(Matcher(templates, cohort, adapted=True).scores(probes), expected)
 
@@ -53,13 +61,14 @@ def test_an_enrolled_person_plays_a_stranger_to_a_gallery_without_them(adapted):
 
 def test_a_probe_without_evidence_gets_finite_scores_and_keeps_the_sites_mean_out():
     rng = np.random.default_rng(0)
-    cohort = Cohort.of(rng.normal(size=(50, 16)), ordered=True)
-    assert len(cohort.band_energies)
+    members = rng.normal(size=(50, 16))
+    cohort, banded = Cohort.of(members), Cohort.of(members, ordered=True)
+    assert len(banded.band_energies)
     templates = normalize(rng.normal(1, 1, (4, 16)))
     probes, mean = np.array([np.zeros(16), np.eye(16)[0]]), templates.mean(axis=0)
     found = Matcher(templates, cohort, adapted=True).scores(probes)
-    plain = Matcher(templates - mean, cohort).scores(probes - [0 * mean, mean])
-    assert np.isfinite(found).all()
+    plain = fisher_scores(probes - [0 * mean, mean], templates - mean, cohort)
+    assert np.isfinite(Matcher(templates, banded, adapted=True).scores(probes)).all()
     assert_allclose(normalize(found), normalize(plain))
 
 
