@@ -2,7 +2,8 @@
 
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -177,28 +178,37 @@ def load_by_setup(options: dict[str, Any]) -> tuple[list["Recordings"], dict[str
 
 def load_unnamed(options: dict[str, Any]) -> "Recordings":
     """Load as `load` does, where the files need not say whose gaze they hold."""
-    from ..readers import OBSERVER_NOTE
-
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", f"(?s).*{re.escape(OBSERVER_NOTE)}")
+    with _expecting_no_names():
         return load(options)
+
+
+def load_with_guesses(options: dict[str, Any]) -> tuple["Recordings", list[str]]:
+    """Load the paths, and also list the observers who were named after their files."""
+    from ..readers import read_with_guesses, subset
+
+    recordings, guessed = read_with_guesses(options["paths"], **read_options(options))
+    return subset(recordings, options.get("where")), guessed
 
 
 def load_one_person(options: dict[str, Any]) -> "Recordings":
     """Load files that hold one person's gaze. They need not name anyone, but must not name two."""
     from .._text import listing
-    from ..readers import OBSERVER_NOTE
 
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        recordings = load(options)
-    others = [warning for warning in caught if OBSERVER_NOTE not in str(warning.message)]
-    for warning in others:
-        warnings.warn(warning.message, stacklevel=1)
-    observers = recordings.metadata["observer"].unique().tolist()
-    if len(observers) > 1 and len(others) == len(caught):
+    with _expecting_no_names():
+        recordings, guessed = load_with_guesses(options)
+    named = [name for name in recordings.metadata["observer"].unique() if name not in guessed]
+    if len(named) > 1:
         raise ValueError(
-            f"This takes the gaze of one person, but the data names {listing(observers)}. Choose "
-            f'one, as with --where "observer == {observers[0]!r}".'
+            f"This takes the gaze of one person, but the data names {listing(named)}. Choose "
+            f'one, as with --where "observer == {str(named[0])!r}".'
         )
     return recordings
+
+
+@contextmanager
+def _expecting_no_names() -> Iterator[None]:
+    from ..readers import OBSERVER_NOTE
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", f"(?s).*{re.escape(OBSERVER_NOTE)}")
+        yield

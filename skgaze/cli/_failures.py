@@ -17,6 +17,7 @@ _OPTIONS = {
     "n_stimuli": "--stimuli",
     "screen=": "--screen, with --screen-mm and --distance-mm",
     "Screen": "--screen, with --screen-mm and --distance-mm",
+    "unit=": "--unit",
     "label=": "--label",
     "session=": "--session",
     "time=": "--time",

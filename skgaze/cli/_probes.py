@@ -14,11 +14,12 @@ from ._galleries import (
     enrolled_name,
     existing_gallery,
     json_option,
+    probes_by_label,
     report,
 )
 
 if TYPE_CHECKING:
-    from ..containers import Recordings, Trials
+    from ..containers import Trials
     from ..enrolment import Gallery
 
 _rate_option = click.option(
@@ -45,7 +46,7 @@ def verify(
     """
     gallery = _open(path, false_accept_rate)
     name, recordings = enrolled_name(gallery, claim.strip()), load_one_person(options)
-    (result,) = _decisions(gallery, _probes(recordings, [0] * len(recordings)), name)
+    (result,) = _decisions(gallery, probes_by_label(recordings, [0] * len(recordings)), name)
     result["claim"] = result.pop("observer")
     if result["saccades_needed"]:
         text = f"Not enough evidence. {_shortfall(result)}"
@@ -87,7 +88,7 @@ def match(
     gallery = _open(path, false_accept_rate)
     recordings = load_one_person(options) if together else load_unnamed(options)
     labels = ["probe"] * len(recordings) if together else recordings.metadata["observer"].tolist()
-    probes = _probes(recordings, labels)
+    probes = probes_by_label(recordings, labels)
     decisions, ranks = _decisions(gallery, probes, None), gallery.rank(probes, top)
     results = []
     for number, (label, result) in enumerate(zip(dict.fromkeys(labels), decisions, strict=True)):
@@ -107,18 +108,6 @@ def _open(path: Path, false_accept_rate: float | None) -> "Gallery":
     if false_accept_rate is not None:
         gallery.set_params(false_accept_rate=false_accept_rate)
     return gallery
-
-
-def _probes(recordings: "Recordings", labels: list[Any]) -> "Trials":
-    """Make one trial for each label, in the order of their first appearance."""
-    import numpy as np
-    import pandas as pd
-
-    from ..containers import Membership, Trials, offsets_from
-
-    codes = pd.factorize(np.array(labels, object))[0]
-    members = Membership(offsets_from(np.bincount(codes)), np.argsort(codes, kind="stable"))
-    return Trials(recordings, members)
 
 
 def _decisions(gallery: "Gallery", probes: "Trials", claim: Any) -> list[dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import zipfile
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -47,6 +48,8 @@ def locked(path: Path) -> AbstractContextManager[Any]:
 
 def write_gallery(path: Path, gallery: Any) -> None:
     """Write a fitted gallery."""
+    if path.exists() and not os.access(path, os.W_OK):
+        raise PermissionError(f"{path} is write-protected, so it was not changed.")
     header, arrays = _parts(gallery)
     try:
         text = json.dumps(header, default=np.generic.item)
@@ -76,7 +79,7 @@ def read_gallery(path: Path, gallery: AnyGallery) -> AnyGallery:
         except _DAMAGE as error:
             raise ValueError(
                 f"{path} is not a gallery file, or it is cut short or corrupt. Check the path, "
-                "or restore the file from a backup."
+                "or restore the file from a backup. What joblib.dump wrote, joblib.load opens."
             ) from error
     raise ValueError(
         f"{path} is a gallery of format {header['version']}, which is newer than this skgaze can "

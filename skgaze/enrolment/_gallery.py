@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from importlib import resources
 from os import PathLike
@@ -22,7 +22,7 @@ from ..exceptions import DataWarning, LeakageWarning
 from ..models import check_labels
 from ._embedding import is_precomputed, is_weighed, usual_squared_length
 from ._file import locked, read_gallery, write_gallery
-from ._matching import Floats
+from ._matching import Floats, Matcher
 from ._ranking import Ranker
 from ._templates import Template
 from ._thresholds import Impostors, Tails, TooFewImpostorsError, raised_for_one, tails_of
@@ -211,7 +211,8 @@ class Gallery(Ranker):
     def remove(self, names: ArrayLike | None = None) -> Self:
         """Delete people's names, templates and calibration probes.
 
-        What was learned from their data stays, and so does the calibration.
+        What was learned from their data stays, and so does the calibration. A frozen embedding
+        is your own object, so it is not changed, and `save` stores no name from it.
 
         Parameters
         ----------
@@ -226,12 +227,12 @@ class Gallery(Ranker):
         check_is_fitted(self)
         known = self.templates_.keys() | self.cohort_.keys()
         vectors, probed = self.calibration_ or (np.zeros(0), np.zeros(0))
-        gone = known if names is None else set(np.atleast_1d(names).tolist())
+        given = list(names) if isinstance(names, Set) else names
+        gone = known if given is None else set(np.atleast_1d(given).tolist())
         self._columns(np.array(list(gone - known - set(probed.tolist()))))
         stays = np.array([name not in gone for name in probed.tolist()], bool)
         if not stays.all():
-            if self.templates_ and self._tails is None:
-                self._tails = tails_of(self._matcher(), self.classes_, vectors, probed)
+            self._tails = self._tails or self._tails_of_calibration(vectors, probed)
             self.calibration_ = (vectors[stays], probed[stays]) if stays.any() else None
         self._delete(gone)
         return self
@@ -417,6 +418,13 @@ class Gallery(Ranker):
                 DataWarning,
                 stacklevel=3,
             )
+
+    def _tails_of_calibration(self, probes: Floats, people: NDArray[Any]) -> Tails | None:
+        if self.templates_:
+            return tails_of(self._matcher(), self.classes_, probes, people)
+        # With nobody enrolled, each person's first probe stands in for their template.
+        names, first = np.unique(people, return_index=True)
+        return tails_of(Matcher(probes[first], self._cohort), names, probes, people)
 
     def _impostors(self) -> Impostors:
         matcher, probes = self._matcher(), self.calibration_

@@ -20,6 +20,11 @@ from ._embedding import Embedded, counts_saccades, embed, forgotten, is_weighed,
 from ._matching import Cohort, Floats, Matcher
 from ._templates import NO_TEMPLATE, Template, templates_of
 
+_NOT_FITTED = (
+    "This %(name)s is not fitted yet. Call 'fit' with other people's data, or start from "
+    "Gallery.pretrained()."
+)
+
 
 class Roster(BaseEstimator):
     """Keeps one template for each person, and a matcher that is ready for them."""
@@ -72,7 +77,7 @@ class Roster(BaseEstimator):
         skgaze.exceptions.NotEnoughEvidenceError
             If a template would hold fewer than ``min_saccades``. Then nobody is enrolled.
         """
-        check_is_fitted(self)
+        check_is_fitted(self, msg=_NOT_FITTED)
         people = self._people()
         earlier = people if add else {}
         given, repeated = templates_of(self.embedding_, X, y, earlier)
@@ -89,7 +94,7 @@ class Roster(BaseEstimator):
         self._refuse_too_little({name: template.evidence for name, template in joined.items()})
         if repeated:
             warnings.warn(
-                f"Left out {counted(repeated, 'recording')} that had already been enrolled.",
+                f"Left out {counted(repeated, 'recording')} that the template already held.",
                 DataWarning,
                 stacklevel=2,
             )
@@ -173,9 +178,11 @@ class Roster(BaseEstimator):
         names = np.atleast_1d(names)
         place = {name: column for column, name in enumerate(self.templates_)}
         if unknown := [name for name in pd.unique(names).tolist() if name not in place]:
+            other_type = not set(map(str, place)).isdisjoint(map(str, unknown))
             raise ValueError(
                 f"Not enrolled: {listing(unknown)}. The enrolled names are "
                 f"{listing(self.classes_) or 'none'}; add others with enrol(X, y)."
+                + (" Text and numbers are different names." if other_type else "")
             )
         return np.array([place[name] for name in names.tolist()], np.intp)
 

@@ -12,6 +12,10 @@ from ..preprocessing import fingerprint
 from ._embedding import counts_saccades, embed, is_table
 from ._matching import Floats
 
+# A checksum has one bit for each sample, so short recordings would collide.
+_FEWEST_SAMPLES = 100
+_TOO_SHORT_TO_TELL = -1
+
 
 class Template(NamedTuple):
     """A mean vector, with what is needed to add to it."""
@@ -35,7 +39,10 @@ NO_TEMPLATE = Template(np.zeros(0), 0, ())
 def templates_of(
     embedding: Any, X: Any, y: ArrayLike, earlier: Mapping[Any, Template] | None = None
 ) -> tuple[dict[Any, Template], int]:
-    """Make each person's template, and count the recordings that their earlier one holds."""
+    """Make each person's template, and count the repeated recordings that are left out.
+
+    Without ``earlier``, as in training, none is left out.
+    """
     if is_table(X) or isinstance(embedding, str):
         vectors, evidence = embed(embedding, X)
         names, codes = _people(y, len(vectors))
@@ -50,7 +57,11 @@ def templates_of(
     owners, recordings = labelled_recordings(trials.membership, codes)
     checksums = np.concatenate(list(trials.recordings.map_chunks(_checksums)))[recordings]
     known = [set((earlier or {}).get(name, NO_TEMPLATE).sources) for name in names]
-    new = np.array([c not in known[o] for o, c in zip(owners, checksums, strict=True)])
+    new = np.ones(len(recordings), bool)
+    for place, (owner, checksum) in enumerate(zip(owners, checksums.tolist(), strict=True)):
+        if earlier is not None and checksum != _TOO_SHORT_TO_TELL:
+            new[place] = checksum not in known[owner]
+            known[owner].add(checksum)
     templates = dict.fromkeys(names, NO_TEMPLATE)
     if new.any():
         present, counts = np.unique(owners[new], return_counts=True)
@@ -64,10 +75,18 @@ def templates_of(
     return templates, int((~new).sum())
 
 
-def _people(y: ArrayLike, n_trials: int) -> tuple[list[Any], Any]:
-    names, codes = encode_labels([y] * n_trials if isinstance(y, str | int) else y, n_trials)
+def _people(y: Any, n_trials: int) -> tuple[list[Any], Any]:
+    names, codes = encode_labels(
+        [y] * n_trials if isinstance(y, str | int | np.integer) else y, n_trials
+    )
     return names.tolist(), codes
 
 
 def _checksums(recordings: Recordings) -> Any:
-    return np.array([fingerprint(recording) for recording in recordings], np.int64)
+    return np.array(
+        [
+            fingerprint(one) if len(one) >= _FEWEST_SAMPLES else _TOO_SHORT_TO_TELL
+            for one in recordings
+        ],
+        np.int64,
+    )

@@ -5,8 +5,8 @@ import zlib
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy  # It loads scipy.signal, which is slow to import, at its first use.
 from numpy.typing import NDArray
-from scipy import signal
 
 from ..containers import Recording, equal_axes
 from ._resampler import resample
@@ -91,7 +91,7 @@ def _wandering_noise(n_samples: int, memory: float, rng: np.random.Generator) ->
     """Draw a first-order autoregressive series of unit variance for each axis."""
     shocks = rng.standard_normal((n_samples, 2))
     shocks[1:] *= math.sqrt(1 - memory**2)
-    return signal.lfilter([1], [1, -memory], shocks, axis=0)
+    return scipy.signal.lfilter([1], [1, -memory], shocks, axis=0)
 
 
 def _losses(n_samples: int, share: float, length: int, rng: np.random.Generator) -> NDArray:

@@ -4,8 +4,9 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import scipy  # It loads scipy.signal, which is slow to import, at its first use.
 from numpy.typing import NDArray
-from scipy import ndimage, signal
+from scipy import ndimage
 
 from ..containers import Recording, ranges
 
@@ -45,8 +46,8 @@ def filtered(recording: Recording, taps: NDArray[np.float64]) -> NDArray[np.floa
 
 @lru_cache(maxsize=64)
 def _low_pass_taps(ratio: float) -> NDArray[np.float64]:
-    n_taps, beta = signal.kaiserord(_STOP_BAND_DB, 2 * _TRANSITION / ratio)
-    return signal.firwin(n_taps | 1, _CUTOFF, window=("kaiser", beta), fs=ratio)
+    n_taps, beta = scipy.signal.kaiserord(_STOP_BAND_DB, 2 * _TRANSITION / ratio)
+    return scipy.signal.firwin(n_taps | 1, _CUTOFF, window=("kaiser", beta), fs=ratio)
 
 
 def interpolate(

@@ -32,6 +32,7 @@ class Outcome:
     sets: list[Recordings]  # Several only if the files cannot be joined.
     formats: dict[str, str]
     messages: list[str]
+    guessed: list[str]  # The observers whose names are only those of their files.
 
 
 def open_store(paths: list[Path], options: ReadOptions, store: Any) -> Outcome:
@@ -64,8 +65,9 @@ def open_store(paths: list[Path], options: ReadOptions, store: Any) -> Outcome:
 
 
 def _outcome_in(catalogue: Catalogue) -> Outcome:
+    header = catalogue.header
     return Outcome(
-        [catalogue.recordings], catalogue.header["formats"], catalogue.header["messages"]
+        [catalogue.recordings], header["formats"], header["messages"], header.get("guessed", [])
     )
 
 
@@ -144,6 +146,7 @@ class Conversion:
             "paths": self._paths,
             "formats": outcome.formats,
             "messages": outcome.messages,
+            "guessed": outcome.guessed,
         }
         self._store.put_catalogue(self._key, outcome.sets[0], self._names, header)
         if self._earlier is not None:

@@ -10,7 +10,7 @@ from typing import Any
 from .._text import listing
 from ..containers import Recordings, is_store
 from ..exceptions import DataWarning
-from ._conversion import Conversion, open_store
+from ._conversion import Conversion, Outcome, open_store
 from ._options import ReadOptions
 from ._reading import Reading
 
@@ -119,8 +119,14 @@ def read_with_formats(path: Paths, **options: Any) -> tuple[Recordings, dict[str
     formats : dict
         The name of each file that was read, and that of its reader.
     """
-    (recordings,), formats = _read(path, options, apart=False)
-    return recordings, formats
+    outcome = _read(path, options, apart=False)
+    return outcome.sets[0], outcome.formats
+
+
+def read_with_guesses(path: Paths, **options: Any) -> tuple[Recordings, list[str]]:
+    """Read as `read` does, and also list the observers who were named after their files."""
+    outcome = _read(path, options, apart=False)
+    return outcome.sets[0], outcome.guessed
 
 
 def read_by_setup(path: Paths, **options: Any) -> tuple[list[Recordings], dict[str, str]]:
@@ -140,12 +146,11 @@ def read_by_setup(path: Paths, **options: Any) -> tuple[list[Recordings], dict[s
     formats : dict
         The name of each file that was read, and that of its reader.
     """
-    return _read(path, options, apart=True)
+    outcome = _read(path, options, apart=True)
+    return outcome.sets, outcome.formats
 
 
-def _read(
-    path: Paths, options: dict[str, Any], *, apart: bool
-) -> tuple[list[Recordings], dict[str, str]]:
+def _read(path: Paths, options: dict[str, Any], *, apart: bool) -> Outcome:
     store = options.pop("store", None)
     known = [option.name for option in fields(ReadOptions)]
     if unknown := [name for name in options if name not in known]:
@@ -164,4 +169,4 @@ def _read(
         outcome = reading.conversion.outcome(lambda: reading.outcome(paths, apart))
     for message in outcome.messages:
         warnings.warn(message, DataWarning, stacklevel=4)
-    return outcome.sets, outcome.formats
+    return outcome

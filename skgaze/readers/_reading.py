@@ -55,6 +55,7 @@ class Reading:
     files: list[File] = field(default_factory=list)
     skipped: list[Unread] = field(default_factory=list)
     set_aside: list[Source] = field(default_factory=list)
+    guessed: list[str] = field(default_factory=list)
     conversion: Conversion | None = None
     n_samples: int = 0  # Those held in memory.
 
@@ -76,7 +77,7 @@ class Reading:
                 raise
             sets = [self._join(files) for files in _by_setup(self.files)]
         formats = {str(file.source): file.format for file in self.files}
-        return Outcome(sets, formats, list(self._messages(sets)))
+        return Outcome(sets, formats, list(self._messages(sets)), self.guessed)
 
     def _add(self, path: Path, archives: ExitStack) -> None:
         """Read a path. A bad file in it is set down as skipped, unless no file is good."""
@@ -150,6 +151,7 @@ class Reading:
             metadata = file.recordings.metadata
             if metadata["observer"].isna().all():
                 file.recordings = file.recordings.replace(metadata=metadata.assign(observer=name))
+                self.guessed.append(name)
                 if len(self.files) > 1:
                     file.source.notes.append(OBSERVER_NOTE)
 

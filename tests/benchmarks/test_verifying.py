@@ -14,7 +14,17 @@ def test_verify_with_a_thousand_people(tmp_path, report):
     sg.Gallery.pretrained().enrol(people, people.metadata["observer"]).save(tmp_path / "gallery")
     probe = sg.datasets.simulate_observers(1, 1, duration_ms=60_000, random_state=1)
     probe.to_unit("deg").to_frame()[["time", "x", "y"]].to_csv(tmp_path / "probe.csv", index=False)
-    command = "-m skgaze verify gallery probe.csv --unit deg --claim sim000".split()
+    command = [
+        "-m",
+        "skgaze",
+        "verify",
+        "gallery",
+        "probe.csv",
+        "--unit",
+        "deg",
+        "--claim",
+        "sim000",
+    ]
     seconds = []
     for _ in range(4):  # The first run may have to compile kernels.
         start = time.perf_counter()

@@ -109,3 +109,26 @@ def test_a_forgotten_gallery_does_not_overwrite_the_data():
 def test_one_enrolled_person_gets_a_note():
     run("remove office sim1 sim2 sim3")
     assert "Enrol a second person" in run("match office sim0_later.csv")
+
+
+def test_a_files_own_name_never_adds_to_a_template():
+    assert "Enrolled sim4_later (" in run("enrol office sim4_later.csv")
+    assert "with --name or --pattern" in run("enrol office sim4_later.csv", 1)
+    assert "Added to sim0 (" in run("enrol office sim0_later.csv --name sim0")
+
+
+def test_a_file_that_names_nobody_does_not_hide_that_others_name_several():
+    assert "names sim0, sim1" in run("verify office staff.csv glance.csv --claim sim0", 1)
+
+
+def test_a_second_name_for_one_person_gets_a_note():
+    assert "matches" not in run("enrol office sim4_later.csv --name ann")
+    assert "Note: Sim2 matches sim2, who was" in run("enrol office sim2_later.csv --name Sim2")
+
+
+def test_people_who_only_calibrated_are_listed_and_removed():
+    with sg.Gallery.edit("office") as gallery:
+        gallery.calibrate(sg.read("sim4_later.csv", unit="deg"), ["visitor"])
+    assert run("list office --json")["others"] == ["visitor"]
+    run("remove office visitor")
+    assert b"visitor" not in Path("office").read_bytes()

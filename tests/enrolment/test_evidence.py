@@ -64,7 +64,7 @@ def test_adding_recordings_equals_enrolling_them_at_once(office, first_day):
 
 def test_a_recording_is_not_added_twice(office, first_day, glance):
     before = office.evidence_["sim0"]
-    with pytest.warns(DataWarning, match="Left out 3 recordings that had already been enrolled"):
+    with pytest.warns(DataWarning, match="Left out 3 recordings that the template already held"):
         office.enrol(first_day[:3].to_unit("deg"), "sim0", add=True)
     assert office.evidence_["sim0"] == before
     # Too little to enrol from is still enough to add.
@@ -79,3 +79,11 @@ def test_probes_too_short_to_be_accepted_do_not_calibrate(office, first_day):
     with pytest.warns(DataWarning, match=f"in {np.sum(~enough)} of {len(enough)} probes"):
         office.calibrate(windows, windows.metadata["observer"])
     assert len(office.calibration_[0]) == enough.sum()
+
+
+def test_copies_of_one_recording_are_no_more_evidence(office, glance):
+    copies = sg.Recordings.from_arrays(
+        [glance.to_unit("deg").positions] * 6, unit="deg", sampling_rate=250
+    )
+    with pytest.raises(NotEnoughEvidenceError, match=f"needs {6 - saccades_in(glance)[0]} more"):
+        office.enrol(copies, "ann")

@@ -121,3 +121,12 @@ def test_a_template_that_is_set_by_hand_is_used():
     before = gallery.score_claims(X[2:], 0)
     gallery.templates_[0] = X[2]
     assert gallery.score_claims(X[2:], 0) > before + 3
+
+
+def test_the_calibration_outlasts_its_people_even_if_nobody_is_enrolled():
+    rng = np.random.default_rng(0)
+    X, y = rows_of(rng.normal(size=(10, WIDTH)), 30, rng, noise=1)
+    gallery = empty_gallery(rng, false_accept_rate=0.05).calibrate(X, y).remove(set(range(10)))
+    gallery.enrol(X[:2], np.int64(20))
+    strangers = rng.normal(size=(2000, WIDTH))
+    assert gallery.verify(strangers, 20).mean() == pytest.approx(0.05, abs=0.025)
