@@ -41,7 +41,7 @@ class Motion:
         self.time: NDArray[np.float64] = recording.time
         if math.isnan(rate):
             rate = _ASSUMED_RATE
-            self.time = np.arange(len(recording)) * (1000 / rate)
+            self.time = np.arange(len(recording), dtype=np.float64) * (1000 / rate)
         in_degrees = recording.degrees_per_unit is not None
         self.positions: NDArray[np.float64] = recording.positions * equal_axes(
             recording.unit, screen

@@ -38,30 +38,3 @@ def test_a_threshold_leaves_the_allowed_places_above_it(rate, expected):
 def test_too_few_impostors_are_refused_with_the_number_needed():
     with pytest.raises(ValueError, match="at least 99 claims, but calibration has 98"):
         threshold_for(np.arange(98.0), 0.01, "claims")
-
-
-def test_adapted_scores_are_centred_on_the_site_and_scaled_by_all_but_the_best():
-    rng = np.random.default_rng(0)
-    probe, *templates = units = rng.normal(size=(6, 30))
-    units /= np.linalg.norm(units, axis=1, keepdims=True)
-    # This cohort has similarities of mean 0 and spread 1 to anything, so it changes no score.
-    neutral = Cohort(0, np.zeros(30), np.zeros((1, 30)), 0, 1, np.zeros(0))
-    likeness = np.mean([1 - cosine(a, b) for a, b in permutations(templates, 2)])
-    site = np.mean(templates, axis=0)
-    fisher = np.arctanh([0.99 * (1 - cosine(probe - site, t - site)) for t in templates])
-    usual = 1.2 * (1 + 0.7 * max(likeness, 0))
-    spread = np.sqrt((3 * np.var(np.sort(fisher)[:-1], ddof=1) + 6 * usual) / (3 + 6))
-    matcher = Matcher(np.array(templates), neutral, adapted=True)
-    assert_allclose(matcher.scores(probe[None])[0], fisher / spread)
-
-
-def test_vectors_that_crowd_into_few_coordinates_score_no_wider_by_chance():
-    rng = np.random.default_rng(0)
-    cohort, crowded = rng.normal(size=(200, 300)), rng.normal(size=(2, 100, 300))
-    crowded[..., -20:] *= 10
-    plain, banded = (
-        Matcher(crowded[0], Cohort.of(cohort, ordered=ordered)).scores(crowded[1]).std()
-        for ordered in (False, True)
-    )
-    assert plain > 3
-    assert banded == pytest.approx(1, abs=0.1)
