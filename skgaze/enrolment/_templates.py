@@ -76,9 +76,8 @@ def templates_of(
 
 
 def _people(y: Any, n_trials: int) -> tuple[list[Any], Any]:
-    names, codes = encode_labels(
-        [y] * n_trials if isinstance(y, str | int | np.integer) else y, n_trials
-    )
+    labels: Any = [y] * n_trials if isinstance(y, str | int | np.integer) else y
+    names, codes = encode_labels(labels, n_trials)
     return names.tolist(), codes
 
 
