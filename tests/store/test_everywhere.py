@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 import skgaze as sg
 from skgaze.cli import main
 from skgaze.containers import _arrow, _chunks, _stored
+from skgaze.diagnostics import _audit
 from skgaze.study import Plan, fit_random_trials
 
 pytestmark = pytest.mark.filterwarnings("ignore::skgaze.exceptions.DataWarning")
@@ -87,7 +88,8 @@ def test_a_gallery(both):
     assert_array_equal(*both(job))
 
 
-def test_identify(both):
+def test_identify(both, monkeypatch):
+    monkeypatch.setattr(_audit, "_MOST_SHUFFLES", 1)  # The others would only repeat its path.
     found, expected = both(lambda recordings: sg.identify(recordings, n_folds=2))
     assert_frame_equal(found.figures, expected.figures)
     assert (found.notes, found.cautions) == (expected.notes, expected.cautions)
