@@ -15,7 +15,7 @@ extensions = [
 exclude_patterns = ["_build", "_templates", "sg_execution_times.rst"]
 templates_path = ["_templates"]
 html_theme = "furo"
-myst_heading_anchors = 2
+myst_heading_anchors = 3
 default_role = "py:obj"
 
 autodoc_typehints = "none"
@@ -24,7 +24,9 @@ numpydoc_show_class_members = False
 numpydoc_validation_checks = {"GL08", "PR01", "PR02"}
 # Records list their fields as attributes, read documents its **options, and hookimpl is pluggy's.
 numpydoc_validation_exclude = {
-    r"\.(Recording|Identification|Source|ReadOptions|Study|Mixture|read|hookimpl)$"
+    r"\.(Recording|Identification|Source|ReadOptions|Study|Mixture|read|hookimpl)$",
+    r"\.(Inspection|Comparison)$",
+    r"\.StoredRecordings\.",  # Its methods show the docstrings of those that they override.
 }
 
 sphinx_gallery_conf = {

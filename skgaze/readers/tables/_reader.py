@@ -148,7 +148,18 @@ class TableReader:
     file_name: ClassVar[str | None] = None
 
     def recognizes(self, source: Source) -> bool:
-        """Tell whether some line near the top is this format's header."""
+        """Tell whether some line near the top is this format's header.
+
+        Parameters
+        ----------
+        source : Source
+            The file.
+
+        Returns
+        -------
+        bool
+            Whether the header has all the `required` roles.
+        """
         return any(map(self._is_header, candidate_tables(source)))
 
     def read(self, source: Source) -> Samples:
@@ -160,7 +171,22 @@ class TableReader:
         return self.interpret(frame, table, {role: unit for role, (_, unit) in columns.items()})
 
     def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
-        """Turn the loaded columns into samples. `units` holds what the columns' names state."""
+        """Turn the loaded columns into samples.
+
+        Parameters
+        ----------
+        frame : DataFrame
+            The columns, named by their roles.
+        table : Table
+            The table that they came from. Its ``source`` is the file.
+        units : dict
+            For each role, the unit that its column's name states, or None.
+
+        Returns
+        -------
+        Samples
+            The file's samples.
+        """
         for role in self.sample_rows.keys() & set(frame):
             frame = only_rows(frame, lowered(frame.pop(role)).isin(self.sample_rows[role]))
         for role in _FLAGS.intersection(self.text, frame):
@@ -180,7 +206,18 @@ class TableReader:
         return Samples(frame, next(iter(stated), self.unit), time_unit, None, self.sampling_rate)
 
     def locate(self, table: Table) -> dict[str, Column]:
-        """Find each role's column; the user's choice comes first."""
+        """Find each role's column; the user's choice comes first.
+
+        Parameters
+        ----------
+        table : Table
+            The table, of which only the header has been read.
+
+        Returns
+        -------
+        dict
+            For each role that was found, its column's position and stated unit.
+        """
         named = table.source.options.columns
         found = {role: columns_named(table, name) for role, name in named.items()}
         taken = {column.position for columns in found.values() for column in columns}
