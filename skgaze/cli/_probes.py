@@ -1,5 +1,6 @@
 """``skgaze verify`` and ``skgaze match``."""
 
+import gc
 import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -100,7 +101,13 @@ def match(
 
 
 def _open(path: Path, false_accept_rate: float | None) -> "Gallery":
-    from ..enrolment import Gallery
+    # Most of an answer's time goes to importing, and the collector finds nothing in that.
+    gc.disable()
+    try:
+        from ..enrolment import Gallery
+    finally:
+        gc.freeze()
+        gc.enable()
 
     gallery = Gallery.load(path)
     if not gallery.templates_:

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import sklearn  # It loads submodules at their first use, so scoring does not wait for training's.
 from numpy.typing import ArrayLike, NDArray
 from scipy import linalg
 from scipy.special import softmax
@@ -14,8 +15,6 @@ from sklearn.base import (
     ClassNamePrefixFeaturesOutMixin,
     TransformerMixin,
 )
-from sklearn.covariance import shrunk_covariance
-from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import check_random_state, check_scalar, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
@@ -197,7 +196,7 @@ class KernelDiscriminant(
         means /= counts[:, None]
 
         within = self._covariance(rows[sample], codes[sample], means, basis)
-        root = _whitening(shrunk_covariance(within, self.shrinkage))
+        root = _whitening(sklearn.covariance.shrunk_covariance(within, self.shrinkage))
         whitening = basis @ root
         self.group_variances_ = np.zeros(len(whitening))
         if self.group_weight and len(cells) > len(counts):
@@ -229,7 +228,7 @@ class KernelDiscriminant(
         if self.n_averaged == 1:
             return chosen
         pool = rows[np.unique(sample)]
-        search = NearestNeighbors(n_neighbors=self.n_averaged).fit(pool)
+        search = sklearn.neighbors.NearestNeighbors(n_neighbors=self.n_averaged).fit(pool)
         return pool[search.kneighbors(chosen, return_distance=False)].mean(axis=1)
 
     def _covariance(
