@@ -37,8 +37,13 @@ def find_blinks(motion: Motion, max_blink_ms: float) -> tuple[Mask, Mask]:
     unrest |= pauses.where(pauses.change(motion.time) < _REST_MS).mask(n)
     bouts = Spans.of(unrest)
     is_blink = bouts.total(closed) > 0
-    is_blink &= bouts.total(np.diff(motion.time) * lost) <= 2 * max_blink_ms
-    return bouts.where(is_blink).mask(n), bouts.where(bouts.total(closed | lost) > 0).mask(n)
+    # A loss at either end of the recording has no gaze beyond it, so it is no part of a blink.
+    seen = ~np.isnan(motion.positions[:, 0])
+    inside = np.logical_or.accumulate(seen)[:-1] & np.logical_or.accumulate(seen[::-1])[::-1][1:]
+    is_blink &= bouts.total(np.diff(motion.time) * (lost & inside)) <= 2 * max_blink_ms
+    return bouts.where(is_blink).mask(n) & inside, bouts.where(bouts.total(closed | lost) > 0).mask(
+        n
+    )
 
 
 def _lid_strokes(motion: Motion, max_blink_ms: float) -> Spans:

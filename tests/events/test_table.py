@@ -183,3 +183,13 @@ def test_the_gpd_chain_runs_on_amplitudes(simulated):
     saccades = sg.event_table(X[0]).query("event == 'saccade'")
     assert len(chain[:2].transform(X)[0]) == len(saccades)
     assert set(chain.predict(X)) <= set(y)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_blink_stops_short_of_the_loss_at_a_recordings_end(order):
+    x = np.r_[np.zeros(100), np.full(25, np.nan), np.zeros(3), np.full(400, np.nan)][::order]
+    gaze = sg.Recordings.from_arrays([np.c_[x, x]], unit="deg", sampling_rate=250)
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        blinks = sg.event_table(gaze, "ivt").query("event == 'blink'")
+    expected = [99, 127] if order == 1 else [400, 428]
+    assert blinks[["first_sample", "last_sample"]].to_numpy().tolist() == [expected]
