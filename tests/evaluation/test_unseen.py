@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
 
 import skgaze as sg
 from skgaze import evaluation as ev
@@ -110,3 +111,27 @@ def test_data_that_cannot_follow_the_protocol_is_refused():
         ev.UnseenPeople().score_matrix(BaseEstimator(), X, y)
     with pytest.raises(TypeError, match="Trials or Recordings; got ndarray"):
         list(ev.UnseenPeople(2).split(np.zeros((8, 2)), y))
+
+
+@pytest.mark.filterwarnings("error")
+def test_people_of_one_session_are_split_by_stimulus_and_get_no_warning():
+    X, y = stubs({"a": "11", "b": "11"})
+    X = X.replace(metadata=X.metadata.assign(stimulus=["dot", "text"] * 2))
+    model = make_pipeline(Notary().fit(*stubs({"z": "1"})))
+    scores = ev.UnseenPeople().score_matrix(model, X, y)[1]
+    assert scores.index.tolist() == [1, 3]
+
+
+def test_a_pipeline_of_a_gallery_alone_is_scored_as_the_gallery():
+    X = np.random.default_rng(0).normal(size=(2, 8))
+    gallery = sg.Gallery("precomputed").fit(X, ["a", "b"])
+    assert (
+        ev.score_matrix(make_pipeline(gallery), X).to_numpy().tolist()
+        == gallery.score_all(X).tolist()
+    )
+
+
+def test_folds_that_each_hold_one_new_person_are_not_refused():
+    X = np.random.default_rng(0).normal(size=(6, 8))
+    scores = ev.cross_val_score_matrix(sg.Gallery("precomputed"), X, list("abcabd"), cv=KFold(2))
+    assert scores.notna().sum().to_dict() == {"a": 6, "b": 6, "c": 3, "d": 3}
