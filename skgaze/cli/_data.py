@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from .._text import listing
+
 if TYPE_CHECKING:
     from ..containers import Recordings
 
@@ -192,8 +194,6 @@ def load_with_guesses(options: dict[str, Any]) -> tuple["Recordings", list[str]]
 
 def load_one_person(options: dict[str, Any]) -> "Recordings":
     """Load files that hold one person's gaze. They need not name anyone, but must not name two."""
-    from .._text import listing
-
     with _expecting_no_names():
         recordings, guessed = load_with_guesses(options)
     named = [name for name in recordings.metadata["observer"].unique() if name not in guessed]

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from .._text import listing
+
 if TYPE_CHECKING:
     from ..containers import Recordings, Trials
     from ..enrolment import Gallery
@@ -39,8 +41,6 @@ def name_in(gallery: "Gallery", typed: Any) -> Any:
 
 def enrolled_name(gallery: "Gallery", typed: str) -> Any:
     """Do the same for a name that must be in the gallery."""
-    from .._text import listing
-
     if (name := name_in(gallery, typed)) not in names_held(gallery):
         raise ValueError(
             f"Not enrolled: {typed}. The enrolled names are "

@@ -32,7 +32,8 @@ class Ranker(ClassifierMixin, Roster):
         ndarray of shape (n_trials, n_enrolled)
             In the order of `classes_`, and higher for a better match.
         """
-        return self._scores(X)
+        vectors = self._embed(X).vectors
+        return self._matcher().scores(vectors)
 
     def score_claims(self, X: Any, claims: ArrayLike) -> Floats:
         """Score each probe against the person that it claims to be.
@@ -49,7 +50,7 @@ class Ranker(ClassifierMixin, Roster):
         ndarray of shape (n_trials,)
             Higher for a better match.
         """
-        scores = self._scores(X)
+        scores = self.score_all(X)
         return scores[np.arange(len(scores)), self._claimed_columns(claims, len(scores))]
 
     def rank(self, X: Any, k: int | None = None) -> pd.DataFrame:
@@ -69,7 +70,7 @@ class Ranker(ClassifierMixin, Roster):
         """
         if k is not None:
             check_scalar(k, "k", Integral, min_val=1)
-        scores = self._scores(X)
+        scores = self.score_all(X)
         order = np.argsort(-scores, axis=1, kind="stable")[:, :k]
         places = [range(len(order)), range(1, order.shape[1] + 1)]
         return pd.DataFrame(
@@ -94,7 +95,7 @@ class Ranker(ClassifierMixin, Roster):
             In the order of `classes_`. With two enrolled it is one column, as scikit-learn
             requires: half the second's lead. `score_all` always gives the scores.
         """
-        return two_class_form(self._scores(X))
+        return two_class_form(self.score_all(X))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Name the best match, however poor. `identify` can also answer "none of these".
@@ -109,7 +110,7 @@ class Ranker(ClassifierMixin, Roster):
         ndarray of shape (n_trials,)
             The names.
         """
-        best = self._scores(X).argmax(axis=1)
+        best = self.score_all(X).argmax(axis=1)
         return self.classes_[best]
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -135,10 +136,6 @@ class Ranker(ClassifierMixin, Roster):
                 f"None of these people is enrolled, so none can be named. {UNSEEN_PEOPLE}"
             )
         return super().score(X, y, sample_weight)
-
-    def _scores(self, X: Any) -> Floats:
-        vectors = self._embed(X).vectors
-        return self._matcher().scores(vectors)
 
     def _claimed_columns(self, claims: ArrayLike, n_probes: int) -> NDArray[np.intp]:
         if np.ndim(claims):

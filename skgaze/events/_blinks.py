@@ -41,9 +41,8 @@ def find_blinks(motion: Motion, max_blink_ms: float) -> tuple[Mask, Mask]:
     seen = ~np.isnan(motion.positions[:, 0])
     inside = np.logical_or.accumulate(seen)[:-1] & np.logical_or.accumulate(seen[::-1])[::-1][1:]
     is_blink &= bouts.total(np.diff(motion.time) * (lost & inside)) <= 2 * max_blink_ms
-    return bouts.where(is_blink).mask(n) & inside, bouts.where(bouts.total(closed | lost) > 0).mask(
-        n
-    )
+    disturbed = bouts.where(bouts.total(closed | lost) > 0)
+    return bouts.where(is_blink).mask(n) & inside, disturbed.mask(n)
 
 
 def _lid_strokes(motion: Motion, max_blink_ms: float) -> Spans:
