@@ -2,6 +2,8 @@
 
 import contextlib
 import hashlib
+import pickle
+import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from types import CodeType, FunctionType, ModuleType
@@ -10,7 +12,7 @@ from typing import Any
 import numba
 import numpy as np
 from joblib import cpu_count, effective_n_jobs
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numpy.typing import NDArray
 
 # A chunk takes some tens of milliseconds, so Ctrl-C is seen promptly.
@@ -29,12 +31,38 @@ def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     return compiled
 
 
+class _CheckedFiles(IndexDataCacheFile):
+    """Keeps machine code under zlib's checksum, since damaged code would be run."""
+
+    def save(self, key: Any, data: Any) -> None:
+        super().save(key, zlib.compress(self._dump(data), 0))
+
+    def load(self, key: Any) -> Any:
+        data = super().load(key)
+        return pickle.loads(zlib.decompress(data)) if isinstance(data, bytes) else data
+
+
 class _Cache(FunctionCache):
     """numba watches only a kernel's own file, yet compiles callees and constants into it."""
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         super().__init__(function)
         self._kernel = function, options
+        self._cache_file.__class__ = _CheckedFiles
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # Unpickling a damaged file can raise anything.
+            try:
+                self.flush()
+            except OSError:
+                self.disable()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with contextlib.suppress(OSError):  # On a full disk, the kernel runs all the same.
+            super().save_overload(sig, data)
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         package = self._kernel[0].__module__.partition(".")[0]

@@ -1,5 +1,6 @@
 """Write files whole or not at all, and never over an earlier result unasked."""
 
+import errno
 import os
 import time
 import uuid
@@ -15,6 +16,55 @@ Content = str | bytes | Callable[[BinaryIO], object]
 _OPEN_FILES = "/proc/self/fd"
 _DRAFTS = f".{'[0-9a-f]' * 32}.part"
 _ABANDONED_S = 600
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def real_path(path: Path) -> Path:
+    """Follow the links of a path, which need not exist, and refuse a loop of them."""
+    try:
+        path.stat()
+    except OSError as error:
+        if error.errno == errno.ELOOP:
+            raise OSError(
+                errno.ELOOP, f"{path} leads into a loop of symbolic links. Mend or remove them."
+            ) from None
+    return path.resolve()
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other editors of a file waiting, by a hidden file beside it."""
+    from filelock import FileLock
+
+    path = real_path(path)
+    check_writable([path], overwrite=True)
+    lock = path.with_name(f".{path.name}.lock")
+    real_path(lock)
+    with ExitStack() as held:
+        try:
+            with _needing_room(path):
+                held.enter_context(FileLock(lock, mode=0o600))
+        except PermissionError as error:
+            raise PermissionError(
+                f"{path} was not changed: its lock, {lock}, belongs to another user or is "
+                "write-protected. Run this as that user, or delete the lock when nobody is "
+                "changing the file."
+            ) from error
+        yield
+
+
+@contextmanager
+def _needing_room(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        raise OSError(
+            error.errno,
+            f"There is no room to save {path} ({os.strerror(error.errno)}), so nothing at that "
+            "path was changed. Free some space, or choose another disk.",
+        ) from error
 
 
 def check_writable(paths: Iterable[Path], *, overwrite: bool = False) -> None:
@@ -29,6 +79,7 @@ def check_writable(paths: Iterable[Path], *, overwrite: bool = False) -> None:
     """
     paths = list(paths)
     for path in paths:
+        real_path(path)
         if path.is_dir():
             raise IsADirectoryError(f"{path} is a folder, so it cannot be written as a file.")
         folder = next(parent for parent in path.absolute().parents if parent.exists())
@@ -63,20 +114,26 @@ def write_files(
     """
     check_writable(contents, overwrite=overwrite)
     with ExitStack() as drafts:
-        publishers = []
+        publishers = {}
         for path, content in contents.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            descriptor, publish = drafts.enter_context(_draft(path, 0o600 if private else 0o666))
-            publishers.append(publish)
-            with os.fdopen(os.dup(descriptor), "wb") as file:
-                if callable(content):
-                    content(file)
-                else:
-                    file.write(content.encode() if isinstance(content, str) else content)
-            os.fsync(descriptor)
+            with _needing_room(path):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                draft = _draft(path, 0o600 if private else 0o666)
+                descriptor, publishers[path] = drafts.enter_context(draft)
+                _fill(descriptor, content)
         check_writable(contents, overwrite=overwrite)  # Another run may have finished meanwhile.
-        for publish in publishers:
-            publish()
+        for path, publish in publishers.items():
+            with _needing_room(path):
+                publish()
+
+
+def _fill(descriptor: int, content: Content) -> None:
+    with os.fdopen(os.dup(descriptor), "wb") as file:
+        if callable(content):
+            content(file)
+        else:
+            file.write(content.encode() if isinstance(content, str) else content)
+    os.fsync(descriptor)
 
 
 @contextmanager

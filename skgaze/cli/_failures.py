@@ -44,6 +44,13 @@ def _with_options(message: str) -> str:
     return f"{message} On the command line, see {'; '.join(options)}." if options else message
 
 
+def _in_words(error: Exception) -> str:
+    """Leave out the number that Python puts before an error of the system."""
+    if not isinstance(error, OSError) or error.errno is None:
+        return str(error)
+    return str(error).removeprefix(f"[Errno {error.errno}] ")
+
+
 def _is_out_of_memory(error: BaseException | None) -> bool:
     if error is None or isinstance(error, click.ClickException):
         return False
@@ -86,5 +93,5 @@ class Commands(click.Group):
                 if _is_out_of_memory(error):
                     raise click.ClickException(_OUT_OF_MEMORY) from None
                 if isinstance(error, ValueError | OSError | ImportError):
-                    raise click.ClickException(_with_options(str(error))) from error
+                    raise click.ClickException(_with_options(_in_words(error))) from error
                 raise

@@ -1,6 +1,7 @@
 """Find metrics, detectors, readers and distributions by name."""
 
 import warnings
+from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, Literal, NamedTuple
@@ -73,12 +74,12 @@ def _claims() -> list[_Claim]:
     ]
 
 
-def resolve(kind: Kind, name: str) -> Any:
-    """Look up one object by name."""
+def resolve(kind: Kind, name: str, also_known: Iterable[str] = ()) -> Any:
+    """Look up one object by name. `also_known` are names that were registered elsewhere."""
     claims = [claim for claim in _claims() if claim.kind == kind]
     matches = [claim for claim in claims if claim.name == name]
     if not matches:
-        known = ", ".join(sorted({claim.name for claim in claims}))
+        known = ", ".join(sorted({claim.name for claim in claims}.union(also_known)))
         raise ValueError(
             f"Unknown {kind} {name!r}. The known ones are: {known}. Add your own with "
             f"skgaze.register_{kind}, or install the package that supplies it."

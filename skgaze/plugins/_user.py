@@ -68,7 +68,7 @@ class PluginUser(BaseEstimator):
             carried = getattr(self, "_carried", {})
             if choice in carried and choice not in run_time[self._kind]:
                 return cloudpickle.loads(carried[choice])
-            return resolve(self._kind, choice)
+            return resolve(self._kind, choice, carried)
         if not callable(choice) or isinstance(choice, type):
             raise TypeError(
                 f"{self._kind} must be a name, a function or a callable instance; got {choice!r}."

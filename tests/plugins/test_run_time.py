@@ -12,6 +12,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 import skgaze as sg
 from skgaze.evaluation import d_prime, measure_scorer
 from skgaze.plugins import resolve
+from skgaze.plugins._registry import run_time
 
 PATH = [[[0, 0], [3, 4]]]
 
@@ -169,3 +170,11 @@ def test_registration_refuses_what_would_fail_later():
 def test_built_ins_pickle_by_name(step):
     step._fit_plugin()
     assert b"cloudpickle" not in pickle.dumps(step)
+
+
+@pytest.mark.usefixtures("registered")
+def test_a_worker_lists_the_names_that_were_registered_elsewhere():
+    sent = pickle.dumps(sg.StepLengths(metric="mien"))
+    run_time["metric"].clear()
+    with pytest.raises(ValueError, match=r"Unknown metric 'mien'.* mine\b"):
+        pickle.loads(sent).fit(PATH)
