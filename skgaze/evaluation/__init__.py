@@ -3,6 +3,7 @@
 from ._claims import Claims as Claims
 from ._claims import as_score_table as as_score_table
 from ._claims import where_equal as where_equal
+from ._costs import cllr, min_cllr
 from ._durations import accuracy_by_duration
 from ._importance import feature_importance
 from ._intervals import Comparison, compare_models, confidence_interval
@@ -10,10 +11,13 @@ from ._measures import (
     cmc_curve,
     d_prime,
     equal_error_rate,
+    equal_error_threshold,
     error_rates,
+    errors_by_person,
     false_reject_rate,
     rank_k_accuracy,
 )
+from ._open_set import miss_rate, open_set_curve
 from ._quality import accuracy_by_noise, accuracy_by_rate
 from ._reliability import feature_reliability
 from ._scores import cross_val_score_matrix, measure_scorer, score_matrix
@@ -26,17 +30,23 @@ __all__ = [
     "accuracy_by_duration",
     "accuracy_by_noise",
     "accuracy_by_rate",
+    "cllr",
     "cmc_curve",
     "compare_models",
     "confidence_interval",
     "cross_val_score_matrix",
     "d_prime",
     "equal_error_rate",
+    "equal_error_threshold",
     "error_rates",
+    "errors_by_person",
     "false_reject_rate",
     "feature_importance",
     "feature_reliability",
     "measure_scorer",
+    "min_cllr",
+    "miss_rate",
+    "open_set_curve",
     "rank_k_accuracy",
     "score_matrix",
 ]

@@ -1,16 +1,23 @@
 """A matrix of scores, read as true and false claims of identity."""
 
+import math
+import warnings
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_consistent_length
 
+from .._checks import check_number
 from .._text import UNSEEN_PEOPLE
+from ..exceptions import DataWarning
+from ._pairs import pairs_as_table
 
 Floats = NDArray[np.float64]
+
+_ONE_SIDED = "Verification needs scores for both true and false claims."
 
 
 def as_score_table(y_true: ArrayLike, scores: ArrayLike) -> pd.DataFrame:
@@ -35,6 +42,7 @@ class Claims:
 
     scores: Floats
     true: NDArray[np.bool_]  # Where a probe meets its own observer.
+    false_ones: ClassVar[str] = "false claims"
 
     @classmethod
     def of(cls, y_true: ArrayLike, scores: ArrayLike) -> Self:
@@ -46,6 +54,14 @@ class Claims:
                 f"No observer in y_true is among the columns of the scores. {UNSEEN_PEOPLE}"
             )
         return cls(table.to_numpy(float), own[:, None] == np.arange(table.shape[1]))
+
+    @classmethod
+    def to_verify(cls, y_true: ArrayLike, scores: ArrayLike) -> Self:
+        """Do the same, or take a list of pairs."""
+        labels, table = pairs_as_table(y_true, scores)
+        if table is not scores and not labels.any():
+            raise ValueError(_ONE_SIDED)
+        return cls.of(labels, table)
 
     @property
     def false(self) -> NDArray[np.bool_]:
@@ -63,7 +79,7 @@ class Claims:
         true, false = self.scores[self.true], self.scores[self.false]
         true = true[~np.isnan(true)]
         if not len(true) or not len(false):
-            raise ValueError("Verification needs scores for both true and false claims.")
+            raise ValueError(_ONE_SIDED)
         return true, false
 
     def trade_off(self) -> tuple[Floats, Floats, Floats]:
@@ -85,6 +101,33 @@ class Claims:
 
         n_true = self.true.sum()
         return thresholds, accepted(false) / len(false), (n_true - accepted(true)) / n_true
+
+    def curve(self) -> tuple[Floats, Floats, Floats]:
+        """Give every score as a threshold, falling from infinity, and the two rates there."""
+        largest = np.finfo(float).max / 2
+        true, false = (np.sort(side).clip(-largest, largest) for side in self.scored())
+        thresholds = np.unique(np.concatenate([true, false, [np.inf]]))[::-1]
+        right, wrong = (len(side) - side.searchsorted(thresholds) for side in (true, false))
+        n_true = self.true.sum()
+        return thresholds, wrong / len(false), (n_true - right) / n_true
+
+    def checked_limit(self, limit: float, name: str) -> float:
+        """Check a limit on the false accepts, and warn if the data is too small to show it."""
+        check_number(limit, name, 0, 1, closed="both")
+        if 0 < limit < 1 and (count := self.false.sum()) < cases_needed(limit):
+            warnings.warn(
+                f"Too few {self.false_ones} for {name}={limit:g}: there are {count:,}, and it "
+                f"takes at least {cases_needed(limit):,} to show so low a rate. Give more, or "
+                "raise the limit.",
+                DataWarning,
+                stacklevel=3,
+            )
+        return limit
+
+
+def cases_needed(rate: float) -> int:
+    """Give the fewest cases that bound a rate with 95% confidence if none errs (rule of three)."""
+    return math.ceil(round(3 / rate, 6))
 
 
 def within_rank(better: NDArray[Any], tied: NDArray[Any], k: int) -> Floats:

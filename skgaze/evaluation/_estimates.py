@@ -1,6 +1,6 @@
 """A measure with its interval, from counts made once for each person."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
@@ -11,9 +11,10 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_scalar
 
-from .._checks import check_number
 from ._claims import Claims, Floats, rejects_within, where_equal, within_rank
-from ._measures import equal_error_rate, false_reject_rate, rank_k_accuracy
+from ._costs import cllr, min_cllr
+from ._measures import d_prime, equal_error_rate, false_reject_rate, rank_k_accuracy
+from ._open_set import Searches, miss_rate
 from ._rates import Rate, critical_value
 
 _ANGLES = np.linspace(0, 2 * np.pi, 24, endpoint=False)[:, None]
@@ -68,6 +69,10 @@ def estimate_rate(
         return _equal_errors(Claims.of(y_true, table), people, z, **keywords)
     if measure is false_reject_rate:
         return _false_rejects(Claims.of(y_true, table), people, z, **keywords)
+    if measure is miss_rate:
+        return _misses(Searches.of(y_true, table), people, z, **keywords)
+    if measure in (d_prime, cllr, min_cllr):
+        return None
     counts = _counts_behind(partial(measure, **keywords), y_true, table, people)
     return None if counts is None else _share(counts, np.bincount(people.of_probes), z)
 
@@ -110,19 +115,39 @@ def _share(hits: NDArray[Any], counts: NDArray[Any], z: float) -> Estimate:
 
 
 def _equal_errors(claims: Claims, people: People, z: float) -> Estimate:
-    return _on_trade_off(claims, people, z, where_equal, np.maximum)
+    return _on_trade_off(claims, claims.trade_off(), people, z, where_equal, np.maximum)
 
 
 def _false_rejects(
     claims: Claims, people: People, z: float, *, false_accept_rate: float = 0.01
 ) -> Estimate:
-    limit = check_number(false_accept_rate, "false_accept_rate", 0, 1, closed="both")
-    read = partial(rejects_within, limit=limit)
-    return _on_trade_off(claims, people, z, read, lambda accepts, _: np.abs(accepts - limit))
+    limit = claims.checked_limit(false_accept_rate, "false_accept_rate")
+    return rejects_at(claims, people, z, [limit])[0]
+
+
+def _misses(
+    searches: Searches, people: People, z: float, *, stranger_rate: float = 0.01
+) -> Estimate:
+    limit = searches.checked_limit(stranger_rate, "stranger_rate")
+    return rejects_at(searches, people, z, [limit])[0]
+
+
+def rejects_at(claims: Claims, people: People, z: float, limits: Iterable[float]) -> list[Estimate]:
+    """Estimate the false rejects at each limit on the false accepts."""
+    if isinstance(claims, Searches):  # Its two columns are not people.
+        people = People(people.of_probes, None)
+    on_trade_off = partial(_on_trade_off, claims, claims.trade_off(), people, z)
+
+    def at(limit: float) -> Estimate:
+        read = partial(rejects_within, limit=limit)
+        return on_trade_off(read, lambda accepts, _: np.abs(accepts - limit))
+
+    return list(map(at, limits))
 
 
 def _on_trade_off(
     claims: Claims,
+    trade_off: tuple[Floats, Floats, Floats],
     people: People,
     z: float,
     read: Callable[[Floats, Floats], float],
@@ -132,8 +157,9 @@ def _on_trade_off(
 
     How the errors cluster is measured at the threshold with the least ``distance``.
     """
-    thresholds, accepts, rejects = claims.trade_off()
-    accepted = claims.scores >= thresholds[distance(accepts[2::2], rejects[2::2]).argmin()]
+    thresholds, accepts, rejects = trade_off
+    nearest = distance(accepts[2::2], rejects[2::2]).argsort(kind="stable")[:1]
+    accepted = claims.scores >= thresholds[nearest].min(initial=np.inf)
     true, false = claims.true, claims.false
     rejecting = Rate.of_probes(
         people.total((true & ~accepted).any(axis=1)), people.total(true.any(axis=1))

@@ -1,5 +1,6 @@
 """Confidence intervals over observers, for one model and for the difference between two."""
 
+import warnings
 from functools import partial
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -12,10 +13,17 @@ from sklearn.utils import check_consistent_length, check_scalar
 from .._checks import check_number
 from .._random import Seed, generator
 from .._text import listing
-from ._bootstrap import percentile_interval, resampled
-from ._claims import as_score_table
-from ._estimates import Estimate, People, estimate_rate
+from ..exceptions import DataWarning
+from ._bootstrap import on_draws, percentile_interval
+from ._claims import Claims, Floats, as_score_table
+from ._costs import cllr, min_cllr
+from ._estimates import Estimate, People, estimate_rate, rejects_at
+from ._measures import d_prime, equal_error_rate, false_reject_rate
+from ._pairs import pairs_as_table
+from ._rates import critical_value
 from ._scores import Measure
+
+_TAKE_PAIRS = (equal_error_rate, false_reject_rate, d_prime, cllr, min_cllr)
 
 
 class Comparison(NamedTuple):
@@ -52,10 +60,12 @@ def confidence_interval(
     """Bound what a measure would be on other people like these.
 
     One person's probes are not independent, so the interval follows from how much people differ.
-    Rates (`rank_k_accuracy`, `equal_error_rate`, `false_reject_rate`, and any measure of your own
-    that is a share of the probes) get Wilson's interval at the number of independent probes that
-    the data is worth. It needs no resampling, and has a width even with no errors. Any other
-    measure is bootstrapped over people. The number of candidates stays as it is.
+    Rates (`rank_k_accuracy`, `equal_error_rate`, `false_reject_rate`, `miss_rate`, and any measure
+    of your own that is a share of the probes) get Wilson's interval at the number of independent
+    probes that the data is worth. With few people or few errors that number is hard to see, so it
+    leans towards a correlation of 0.3 between one person's errors. The interval thus needs no
+    resampling, and has a width even with no errors. Any other measure is bootstrapped over people.
+    The number of candidates stays as it is.
 
     Parameters
     ----------
@@ -66,7 +76,8 @@ def confidence_interval(
     scores : DataFrame or array-like of shape (n_probes, n_observers)
         As for the measure.
     observers : array-like of shape (n_probes,), optional
-        Who gave each probe, if `y_true` is something else, such as a diagnosis or a task.
+        Who gave each probe, if `y_true` is something else, such as a diagnosis or the labels of
+        pairs. Pairs without it are taken as independent, with a warning.
     confidence_level : float, default=0.95
         How often such an interval should hold the true value.
     n_resamples : int, default=1000
@@ -104,13 +115,11 @@ def confidence_interval(
     """
     _check(confidence_level, n_resamples)
     measure, keywords = _unwrapped(measure, keywords)
-    table, y = as_score_table(y_true, scores), np.asarray(y_true)
-    people = _people(y, table, observers)
+    y, (table,), people = read_scores(y_true, [scores], observers, pairs=measure in _TAKE_PAIRS)
     if estimate := estimate_rate(measure, y, table, people, confidence_level, keywords):
         return estimate.low, estimate.high
-    draws = generator(random_state).integers(len(people), size=(n_resamples, len(people)))
-    values = resampled(measure, y, table, people, draws, keywords)
-    return percentile_interval(values, len(people), confidence_level)
+    on_draw, rng = on_draws(measure, y, table, people, keywords), generator(random_state)
+    return percentile_interval(on_draw, len(people), n_resamples, rng, confidence_level)
 
 
 def compare_models(
@@ -139,7 +148,8 @@ def compare_models(
     first, second : DataFrame or array-like of shape (n_probes, n_observers)
         Each model's scores, for the same probes in the same order and for the same candidates.
     observers : array-like of shape (n_probes,), optional
-        Who gave each probe, if `y_true` is something else, such as a diagnosis or a task.
+        Who gave each probe, if `y_true` is something else, such as a diagnosis or the labels of
+        pairs. Pairs without it are taken as independent, with a warning.
     confidence_level : float, default=0.95
         How often such an interval should hold the true difference.
     n_resamples : int, default=1000
@@ -175,22 +185,54 @@ def compare_models(
     """
     _check(confidence_level, n_resamples)
     measure, keywords = _unwrapped(measure, keywords)
-    y, tables = np.asarray(y_true), [as_score_table(y_true, scores) for scores in (first, second)]
-    if len(odd := tables[0].columns.symmetric_difference(tables[1].columns)):
-        raise ValueError(
-            f"The models must score the same candidates, but only one has {listing(odd)}."
-        )
-    tables[1] = tables[1][tables[0].columns]
-    people = _people(y, tables[0], observers)
+    y, tables, people = read_scores(
+        y_true, [first, second], observers, pairs=measure in _TAKE_PAIRS
+    )
     one, other = (estimate_rate(measure, y, t, people, confidence_level, keywords) for t in tables)
     if one and other:
         return _difference(one, other)
-    draws = generator(random_state).integers(len(people), size=(n_resamples, len(people)))
-    ours, theirs = (resampled(measure, y, table, people, draws, keywords) for table in tables)
     a, b = (float(measure(y, table, **keywords)) for table in tables)
-    return Comparison(
-        a, b, a - b, *percentile_interval(ours - theirs, len(people), confidence_level)
+    ours, theirs = (on_draws(measure, y, table, people, keywords) for table in tables)
+    interval = percentile_interval(
+        lambda drawn: ours(drawn) - theirs(drawn),
+        len(people),
+        n_resamples,
+        generator(random_state),
+        confidence_level,
     )
+    return Comparison(a, b, a - b, *interval)
+
+
+def reject_band(
+    claims: Claims, people: People, limits: Floats, confidence_level: float
+) -> tuple[Floats, Floats]:
+    """Give the intervals of the false rejects at many limits on the false accepts."""
+    check_number(confidence_level, "confidence_level", 0, 1)
+    estimates = rejects_at(claims, people, critical_value(confidence_level, len(people)), limits)
+    return np.array([each.low for each in estimates]), np.array([each.high for each in estimates])
+
+
+def read_scores(
+    y_true: ArrayLike, models: list[Any], observers: ArrayLike | None, *, pairs: bool
+) -> tuple[NDArray[Any], list[pd.DataFrame], People]:
+    """Give the labels, each model's table with the same columns, and the people behind them."""
+    read = [pairs_as_table(y_true, scores) if pairs else (y_true, scores) for scores in models]
+    tables = [as_score_table(*each) for each in read]
+    if len(odd := tables[0].columns.symmetric_difference(tables[-1].columns)):
+        raise ValueError(
+            f"The models must score the same candidates, but only one has {listing(odd)}."
+        )
+    tables[1:] = [table.reindex(columns=tables[0].columns) for table in tables[1:]]
+    y = np.asarray(read[0][0])
+    if observers is None and read[0][1] is not models[0]:
+        warnings.warn(
+            "The interval takes the pairs as independent, so it is too narrow if people are in "
+            "several. Pass observers=, with the person of each pair's probe.",
+            DataWarning,
+            stacklevel=3,
+        )
+        return y, tables, People(np.arange(len(y)), None)
+    return y, tables, _people(y, tables[0], observers)
 
 
 def _difference(a: Estimate, b: Estimate) -> Comparison:

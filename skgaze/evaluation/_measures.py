@@ -7,12 +7,10 @@ from numbers import Integral
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
-from sklearn.metrics import roc_curve
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_scalar
 
-from .._checks import check_number
-from ._claims import Claims, rejects_within, where_equal, within_rank
+from ._claims import Claims, as_score_table, rejects_within, where_equal, within_rank
 
 
 def cmc_curve(y_true: ArrayLike, scores: ArrayLike) -> pd.Series:
@@ -84,10 +82,12 @@ def error_rates(y_true: ArrayLike, scores: ArrayLike) -> pd.DataFrame:
 
     Parameters
     ----------
-    y_true : array-like of shape (n_probes,)
-        The observer of each probe.
-    scores : DataFrame or array-like of shape (n_probes, n_observers)
-        As for `cmc_curve`.
+    y_true : array-like of shape (n_probes,) or (n_pairs,)
+        The observer of each probe. For a list of pairs, True where both sides are one person.
+        1 and 0 work too, with a warning if they could be the two classes of a classifier.
+    scores : DataFrame or array-like of shape (n_probes, n_observers) or (n_pairs,)
+        A matrix as for `cmc_curve`, or one score for each pair. With two other labels, one column
+        is scikit-learn's ``decision_function``, which speaks for the second in sorted order.
 
     Returns
     -------
@@ -104,21 +104,8 @@ def error_rates(y_true: ArrayLike, scores: ArrayLike) -> pd.DataFrame:
     Martin, A., Doddington, G., Kamm, T., Ordowski, M. and Przybocki, M. (1997). The DET curve in
     assessment of detection task performance. Eurospeech 1997.
     """
-    claims = Claims.of(y_true, scores)
-    true, false = claims.scored()
-    largest = np.finfo(float).max / 2
-    values = np.concatenate([true, false]).clip(-largest, largest)
-    accepted, recognised, thresholds = roc_curve(
-        np.arange(len(values)) < len(true), values, drop_intermediate=False
-    )
-    scored_share = len(true) / claims.true.sum()
-    return pd.DataFrame(
-        {
-            "threshold": thresholds,
-            "false_accept_rate": accepted,
-            "false_reject_rate": 1 - recognised * scored_share,
-        }
-    )
+    columns = ["threshold", "false_accept_rate", "false_reject_rate"]
+    return pd.DataFrame(dict(zip(columns, Claims.to_verify(y_true, scores).curve(), strict=True)))
 
 
 def equal_error_rate(y_true: ArrayLike, scores: ArrayLike) -> float:
@@ -126,10 +113,10 @@ def equal_error_rate(y_true: ArrayLike, scores: ArrayLike) -> float:
 
     Parameters
     ----------
-    y_true : array-like of shape (n_probes,)
-        The observer of each probe.
-    scores : DataFrame or array-like of shape (n_probes, n_observers)
-        As for `cmc_curve`.
+    y_true : array-like of shape (n_probes,) or (n_pairs,)
+        The observer of each probe, or whether each pair is of one person.
+    scores : DataFrame or array-like of shape (n_probes, n_observers) or (n_pairs,)
+        As for `error_rates`.
 
     Returns
     -------
@@ -138,11 +125,101 @@ def equal_error_rate(y_true: ArrayLike, scores: ArrayLike) -> float:
 
     See Also
     --------
+    equal_error_threshold : The threshold at which it is reached.
     false_reject_rate : The errors at a stricter threshold.
     confidence_interval : How sure the figure is.
+
+    Examples
+    --------
+    >>> from skgaze.evaluation import equal_error_rate
+    >>> equal_error_rate([1, 0, 0, 1, 0], [0.9, 0.1, 0.3, 0.8, 0.2])  # Five pairs.
+    0.0
     """
-    _, accepts, rejects = Claims.of(y_true, scores).trade_off()
+    _, accepts, rejects = Claims.to_verify(y_true, scores).trade_off()
     return where_equal(accepts, rejects)
+
+
+def equal_error_threshold(y_true: ArrayLike, scores: ArrayLike) -> float:
+    """Find the threshold at which false accepts and false rejects are nearest to equal.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_probes,) or (n_pairs,)
+        The observer of each probe, or whether each pair is of one person.
+    scores : DataFrame or array-like of shape (n_probes, n_observers) or (n_pairs,)
+        As for `error_rates`.
+
+    Returns
+    -------
+    float
+        The lowest score to accept.
+
+    See Also
+    --------
+    equal_error_rate : The rate of errors there.
+
+    Examples
+    --------
+    >>> from skgaze.evaluation import equal_error_threshold
+    >>> equal_error_threshold([1, 0, 0, 1, 0], [0.9, 0.1, 0.3, 0.8, 0.2])
+    0.8
+    """
+    thresholds, accepts, rejects = Claims.to_verify(y_true, scores).curve()
+    return float(thresholds[1 + np.abs(accepts - rejects)[1:].argmin()])
+
+
+def errors_by_person(
+    y_true: ArrayLike, scores: ArrayLike, *, threshold: float | None = None
+) -> pd.DataFrame:
+    """Compute each person's errors of verification, to see whether a few people make most of them.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_probes,)
+        The observer of each probe.
+    scores : DataFrame or array-like of shape (n_probes, n_observers)
+        As for `cmc_curve`.
+    threshold : float, optional
+        The lowest score to accept; by default `equal_error_threshold`.
+
+    Returns
+    -------
+    DataFrame
+        Indexed by observer: ``n_probes``; ``false_reject_rate``, of their own claims;
+        ``false_accept_rate``, of others' claims to be them; and ``impostor_rate``, of their claims
+        to be others. A rate is NaN for someone with no such claim.
+
+    See Also
+    --------
+    skgaze.plots.plot_errors_by_person : Draws the table.
+    """
+    if np.ndim(scores) == 1:
+        raise ValueError(
+            "Errors by person need a column of scores for each observer; got one list."
+        )
+    table, observers = as_score_table(y_true, scores), np.asarray(y_true)
+    claims = Claims.of(observers, table)
+    if threshold is None:
+        threshold = equal_error_threshold(observers, table)
+    accepted, false = claims.scores >= threshold, claims.false
+
+    def by_probe(marked: NDArray[np.bool_]) -> pd.Series:
+        return pd.Series(marked.sum(axis=1)).groupby(observers).sum()
+
+    def by_column(marked: NDArray[np.bool_]) -> pd.Series:
+        return pd.Series(marked.sum(axis=0), table.columns)
+
+    rates = pd.DataFrame(
+        {
+            "false_reject_rate": by_probe(claims.true & ~accepted) / by_probe(claims.true),
+            "false_accept_rate": by_column(false & accepted) / by_column(false),
+            "impostor_rate": by_probe(false & accepted) / by_probe(false),
+        }
+    )
+    rates.insert(
+        0, "n_probes", pd.Series(observers).value_counts().reindex(rates.index, fill_value=0)
+    )
+    return rates.rename_axis("observer")
 
 
 def false_reject_rate(
@@ -152,12 +229,13 @@ def false_reject_rate(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_probes,)
-        The observer of each probe.
-    scores : DataFrame or array-like of shape (n_probes, n_observers)
-        As for `cmc_curve`.
+    y_true : array-like of shape (n_probes,) or (n_pairs,)
+        The observer of each probe, or whether each pair is of one person.
+    scores : DataFrame or array-like of shape (n_probes, n_observers) or (n_pairs,)
+        As for `error_rates`.
     false_accept_rate : float, default=0.01
-        The limit, as a share of the false claims.
+        The limit, as a share of the false claims. With fewer than ``3 / false_accept_rate`` of
+        those, even no error would not show so low a rate, and there is a warning.
 
     Returns
     -------
@@ -168,9 +246,10 @@ def false_reject_rate(
     --------
     error_rates : Both rates at every threshold.
     """
-    check_number(false_accept_rate, "false_accept_rate", 0, 1, closed="both")
-    _, accepts, rejects = Claims.of(y_true, scores).trade_off()
-    return rejects_within(accepts, rejects, false_accept_rate)
+    claims = Claims.to_verify(y_true, scores)
+    _, accepts, rejects = claims.trade_off()
+    limit = claims.checked_limit(false_accept_rate, "false_accept_rate")
+    return rejects_within(accepts, rejects, limit)
 
 
 def d_prime(y_true: ArrayLike, scores: ArrayLike) -> float:
@@ -178,10 +257,10 @@ def d_prime(y_true: ArrayLike, scores: ArrayLike) -> float:
 
     Parameters
     ----------
-    y_true : array-like of shape (n_probes,)
-        The observer of each probe.
-    scores : DataFrame or array-like of shape (n_probes, n_observers)
-        As for `cmc_curve`. Claims with no score are not counted.
+    y_true : array-like of shape (n_probes,) or (n_pairs,)
+        The observer of each probe, or whether each pair is of one person.
+    scores : DataFrame or array-like of shape (n_probes, n_observers) or (n_pairs,)
+        As for `error_rates`. Claims with no score are not counted.
 
     Returns
     -------
@@ -198,6 +277,6 @@ def d_prime(y_true: ArrayLike, scores: ArrayLike) -> float:
     Daugman, J. (2000). Biometric decision landscapes. Technical Report 482, University of
     Cambridge Computer Laboratory.
     """
-    true, false = Claims.of(y_true, scores).scored()
+    true, false = Claims.to_verify(y_true, scores).scored()
     with np.errstate(divide="ignore", invalid="ignore"):
         return float((true.mean() - false.mean()) / np.sqrt((true.var() + false.var()) / 2))

@@ -12,7 +12,9 @@ from sklearn.pipeline import Pipeline
 
 from .._text import UNSEEN_PEOPLE
 from ..model_selection import DisjointKFold
+from ._costs import cllr, min_cllr
 from ._measures import equal_error_rate, false_reject_rate
+from ._open_set import miss_rate
 
 Measure = Callable[..., float]
 
@@ -158,7 +160,7 @@ def measure_scorer(
     measure : callable
         ``(y_true, scores) -> float``, such as `rank_k_accuracy` or `equal_error_rate`.
     greater_is_better : bool, optional
-        If false, the measure is negated. By default the two error rates are.
+        If false, the measure is negated. By default the error rates and the costs are.
     **keywords : dict
         For the measure, such as ``k=5``.
 
@@ -182,7 +184,13 @@ def sign_of(measure: Measure, greater_is_better: bool | None) -> int:
     """Give the factor after which a greater value is better."""
     if greater_is_better is None:
         plain = measure.func if isinstance(measure, partial) else measure
-        greater_is_better = plain not in (equal_error_rate, false_reject_rate)
+        greater_is_better = plain not in (
+            equal_error_rate,
+            false_reject_rate,
+            miss_rate,
+            cllr,
+            min_cllr,
+        )
     return 1 if greater_is_better else -1
 
 

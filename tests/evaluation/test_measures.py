@@ -15,6 +15,8 @@ from sklearn.pipeline import make_pipeline
 import skgaze as sg
 from skgaze import evaluation as ev
 
+pytestmark = pytest.mark.filterwarnings("ignore:Too few false claims")
+
 
 def gaussian_scores(separation, n_probes=4000, n_observers=10, seed=0):
     y = np.arange(n_probes) % n_observers
