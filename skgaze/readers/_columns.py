@@ -7,6 +7,9 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
+_EXAMPLES = {2: "a pair such as (0.5, 0.25)", 3: "a vector such as (0.6, 0.0, 0.8)"}
+_COMPONENT = r"([-+]?(?:\d+\.?\d*(?:e[-+]?\d+)?|nan))"
+
 
 def relabel(column: pd.Series, names: Any) -> pd.Series:
     """Give each category of a column a new name, or None. Several may get the same."""
@@ -31,6 +34,24 @@ def as_floats(column: pd.Series) -> pd.Series:
     written = column.cat.categories.astype(str).str.replace(",", ".")
     values = np.append(pd.to_numeric(written.to_numpy(object), errors="coerce"), np.nan)
     return pd.Series(values[column.cat.codes], column.index)
+
+
+def as_vectors(column: pd.Series, length: int) -> np.ndarray:
+    """Take apart text cells such as ``(0.5, 0.25)``. An empty cell gives NaN."""
+    pattern = r"(?i)^[(\[]\s*" + r"(?:\s*[,;]\s*|\s+)".join([_COMPONENT] * length) + r"\s*[)\]]$"
+    cells = pd.Series(column.cat.categories, dtype=object)
+    parts = cells.str.extract(pattern)
+    if (odd := parts[0].isna()).any():  # With a decimal comma, it is (0,5, 0,25).
+        pointed = cells[odd].str.replace(r"(?<=\d),(?=\d)", ".", regex=True)
+        parts[odd] = pointed.str.extract(pattern)
+        unreadable = column[column.isin(cells[parts[0].isna()])]
+        if len(unreadable):
+            raise ValueError(
+                f"Line {unreadable.index[0]} has {unreadable.iloc[0]!r}, where "
+                f"{_EXAMPLES[length]} belongs."
+            )
+    values = parts.to_numpy(object, na_value=np.nan).astype(float)
+    return np.vstack([values, np.full(length, np.nan)])[column.cat.codes]
 
 
 def as_flags(column: pd.Series, valid: Sequence[str], invalid: Sequence[str]) -> pd.Series:

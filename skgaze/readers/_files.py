@@ -15,6 +15,7 @@ from unicodedata import normalize
 
 import pandas as pd
 
+from .._files import real_path
 from ..containers import is_store
 from ._options import ReadOptions
 from ._source import Location, Source, UnknownFormatError, check_size
@@ -80,7 +81,7 @@ def sources_in(
                 if is_store(child):
                     continue
                 _refuse_copies(child, options)
-                if child.is_symlink() and path.resolve().is_relative_to(os.path.realpath(child)):
+                if child.is_symlink() and real_path(path).is_relative_to(os.path.realpath(child)):
                     raise UnknownFormatError("It is a link to a folder that holds it.")
                 if child.exists() and not (child.is_dir() or child.is_file()):
                     raise UnknownFormatError("It is no regular file.")
@@ -179,7 +180,8 @@ def compile_pattern(pattern: str | None) -> re.Pattern[str]:
         if piece == "*":
             expression += "[^/]*"
         elif piece == f"{{{name}}}" and name.isidentifier():
-            expression += f"(?P={name})" if name in seen else f"(?P<{name}>[^/]+?)"
+            field = f"(?P={name})" if name in seen else rf"(?P<{name}>[^/\s][^/]*?)"
+            expression += rf"\s*{field}\s*"  # As in a table, spaces around a name do not count.
             seen.add(name)
         elif "{" in piece or "}" in piece:
             raise ValueError(f"Write the fields of pattern as {{observer}}; got {pattern!r}.")
@@ -193,7 +195,7 @@ def short_names(sources: list[Source]) -> list[str]:
     paths = [
         (
             *parts_of(source.path)[:-1],
-            PurePath(parts_of(source.path)[-1].removesuffix(".gz")).stem,
+            PurePath(parts_of(source.path)[-1].removesuffix(".gz")).stem.strip(),
             *filter(None, [source.sheet]),
         )
         for source in sources

@@ -59,10 +59,11 @@ def read(
         A regular expression for the tracker's messages that name a stimulus, which is its
         first group, or else the whole match.
     unit : {"px", "deg", "normalized", "rad"}, optional
-        The unit of positions in files that state none; by default pixels. Radians become degrees.
+        The unit of positions in files that state none, or whose numbers belie the one that they
+        state; by default pixels. Radians become degrees.
     window_unit : {"pix", "deg", "norm", "height", "cm"}, optional
         The unit of the PsychoPy window, which ioHub and psychopy_tobii_controller files do not
-        state.
+        state. ``height`` needs a resolution, and ``cm`` also `screen_mm`.
     time_unit : {"s", "ms", "us", "ns", "ticks"}, optional
         The unit of timestamps; by default the file's, or else milliseconds. A tick is 100 ns.
     sampling_rate : float, optional
@@ -74,7 +75,7 @@ def read(
     distance_mm : float, optional
         The viewing distance, likewise.
     min_confidence : float, default=0.6
-        Samples below this confidence are lost, in Pupil Core exports and tidy tables.
+        Samples below this confidence are lost, in Pupil Core exports, XDF and tidy tables.
     encoding : str, default="utf-8-sig"
         The encoding of text files. The default also opens UTF-16 with a byte order mark.
     decimal : {".", ","}, optional

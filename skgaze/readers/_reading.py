@@ -15,6 +15,7 @@ from typing import Any
 import pandas as pd
 from tqdm import tqdm
 
+from .._files import real_path
 from .._text import listing
 from ..containers import Recordings
 from ..exceptions import PluginWarning
@@ -33,6 +34,10 @@ from ._unknown import why_unknown
 OBSERVER_NOTE = (
     "No observer is named, so each file counts as one. If an observer has several files, set "
     "pattern, such as '{observer}/{stimulus}.asc'."
+)
+_WINDOWS_NOTE = (
+    "The browser windows differ in size, so the recordings get no screen. A difference in size "
+    "may pass for a difference between people."
 )
 # A malformed file can also trip a reader, or its library, in a way that it does not foresee.
 _FILE_FAULTS = (ValueError, OSError, LookupError, TypeError, AttributeError, ArithmeticError)
@@ -70,6 +75,7 @@ class Reading:
             for path in paths:
                 self._add(path, archives)
         self._finish()
+        self._forget_windows()
         try:
             sets = [self._join(self.files)]
         except ValueError:
@@ -81,7 +87,7 @@ class Reading:
 
     def _add(self, path: Path, archives: ExitStack) -> None:
         """Read a path. A bad file in it is set down as skipped, unless no file is good."""
-        if not path.exists():
+        if not real_path(path).exists():
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
         unread: list[Unread] = []
         sources = list(sources_in(path, self.options, archives, unread))
@@ -154,6 +160,17 @@ class Reading:
                 self.guessed.append(name)
                 if len(self.files) > 1:
                     file.source.notes.append(OBSERVER_NOTE)
+
+    def _forget_windows(self) -> None:
+        """Keep the browser windows of a web study from barring the join, as screens would."""
+        if len({file.recordings.screen for file in self.files}) == 1:
+            return
+        for file in self.files:
+            screen = file.recordings.screen
+            is_window = getattr(self.readers[file.format], "states_window", False)
+            if is_window and screen and not screen.has_geometry:
+                file.recordings = file.recordings.replace(screen=None)
+                file.source.notes.append(_WINDOWS_NOTE)
 
     def _companions(self, files: Iterable[File]) -> list[str]:
         used = [self.readers[name] for name in {file.format for file in files}]

@@ -11,7 +11,7 @@ from ._eyes import SIDES, choose_gaze
 from ._loss import placeholders
 from ._options import ReadOptions
 from ._time_base import unstated_time_unit, without_stopped_clock, without_stray_text
-from ._units import doubts_about
+from ._units import doubts_about, true_unit
 
 _GAZE_COLUMNS = tuple(
     prefix + name for prefix in ("", "left_", "right_") for name in ("x", "y", "valid", "label")
@@ -64,12 +64,7 @@ def assemble(samples: Samples, options: ReadOptions, notes: list[str]) -> Record
     if frame.empty:
         raise ValueError("It has no gaze samples.")
     frame = without_stopped_clock(without_stray_text(frame, notes), notes)
-    unit = samples.unit or options.unit or "px"
-    if options.unit not in (None, unit):
-        notes.append(
-            f"The positions are stated to be in {unit}, so the unit {options.unit} is not applied. "
-            "Recordings.to_unit converts."
-        )
+    unit = true_unit(frame, samples.unit, options.unit, notes) or options.unit or "px"
     screen = options.screen_for(samples.screen)
     # Where 0/0 lies inside the screen, it is a position like any other.
     centred = unit in ("deg", "rad") or all(samples.origin)

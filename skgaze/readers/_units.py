@@ -5,10 +5,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._text import listing
+from ._loss import placeholders
 
 _LOOKED_AT = 2000
 _FEWEST = 30
 _WORDS = {"px": "pixels", "deg": "degrees", "normalized": "fractions of the screen"}
+# No gaze lies mostly beyond these bounds, also where a unit's range starts at 0.
+_LARGEST = {"normalized": 10, "deg": 360, "rad": 7}
 # The note for each pair of a unit that was assumed and one that the numbers suggest.
 DOUBTS: dict[tuple[str, str | None], str] = {
     (taken, seen): f"The positions are taken as {_WORDS[taken]}, but look like {words}. If so, "
@@ -27,9 +30,13 @@ def is_direction(vectors: NDArray[np.float64]) -> bool:
     return bool(given.any() and np.mean(np.abs(lengths[given] - 1) < 0.02) > 0.95)
 
 
-def directions_to_degrees(frame: pd.DataFrame, prefix: str) -> None:
+def directions_to_degrees(frame: pd.DataFrame, prefix: str, *, any_length: bool = False) -> None:
     """Replace one gaze's x, y and z by its azimuth and elevation. No direction is lost."""
     vectors = frame[[prefix + axis for axis in "xyz"]].to_numpy(float, copy=True)
+    if any_length and not is_direction(vectors):
+        # Three equal numbers, such as 0 or -1, are how a lost direction is written.
+        vectors[(vectors == vectors[:, :1]).all(axis=1)] = np.nan
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     lengths = np.linalg.norm(vectors, axis=1)
     given = np.abs(lengths - 1) < 0.1
     vectors[~given] = np.nan
@@ -57,6 +64,59 @@ def apparent_unit(positions: NDArray[np.float64]) -> str | None:
     if extent < 1.2 and np.all(np.median(points, axis=0) > 0.1):
         return "normalized"
     return "deg" if extent < 45 else None
+
+
+def true_unit(
+    frame: pd.DataFrame, stated: str | None, given: str | None, notes: list[str]
+) -> str | None:
+    """Give the unit that a file states, unless its numbers belie it. Then the user's decides."""
+    if stated is None or stated == given:
+        return stated
+    points = _some_positions(frame)
+    belied = _belies(points, stated)
+    if given is None:
+        if belied and stated == "normalized" and np.quantile(np.abs(points), 0.9) > 100:
+            notes.append(
+                "The positions are stated to be fractions of the screen, but run into the "
+                "hundreds, so they are read as pixels. If they are something else, set unit."
+            )
+            return "px"
+        if belied:
+            notes.append(
+                f"The positions are stated to be in {stated}, but the size of the numbers does not "
+                "fit that. Set unit to say what they are."
+            )
+        return stated
+    # Fractions near an edge look like degrees, and degrees near one point like fractions.
+    if belied or ({stated, given} == {"px", "deg"} and apparent_unit(points) == given):
+        return given
+    notes.append(
+        f"The positions are stated to be in {stated}, so the unit {given} is not applied. "
+        "Recordings.to_unit converts."
+    )
+    return stated
+
+
+def _belies(points: NDArray[np.float64], unit: str) -> bool:
+    if unit == "px" or not len(points):
+        return apparent_unit(points) == "normalized"
+    small, large = np.sort(np.median(np.abs(points), axis=0))
+    return bool(small > _LARGEST[unit] or large > max(100, _LARGEST[unit]))
+
+
+def _some_positions(frame: pd.DataFrame) -> NDArray[np.float64]:
+    """Give evenly spread valid positions of each gaze."""
+    rows, found = slice(None, None, max(1, len(frame) // _LOOKED_AT)), [np.empty((0, 2))]
+    for prefix in ("", "left_", "right_"):
+        if f"{prefix}x" in frame and f"{prefix}y" in frame:
+            x, y = (
+                frame[prefix + axis].iloc[rows].to_numpy(float, na_value=np.nan) for axis in "xy"
+            )
+            valid = np.isfinite(x + y) & ~placeholders(x, y, False, None)
+            if flag := next((name for name in (f"{prefix}valid", "valid") if name in frame), None):
+                valid &= frame[flag].iloc[rows].to_numpy(bool)
+            found.append(np.column_stack([x, y])[valid])
+    return np.concatenate(found)
 
 
 def doubts_about(

@@ -233,3 +233,16 @@ def test_a_file_that_trips_its_reader_does_not_stop_the_folder(write, tmp_path):
     write("b.txt", ["1"])
     with pytest.warns(DataWarning, match=r"b\.txt: Its reader failed on it \(KeyError"):
         assert len(sg.read(tmp_path, format=Careless())) == 1
+
+
+@pytest.mark.parametrize("pattern", ["{observer}_{session}.csv", "{observer}/*.csv"])
+def test_spaces_around_a_name_in_a_path_do_not_count(write, tmp_path, pattern):
+    for name in ("Bob Lee /Bob Lee _1.csv", "Bob Lee/ Bob Lee_2.csv"):
+        write(name, ["x,y", "500,400"])
+    assert sg.read(tmp_path, pattern=pattern).metadata["observer"].tolist() == ["Bob Lee"] * 2
+
+
+def test_a_loop_of_links_is_named(tmp_path):
+    (tmp_path / "a.csv").symlink_to("a.csv")
+    with pytest.raises(OSError, match="loop of symbolic links"):
+        sg.read(tmp_path / "a.csv")

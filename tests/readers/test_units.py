@@ -95,3 +95,41 @@ def test_two_parts_of_a_direction_do_not_pass_for_pixels(write):
 def test_yaw_and_pitch_are_the_gaze_where_they_are_called_so(write, xs):
     recordings = sg.read(write("a.csv", ["yaw,gaze_yaw_deg,gaze_pitch_deg", "7,3,2"]))
     assert (recordings.unit, xs(recordings)) == ("deg", [3])
+
+
+def named(header, lines):
+    return [f"t,{header}", *lines[1:]]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        named("x_norm,y_norm", wandering(300, 500)),
+        ["device_time_stamp;left_gaze_point_on_display_area", "0;(820, 17)", "4000;(821, 17)"],
+        ["TIME,BPOGX,BPOGY,BPOGV", "0,820,170,1", "0.01,0.5,0.5,0", "0.02,0.5,0.5,0"],
+    ],
+)
+def test_pixels_in_a_column_of_fractions_are_read_as_pixels(write, lines):
+    with pytest.warns(DataWarning, match="read as pixels"):
+        assert sg.read(write("a.csv", lines)).unit == "px"
+    assert sg.read(write("a.csv", lines), unit="px").unit == "px"
+
+
+@pytest.mark.parametrize(
+    ("header", "lines", "unit"),
+    [
+        ("x_norm,y_norm", wandering(9, 20), "deg"),
+        ("x_px,y_px", wandering(0.4, 0.5), "normalized"),
+        ("x_deg,y_deg", wandering(300, 700), "px"),
+    ],
+)
+def test_the_user_corrects_a_stated_unit_that_the_numbers_belie(write, header, lines, unit):
+    path = write("a.csv", named(header, lines))
+    with pytest.warns(DataWarning, match=r"does not fit that\. Set unit"):
+        sg.read(path)
+    assert sg.read(path, unit=unit).unit == unit
+
+
+def test_marks_of_loss_do_not_belie_fractions(write):
+    rows = ["0,0.5,0.5", "4,9999,9999", "8,9999,9999", "12,1e8,1e8"]
+    assert sg.read(write("a.csv", ["t,x_norm,y_norm", *rows])).unit == "normalized"

@@ -20,10 +20,11 @@ _TRIAL_START = re.compile(r"start_trial\b", re.IGNORECASE)  # As OpenSesame send
 
 
 class Message(NamedTuple):
-    """A row that is no sample, with its time as it is written."""
+    """A message, with its time as it is written."""
 
     time: str
     text: str
+    on_sample: bool = False  # Whether its row is a sample too.
 
 
 def is_number(cell: str) -> bool:
@@ -96,6 +97,8 @@ class LogReader(TableReader):
                 if row == len(lines) - 1 and is_number(kind.text):
                     refuse_cut_line(f"{separator.join(table.header)}\n{lines[row]}", separator)
                 messages[row + 1] = kind
+                if kind.on_sample:
+                    continue
             elif list(map(plain_name, cells[:3])) == table.names[:3]:
                 headers.append(row + 1)
             elif 2 * sum(map(is_number, cells)) > len(table.header):

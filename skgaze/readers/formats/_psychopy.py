@@ -7,16 +7,24 @@ from ...containers import Screen
 from .._source import Source
 
 _SAME_UNIT = {"px": "pix", "deg": "deg"}
+_STATED_UNITS = {
+    **{unit: unit for unit in ("pix", "deg", "norm", "height", "cm")},
+    **{"pixels": "pix", "degs": "deg", "degflat": "deg", "degflatpos": "deg"},
+}
 _FARTHEST = 90  # No gaze on a screen lies so many degrees or centimetres from its centre.
 _FAR_SHARE = 0.05
 
 
-def from_window(frame: pd.DataFrame, source: Source, screen: Screen | None) -> str:
-    """Convert the gaze columns in place, and give their new unit."""
+def from_window(frame: pd.DataFrame, source: Source, screen: Screen | None, word: str = "") -> str:
+    """Convert the gaze columns in place, and give their new unit. `word` is the file's unit."""
     xs, ys = (list(frame.filter(regex=f"^(left_|right_)?{axis}$")) for axis in "xy")
     options = source.options
     screen = options.screen_for(screen)
-    unit = options.window_unit or _SAME_UNIT.get(options.unit or "") or _evident_unit(frame, xs, ys)
+    stated = _STATED_UNITS.get(word.lower())
+    unit = options.window_unit or stated or _SAME_UNIT.get(options.unit or "")
+    unit = unit or _evident_unit(frame, xs, ys)
+    if stated not in (None, unit):
+        source.notes.append(f"It states the unit {word}, but is read in the window_unit {unit}.")
     ours, scale, centre = _conversion(unit, screen)
     if unit == "pix" and screen is None:
         source.notes.append(

@@ -10,6 +10,7 @@ from ..._text import listing
 from .._eyes import SIDES
 from .._samples import Samples
 from .._source import Source, UnknownFormatError
+from .._units import is_direction
 from ._messages import name_stimuli
 from ._nested import expecting, hdf5, hdf5_has, loaded
 from ._psychopy import from_window
@@ -20,6 +21,7 @@ _SESSIONS = "data_collection/session_meta_data"
 _GAZE = {f"{side}gaze_{axis}": f"{side}{axis}" for side in ("", "left_", "right_") for axis in "xy"}
 _EYES = {21: "left", 22: "right"}
 _LOST = 2  # The status has a digit for each eye: the tens for the left, the ones for the right.
+_LOOKED_AT = 200
 _USUAL_FIELDS = {"observer": ("participant", "subject", "observer"), "session": ("session",)}
 
 
@@ -50,10 +52,27 @@ def _samples(file: Any, source: Source) -> Any:
     }
     if not tables:
         raise UnknownFormatError("It is a data store of ioHub with no eye samples.")
+    tables = {name: table for name, table in tables.items() if not _is_eye_state(table)}
+    if not tables:
+        raise UnknownFormatError(
+            "Its eye samples are a Neon's eye state, whose optical axis is not the gaze. The gaze "
+            "on the screen is recorded only where the screen shows AprilTag markers."
+        )
     longest = max(tables, key=lambda name: len(tables[name]))
     if others := [name for name in tables if name != longest]:
         source.notes.append(f"Only the table {longest} is read, and not {listing(others)}.")
     return loaded(tables[longest], source)
+
+
+def _is_eye_state(table: Any) -> bool:
+    """Recognise the optical axis, which Neon's plugin writes into the fields of the gaze."""
+    rows = table[:: len(table) // _LOOKED_AT + 1]
+    vectors = (
+        np.column_stack([rows[f"{side}_gaze_{axis}"] for axis in "xyz"]).astype(float)
+        for side in SIDES
+        if f"{side}_gaze_z" in rows.dtype.names
+    )
+    return any(vector[:, 2].any() and is_direction(vector) for vector in vectors)
 
 
 def _gaze(rows: Any) -> pd.DataFrame:

@@ -12,19 +12,17 @@ import numpy as np
 import pandas as pd
 
 from ..._text import listing
-from ...containers import UNITS
-from .._eyes import SIDES
 from .._samples import Samples
 from .._source import Source, UnknownFormatError
-from ..tables import plain_name, unit_named
+from ..tables import plain_name
 from ._messages import name_stimuli
 from ._nested import library, refuse_columns
+from ._xdf_channels import Channel, described, gaze_channels, gaze_frame
 
 Stream = dict[str, Any]
 
-_LABEL = re.compile(
-    r"((?P<eye>left|right)_?(eye)?_?)?(gaze|norm_pos|screen)?_?(?P<axis>[xy])(_(?P<end>left|right))?"
-)
+_GAZE_TYPE = re.compile("gaze|eye_?track(er|ing)")
+_FIELDS = ("label", "type", "eye", "unit", "coordinate_system")
 # LabRecorder's default name for a file.
 _FILE_NAME = re.compile(
     r"sub-(?P<observer>[^_]+)_ses-(?P<session>[^_]+)_task-(?P<stimulus>[^_]+)", re.IGNORECASE
@@ -96,70 +94,59 @@ def _field(element: Any, name: str) -> Any:
     return (element.get(name) or [""])[0] or "" if isinstance(element, dict) else ""
 
 
-def _channels(stream: Stream) -> list[Any]:
-    return (_field(_field(stream["info"], "desc"), "channels") or {}).get("channel", [])
+def _channels(stream: Stream) -> list[Channel]:
+    elements = (_field(_field(stream["info"], "desc"), "channels") or {}).get("channel", [])
+    return [
+        described(column, {name: _field(element, name) for name in _FIELDS})
+        for column, element in enumerate(elements)
+    ]
 
 
-def _labels(stream: Stream) -> list[str]:
-    return [_field(channel, "label") for channel in _channels(stream)]
+def _rank(stream: Stream, source: Source) -> int:
+    """Rank a stream: 0 has no gaze, and of the others only those of the highest rank are read."""
+    x, y = source.options.x, source.options.y
+    kinds = {channel.kind for channel in gaze_channels(_channels(stream), x, y).values()}
+    if not kinds:
+        return 0
+    if "eye camera" in kinds or not _GAZE_TYPE.fullmatch(
+        plain_name(_field(stream["info"], "type"))
+    ):
+        return 1 if x else 0
+    return 2 if "direction" in kinds else 3
 
 
 def _gaze_streams(streams: list[Stream], source: Source) -> list[Stream]:
-    x, y = source.options.x, source.options.y
-    if x or y:
-        chosen = [stream for stream in streams if {x, y} <= {*_labels(stream)}]
-    else:
-        chosen = [stream for stream in streams if _field(stream["info"], "type").lower() == "gaze"]
-        chosen = [stream for stream in chosen if _positions(stream)]
-    if not chosen:
-        found = [f"{_field(s['info'], 'name')} ({listing(_labels(s), 12)})" for s in streams]
-        wanted = (
-            f"with the channels {x} and {y}" if x or y else "of type Gaze with screen positions"
-        )
-        raise UnknownFormatError(
-            f"It has no stream {wanted}. Its streams with samples are {listing(found) or 'none'}; "
-            "set x and y to the labels of two channels."
-        )
+    ranks = [_rank(stream, source) for stream in streams]
+    if not any(ranks):
+        raise UnknownFormatError(_why_none(streams, source))
+    chosen = [stream for stream, rank in zip(streams, ranks, strict=True) if rank == max(ranks)]
     if not all(stream.get("footer") for stream in chosen):
         source.notes.append("Its gaze stream has no footer, so the file may be cut short.")
     return chosen
 
 
-def _positions(stream: Stream) -> dict[str, int]:
-    """Find each position's channel by its type and eye, or else by its label."""
-    typed, labelled = [], []
-    for at, channel in enumerate(_channels(stream)):
-        kind, eye, label = (plain_name(_field(channel, name)) for name in ("type", "eye", "label"))
-        if kind in ("screenx", "screeny"):
-            typed.append((eye, kind[-1], at))
-        elif match := _LABEL.fullmatch(label):
-            labelled.append((match["eye"] or match["end"] or eye, match["axis"], at))
-    found: dict[str, int] = {}
-    for eye, axis, at in typed or labelled:
-        found.setdefault(f"{eye}_{axis}" if eye in SIDES else axis, at)
-    return found
+def _why_none(streams: list[Stream], source: Source) -> str:
+    x, y = source.options.x, source.options.y
+    found = [
+        f"{_field(stream['info'], 'name')} ({listing([c.label for c in _channels(stream)], 12)})"
+        for stream in streams
+    ]
+    wanted = f"with the channels {x} and {y}" if x or y else "of type Gaze with the gaze"
+    if not x and any(c.kind == "eye camera" for stream in streams for c in _channels(stream)):
+        wanted += ", only the pupil's place in the eye camera"
+    return (
+        f"It has no stream {wanted}. Its streams with samples are {listing(found) or 'none'}; "
+        "set x and y to the labels of two channels."
+    )
 
 
 def _gaze(stream: Stream, source: Source) -> tuple[pd.DataFrame, str | None]:
-    options, labels = source.options, _labels(stream)
-    found = _positions(stream)
-    if options.x and options.y:
-        found = {"x": labels.index(options.x), "y": labels.index(options.y)}
-    values = np.asarray(stream["time_series"])
-    if len(labels) != values.shape[1]:
-        raise ValueError(f"Its gaze describes {len(labels)} channels but has {values.shape[1]}.")
-    frame = pd.DataFrame({role: values[:, at].astype(float) for role, at in sorted(found.items())})
-    frame["time"] = stream["time_stamps"]
-    if {"confidence", "norm_pos_x"} <= {*labels}:  # Pupil Core's.
-        frame["valid"] = values[:, labels.index("confidence")] >= options.min_confidence
-    words = {_field(_channels(stream)[at], "unit") for at in found.values()} - {""}
-    units = {unit_named(word) for word in words}
-    if len(units) > 1 or not units <= {*UNITS}:
-        raise ValueError(
-            f"Its positions are in {listing(sorted(words))}, and one of pixels, degrees and "
-            "normalized is needed. Set x and y to the labels of other channels."
-        )
-    return frame, next(iter(units), None)
+    channels, values = _channels(stream), np.asarray(stream["time_series"])
+    if len(channels) != values.shape[1]:
+        raise ValueError(f"Its gaze describes {len(channels)} channels but has {values.shape[1]}.")
+    found = gaze_channels(channels, source.options.x, source.options.y)
+    frame, unit = gaze_frame(found, channels, values, source)
+    return frame.assign(time=stream["time_stamps"]), unit
 
 
 def _markers(streams: list[Stream]) -> pd.DataFrame:

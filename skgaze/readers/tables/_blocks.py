@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ._numbers import MISSING_SPELLINGS, NUMBER
+from ._numbers import BRACKETED, MISSING_SPELLINGS, NUMBER
 
 _BLOCKS = (
     "It has several blocks, each below its own header. They are read as one table, without the "
@@ -57,4 +57,5 @@ def refuse_text_line(cells: pd.DataFrame) -> None:
 
 
 def _numeric(cells: pd.DataFrame) -> pd.DataFrame:
-    return cells.apply(lambda column: column.str.fullmatch(f"{NUMBER.pattern}|.*:\\d\\d.*"))
+    pattern = rf"{NUMBER.pattern}|{BRACKETED.pattern}|.*:\d\d.*"
+    return cells.apply(lambda column: column.str.fullmatch(pattern))

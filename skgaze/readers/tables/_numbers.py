@@ -15,6 +15,7 @@ MISSING = (
 MISSING_SPELLINGS = sorted({*MISSING, *map(str.upper, MISSING), "NaN"})
 LARGEST_EXACT = 2**53  # Larger integers, such as nanoseconds, lose digits in a float.
 NUMBER = re.compile(r"\s*[-+\u2212]?[\d.,]+([eE][-+]?\d+)?\s*")
+BRACKETED = re.compile(r"\(\s*[\d.,]+\s*\)")
 _MARKED = re.compile(r"[-+]?[\d.,]*\d[.,]\d+([eE][-+]?\d+)?")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+")
 
@@ -55,8 +56,14 @@ def as_numbers(cells: pd.Series, decimal: str) -> pd.Series:
         exact = values.dtype.kind == "i" and values.abs().max() > LARGEST_EXACT
         values = values.astype("Int64" if exact else float)
     if len(unreadable := given[values.isna()]):
+        cell = unreadable.iloc[0]
+        mark = f" with the decimal mark {decimal!r}" if NUMBER.fullmatch(cell) else ""
+        cause = (
+            " A spreadsheet's accounting format puts negative numbers in brackets. Give the cells "
+            "the format General, and save the file again."
+        )
         raise ValueError(
-            f"Column {cells.name!r} must hold numbers with the decimal mark {decimal!r}, but line "
-            f"{unreadable.index[0]} has {unreadable.iloc[0]!r}."
+            f"Column {cells.name!r} must hold numbers{mark}, but line {unreadable.index[0]} has "
+            f"{cell!r}.{cause if BRACKETED.fullmatch(cell) else ''}"
         )
     return values.reindex(cells.index)

@@ -17,6 +17,7 @@ from .._columns import as_text
 from .._source import Source, check_size
 from ._blocks import refuse_text_line, sample_rows
 from ._numbers import (
+    BRACKETED,
     LARGEST_EXACT,
     MISSING,
     MISSING_SPELLINGS,
@@ -114,7 +115,9 @@ class Table:
         rows = (split(line, self.separator) for line in self.source.lines[self.first_row :])
         cells = [row[position : position + 1] for row in islice(filter(any, rows), 10)]
         numeric = [
-            cell[0].lower() in MISSING or bool(NUMBER.match(cell[0])) for cell in cells if cell
+            cell[0].lower() in MISSING or bool(NUMBER.match(cell[0]) or BRACKETED.match(cell[0]))
+            for cell in cells
+            if cell
         ]
         return 2 * sum(numeric) >= len(cells)
 

@@ -60,9 +60,10 @@ table(
 table(
     "gorilla",
     "a.csv",
-    "participant_id|spreadsheet_row|time_stamp|type|x_pred|y_pred\n7|3|990|zone|0|0",
-    "7|3|{ms}|prediction|{x}|300",
-    "7|3|{ms}|prediction||",
+    "participant_id|spreadsheet_row|time_stamp|type|x_pred|y_pred|zone_name|zone_width|zone_height\n"
+    "7|3|990|zone|0|0|screen|1000|600",
+    "7|3|{ms}|prediction|{x}|300||0|0",
+    "7|3|{ms}|prediction||||0|0",
     separator=",",
 )
 table("tobii", "a.tsv", "Recording timestamp|Gaze point X|Gaze point Y", "{ms}|{x}|300", "{ms}||")
@@ -172,7 +173,7 @@ table(
     "vive",
     "a.csv",
     "time_stamp(ms)|eye_valid_L|gaze_direct_L.x|gaze_direct_L.y|gaze_direct_L.z",
-    "{ms}|31|{sin}|0|{cos}",
+    "{ms}|31|-{sin}|0|{cos}",
     "{ms}|8|0|0|1",
     separator=",",
 )
@@ -314,7 +315,7 @@ def xdf_stream(number, kind, channels, times, rows, footer):
 
 
 @writes("xdf")
-def xdf(write, name="a.xdf", gazes=None, times=(1, 1.01, 1.02, 1.03), footer=True):
+def xdf(write, name="a.xdf", gazes=None, times=(1, 1.01, 1.02, 1.03), footer=True, kind="Gaze"):
     """Write EEG, markers and gaze. Each of `gazes` is a stream's channels and its rows."""
     pytest.importorskip("pyxdf")
     channels = [
@@ -325,7 +326,7 @@ def xdf(write, name="a.xdf", gazes=None, times=(1, 1.01, 1.02, 1.03), footer=Tru
         ("EEG", [{"label": "x"}, {"label": "y"}], [1, 1.01], [[7, 8], [9, 8]]),
         ("Markers", [], [0.9, 1.015], [["show owl"], ["show fox"]]),
         *(
-            ("Gaze", described, times, rows)
+            (kind, described, times, rows)
             for described, rows in gazes or [(channels, [[x or np.nan, 300] for x in XS])]
         ),
     ]

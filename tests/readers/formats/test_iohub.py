@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import skgaze as sg
@@ -55,3 +56,21 @@ def test_a_store_without_samples_says_so(sample):
 def test_heights_need_the_resolution(sample):
     with pytest.raises(ValueError, match="height needs the screen's resolution"):
         sg.read(sample("iohub"), window_unit="height")
+
+
+@pytest.mark.parametrize("has_gaze", [True, False])
+def test_a_neons_optical_axis_is_no_gaze(sample, xs, has_gaze):
+    path = sample("iohub", binocular=not has_gaze, status=(0, 0, 0, 0))
+    axes = [(f"{side}_gaze_{axis}", "f4") for side in ("left", "right") for axis in "xyz"]
+    state = np.zeros(9, [("session_id", "u1"), ("time", "f8"), ("status", "u1"), *axes])
+    for (name, _), value in zip(axes, [0.36, 0.48, 0.8] * 2, strict=True):
+        state[name] = value
+    with pytest.importorskip("h5py").File(path, "a") as file:
+        tables = file["data_collection/events/eyetracker"]
+        del tables["BinocularEyeSampleEvent"]
+        tables["BinocularEyeSampleEvent"] = state
+    if has_gaze:
+        assert xs(sg.read(path, screen=SCREEN)) == [500, 510, 520, 530]
+    else:
+        with pytest.raises(ValueError, match="optical axis is not the gaze"):
+            sg.read(path, screen=SCREEN, window_unit="height")

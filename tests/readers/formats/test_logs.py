@@ -114,3 +114,33 @@ def test_a_damaged_sample_is_not_taken_for_a_message(sample, last, cause):
     path.write_text(path.read_text() + last)
     with pytest.raises(ValueError, match=cause):
         sg.read(path)
+
+
+@pytest.mark.parametrize(
+    ("word", "unit", "first"),
+    [
+        ("height", "px", [560, 180]),
+        ("norm", "normalized", [0.55, 0.4]),
+        ("degFlat", "deg", [0.1, -0.2]),
+    ],
+)
+def test_an_infants_log_states_its_unit_and_attaches_events_to_samples(write, word, unit, first):
+    header = "TimeStamp GazePointXLeft GazePointYLeft ValidityLeft PupilValidityLeft Event"
+    rows = [(10 * t, 0.1, 0.2, 1, 1, event) for t, event in enumerate(["show owl", "", ""])]
+    above = ["Recording resolution:\t1000 x 600", f"PsychoPy units:\t{word}", "Session Start"]
+    path = write("a.tsv", [*above, header.split(), *rows, "35.0\tend", "Session End"])
+    recordings = sg.read(path, stimulus_message="show (.*)")
+    assert (recordings.unit, recordings.positions.tolist()) == (unit, [pytest.approx(first)] * 3)
+    assert recordings.metadata["stimulus"].tolist() == ["owl"]
+    with pytest.warns(DataWarning, match=f"states the unit {word}"):
+        assert sg.read(path, window_unit="pix").positions[0, 0] == 500.1
+
+
+@pytest.mark.parametrize("pupil", ["LeftPupil", "PupilLeft"])
+@pytest.mark.parametrize("text", ["show 12", "12"])
+def test_columns_added_to_pygazes_old_log_change_neither_events_nor_grades(write, xs, pupil, text):
+    header = f"TimeStamp {EYES.format(f'{pupil} ')} Extra GazePointX GazePointY Event".split()
+    rows = [[10 * t, 300 + t, 9, 3.1, 0, 310, 9, 0, 7, 0.6, 0.1, ""] for t in range(3)]
+    path = write("a.tsv", ["pygaze initiation report start", header, *rows, [0, *[""] * 8, text]])
+    recordings = sg.read(path, stimulus_message=r"\d+")
+    assert (xs(recordings), *recordings.metadata["stimulus"]) == ([300, 301, 302], "12")

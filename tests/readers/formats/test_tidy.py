@@ -288,6 +288,8 @@ def test_fixations_in_place_of_samples_are_pointed_out(write):
         ("image,t,x,y\na,0,1,2\nTotal,4\n", "last row is a summary"),
         ("t,x,y\n0,1,2\n4,1", "truncated"),
         ("t,x,y\n", "header but no gaze samples"),
+        ("t,x,y\n0,1.5,2\n4,(2.82),2\n", r"line 3 has '\(2.82\)'.*negative numbers in brackets"),
+        ("x,y\n(2.82),(1.5)\n(2.8),(1.4)\n", "negative numbers in brackets"),
         ("t,x,y\n0,yes,no\n", "no numbers below"),
         ("t,h,v\n0,1,2\n", "no columns 'x' and 'y'.*columns are t, h, v"),
         ("time,x,y\n0,1,2\n0.001,1,2\n", "time_unit"),

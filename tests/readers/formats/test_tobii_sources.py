@@ -47,7 +47,7 @@ def test_the_sdks_pairs_may_be_split_into_columns(write, xs):
     assert recordings.sampling_rates.tolist() == [200]
 
 
-@pytest.mark.parametrize("cell", ["(0.5, 0.3, 9)", "(0,5, 0,3)", "0.5"])
+@pytest.mark.parametrize("cell", ["(0.5, 0.3, 9)", "(0,5,3)", "0.5"])
 def test_a_cell_that_is_no_pair_is_refused(write, cell):
     header = ["device_time_stamp", "left_gaze_point_on_display_area"]
     with pytest.raises(ValueError, match=r"Line 3 has .* where a pair"):

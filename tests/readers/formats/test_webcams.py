@@ -2,8 +2,10 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_array_equal
 
 import skgaze as sg
 from skgaze.exceptions import DataWarning
@@ -80,12 +82,48 @@ def test_a_field_that_is_missing_is_named(write):
 def test_only_gorillas_predictions_are_samples(write, xs, names, columns, options, unit):
     rows = ["7,3,100,zone,0,0", "7,3,120,prediction,0.5,0.3", "7,3,160,prediction,0.6,0.3"]
     path = write("a.csv", [f"participant_id,spreadsheet_row,time_stamp,type,{columns}", *rows])
-    recordings = sg.read(path, **options)
+    recordings = sg.read(path, screen=sg.Screen(800, 600), **options)
+    assert recordings.positions[0, 1] == {"px": 599.7, "normalized": 0.7}[unit]
     assert (xs(recordings), recordings.unit) == ([0.5, 0.6], unit)
     assert names(recordings, "observer", "stimulus", "sampling_rate") == [("7", "3", 25)]
 
 
 def test_gorillas_other_rows_with_a_position_are_counted(write, xs):
     rows = ["100,validation,900,300", "120,prediction,500,300", "160,prediction,510,300"]
+    path = write("a.csv", ["time_stamp,type,x_pred,y_pred", *rows])
     with pytest.warns(DataWarning, match="1 row with a position, of the type validation"):
-        assert xs(sg.read(write("a.csv", ["time_stamp,type,x_pred,y_pred", *rows]))) == [500, 510]
+        assert xs(sg.read(path, screen=sg.Screen(800, 600))) == [500, 510]
+
+
+GORILLA = "participant_id,time_stamp,type,x_pred,y_pred,zone_name,zone_width,zone_height"
+
+
+def in_window(person, height):
+    zones = [f"100,zone,0,0,screen,1200,{height}", "100,zone,0,0,picture,50,40"]
+    gaze = [f"{t},prediction,{xy},,0,0" for t, xy in ((120, "9,100"), (160, "0,0"), (200, "9,500"))]
+    return [f"{person},{row}" for row in zones + gaze]
+
+
+@pytest.mark.parametrize(
+    "header", [GORILLA, "Participant ID,Timestamp,Type,x_pred,y_pred,Zone Name,Zone W,Zone H"]
+)
+def test_gorillas_y_counts_from_the_top_of_the_window_that_it_states(write, header):
+    recordings = sg.read(write("a.csv", [header, *in_window(1, 700)]))
+    assert recordings.screen == sg.Screen(1200, 700)
+    assert_array_equal(recordings.positions[:, 1], [600, np.nan, 200])
+
+
+def test_people_with_different_windows_are_read_together(write, tmp_path):
+    merged = sg.read(write("all.csv", [GORILLA, *in_window(1, 700), *in_window(2, 900)]))
+    write("each/a.csv", [GORILLA, *in_window(1, 700)])
+    write("each/b.csv", [GORILLA, *in_window(2, 900)])
+    with pytest.warns(DataWarning, match="windows differ in size"):
+        joined = sg.read(tmp_path / "each")
+    for recordings in (merged, joined):
+        assert recordings.screen is None
+        assert_array_equal(recordings.positions[:, 1], [600, np.nan, 200, 800, np.nan, 400])
+
+
+def test_without_a_window_gorillas_y_is_left_with_a_warning(write):
+    with pytest.warns(DataWarning, match="y counts from the bottom"):
+        assert sg.read(write("a.csv", [GORILLA, *in_window(1, 0)])).positions[0, 1] == 100

@@ -87,15 +87,11 @@ def read_directions(frame: pd.DataFrame, names: dict[str, str], notes: list[str]
                 notes.append(_NO_DEPTH)
             continue
         vectors = np.column_stack([gaze, as_floats(frame[depths[0]])]).astype(float)
-        if not is_direction(vectors):
-            if not named_so:
-                continue
-            # Three equal numbers, such as 0 or -1, are how a lost direction is written.
-            vectors[(vectors == vectors[:, :1]).all(axis=1)] = np.nan
-            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        if not (named_so or is_direction(vectors)):
+            continue
         del frame[depths[0]]
         frame[[prefix + axis for axis in "xyz"]] = vectors
-        directions_to_degrees(frame, prefix)
+        directions_to_degrees(frame, prefix, any_length=True)
         found = True
     if found:
         notes.append("Its gaze is a direction vector, and is read as azimuth and elevation.")

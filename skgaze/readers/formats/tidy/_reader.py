@@ -71,6 +71,7 @@ class TidyReader(TableReader):
         "eye": "eye",
     }
     required = ("x|left_x|right_x", "y|left_y|right_y")
+    companions = ("README", "README.txt", "README.md", "LICENSE", "LICENSE.txt")
 
     def _columns(self, table: Table, role: str) -> list[Column]:
         named = table.source.options.columns.get(role)

@@ -4,14 +4,12 @@ from typing import ClassVar
 
 import pandas as pd
 
+from ..._columns import as_vectors
 from ..._eyes import SIDES
 from ..._samples import Samples
 from ..._source import Source
 from ...tables import Table, TableReader
 from ..tidy import TidyReader
-
-_NUMBER = r"\s*([-+]?(?:\d+\.?\d*(?:e[-+]?\d+)?|nan))\s*"
-_PAIR = rf"(?i)^[(\[]{_NUMBER},{_NUMBER}[)\]]$"
 
 
 class TobiiSdkReader(TableReader):
@@ -42,16 +40,5 @@ class TobiiSdkReader(TableReader):
         """Take the pairs apart."""
         for side in SIDES:
             if f"{side}_point" in frame:
-                frame[[f"{side}_x", f"{side}_y"]] = _pairs(frame.pop(f"{side}_point"), side)
+                frame[[f"{side}_x", f"{side}_y"]] = as_vectors(frame.pop(f"{side}_point"), 2)
         return super().interpret(frame, table, units)
-
-
-def _pairs(cells: pd.Series, side: str) -> pd.DataFrame:
-    pairs = cells.astype("string").str.extract(_PAIR)
-    unreadable = cells[cells.notna() & pairs[0].isna()]
-    if len(unreadable):
-        raise ValueError(
-            f"Line {unreadable.index[0]} has {unreadable.iloc[0]!r} for the {side} eye, where a "
-            "pair such as (0.5, 0.25) belongs."
-        )
-    return pairs.fillna("nan").astype(object).astype(float)
