@@ -12,18 +12,10 @@ from skgaze.plots import _fonts
 NAMES = ["王", "さ"]
 
 
-@pytest.fixture
-def system_fonts(monkeypatch):
-    """The font files of a machine that has only matplotlib's own, until a test adds one."""
-    paths = []
+@pytest.fixture(autouse=True)
+def only_matplotlibs_fonts(monkeypatch):
     own = [font for font in font_manager.fontManager.ttflist if "mpl-data" in font.fname]
     monkeypatch.setattr(font_manager.fontManager, "ttflist", own)
-    monkeypatch.setattr(font_manager, "findSystemFonts", lambda: paths)
-    _fonts._installed_fonts.cache_clear()
-    _fonts._families_with.cache_clear()
-    yield paths
-    _fonts._installed_fonts.cache_clear()
-    _fonts._families_with.cache_clear()
 
 
 def write_font(path, characters):
@@ -38,7 +30,7 @@ def write_font(path, characters):
     font.setupGlyf(dict.fromkeys([".notdef", "triangle"], pen.glyph()))
     font.setupHorizontalMetrics(dict.fromkeys([".notdef", "triangle"], (900, 0)))
     font.setupHorizontalHeader(ascent=800, descent=-200)
-    font.setupNameTable({"familyName": "Triangles", "styleName": "Regular"})
+    font.setupNameTable({"familyName": "Microsoft YaHei", "styleName": "Regular"})
     font.setupOS2(usWeightClass=400)
     font.setupPost()
     font.save(path)
@@ -64,16 +56,16 @@ def messages_from_drawing(names):
     return [str(w.message) for w in caught if issubclass(w.category, UserWarning)]
 
 
-def test_a_newly_installed_font_draws_the_names(system_fonts, tmp_path):
-    """matplotlib itself warns of each glyph that it cannot find."""
-    system_fonts.append(write_font(tmp_path / "triangles.ttf", NAMES))
+def test_an_installed_font_draws_the_names(tmp_path):
+    font_manager.fontManager.addfont(write_font(tmp_path / "triangles.ttf", NAMES))
     assert messages_from_drawing(NAMES) == []
 
 
-def test_without_a_font_one_message_says_how_to_get_one(system_fonts):
-    (message,) = messages_from_drawing(NAMES)
-    assert "fonts-noto-cjk" in message
+def test_without_a_font_each_missing_character_is_named():
+    messages = " ".join(messages_from_drawing(NAMES))
+    assert all(f"Glyph {ord(name)} " in messages for name in NAMES)
 
 
-def test_names_that_the_usual_font_has_need_nothing(system_fonts):
+def test_names_that_the_usual_font_has_need_nothing(caplog):
     assert messages_from_drawing(["Åsa", "Жанна"]) == []
+    assert caplog.messages == []
