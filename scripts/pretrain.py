@@ -17,7 +17,9 @@ from skgaze.enrolment._gallery import PRETRAINED_FILE
 from skgaze.enrolment._stored_embedding import kernel_root
 from skgaze.enrolment._thresholds import ImpostorTail, Tails
 from skgaze.exceptions import DataWarning
+from skgaze.network import VelocityNetwork
 
+N_STEPS = 27_000
 N_FOLDS = 3
 SACCADES_IN_A_LANDMARK = 8
 TASKS = ("RAN", "TEX")
@@ -35,6 +37,11 @@ def trained(recordings):
     discriminant.whitening_ = solve_triangular(root, halved(root @ discriminant.whitening_))
     gallery._cohort = gallery._cohort._replace(axes=halved(gallery._cohort.axes))
     return gallery
+
+
+def trained_network(recordings):
+    """Train the network on the whole signal from random weights."""
+    return VelocityNetwork(None, n_steps=N_STEPS).fit(recordings, recordings.metadata["observer"])
 
 
 def halved(array):

@@ -1,0 +1,160 @@
+"""Train the network with PyTorch. Nothing else in skgaze imports it."""
+
+import math
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+from tqdm import trange
+
+from ._augmentation import Windows
+from ._layers import LAYERS, N_POOLED, SQUARE_FLOOR, Weights
+from ._signal import RATE
+
+# These were compared in short runs, on the even-numbered people of BioEye 2015 and three other labs.
+_WIDTH = 128
+_BATCHES = ((64, 2.56), (48, 4), (32, 6.4))  # Windows, and their seconds.
+_SCALE, _MARGIN = 24, 0.15
+_WEIGHT_DECAY = 0.1
+_MOMENTUM = 0.95
+_RATE_FROM_SCRATCH, _RATE_OF_FINE_TUNING = 5e-3, 3e-4
+
+
+class Network(nn.Module):
+    """The layers of `_layers`. A new one normalises its batches, which `weights` folds away."""
+
+    def __init__(self, weights: Weights | None = None) -> None:
+        super().__init__()
+        new = weights is None
+        self.convolutions = nn.ModuleList(
+            nn.Conv2d(
+                layer.n_in,
+                layer.n_out,
+                (1, layer.n_taps),
+                (1, layer.stride),
+                (0, layer.padding),
+                (1, layer.dilation),
+                bias=not new,
+            )
+            for layer in LAYERS
+        )
+        self.norms = nn.ModuleList(
+            nn.BatchNorm2d(layer.n_out) if new else nn.Identity() for layer in LAYERS
+        )
+        width = _WIDTH if weights is None else len(weights["offset"])
+        self.before = nn.BatchNorm1d(N_POOLED) if new else nn.Identity()
+        self.projection = nn.Linear(N_POOLED, width, bias=not new)
+        self.after = nn.BatchNorm1d(width, affine=False) if new else nn.Identity()
+        if weights is not None:
+            state = {"projection.weight": weights["projection"].T}
+            state["projection.bias"] = weights["offset"]
+            for number, layer in enumerate(LAYERS):
+                kernel = weights[f"kernel_{number}"].reshape(layer.n_taps, 1, layer.n_in, -1)
+                state[f"convolutions.{number}.weight"] = kernel.T
+                state[f"convolutions.{number}.bias"] = weights[f"bias_{number}"]
+            self.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
+
+    def forward(self, channels: torch.Tensor, *, quick: bool = False) -> torch.Tensor:
+        """Give a unit vector for each window. ``quick`` convolves in 16 bits."""
+        # As images of one row, the signals stay in the order that the quickest kernels want.
+        signal = channels.permute(0, 2, 1)[:, :, None]
+        with torch.autocast(channels.device.type, torch.bfloat16, enabled=quick):
+            for layer, convolve, norm in zip(LAYERS, self.convolutions, self.norms, strict=True):
+                output = norm(convolve(signal)).relu_()
+                signal = signal + output if layer.residual else output
+            means, squares = signal.mean((2, 3)).float(), (signal * signal).mean((2, 3)).float()
+        pooled = torch.cat([means, (squares + SQUARE_FLOOR).sqrt()], dim=1)
+        return functional.normalize(self.after(self.projection(self.before(pooled))))
+
+    @torch.no_grad()
+    def weights(self) -> Weights:
+        """Give the arrays that `_layers` computes with."""
+        found = {}
+        self.cpu().eval()
+        for number, (convolve, norm) in enumerate(zip(self.convolutions, self.norms, strict=True)):
+            if isinstance(norm, nn.BatchNorm2d):
+                convolve = nn.utils.fuse_conv_bn_eval(convolve, norm)
+            found[f"kernel_{number}"] = convolve.weight.permute(3, 2, 1, 0).flatten(0, 2)
+            found[f"bias_{number}"] = convolve.bias
+        # The head is affine, so its values at zero and at each unit vector are its weights.
+        head = nn.Sequential(self.before, self.projection, self.after)
+        found["offset"] = head(torch.zeros(1, N_POOLED))[0]
+        found["projection"] = head(torch.eye(N_POOLED)) - found["offset"]
+        return {
+            name: np.array(tensor.detach().numpy(), order="C") for name, tensor in found.items()
+        }
+
+
+def train(
+    windows: Windows,
+    start: Weights | None,
+    *,
+    n_steps: int,
+    learning_rate: float | None,
+    seed: int,
+    device: str,
+    verbose: bool,
+) -> tuple[Network, list[float]]:
+    """Teach a network to tell the windows' classes apart. Give it, and each step's loss.
+
+    The loss is the softmax with an additive margin of Wang, Cheng, Liu and Liu (2018).
+    """
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        network = Network(start).to(device, memory_format=torch.channels_last)
+        centres = 0.05 * torch.randn(windows.n_classes, network.projection.out_features)
+    centres = nn.Parameter(centres.to(device))
+    matrices = {p: torch.zeros_like(p) for p in network.parameters() if p.ndim > 1}
+    groups = [{"params": [centres]}, {"params": [p for p in network.parameters() if p.ndim == 1]}]
+    adam = torch.optim.AdamW(groups, weight_decay=_WEIGHT_DECAY)
+    highest = learning_rate or (_RATE_FROM_SCRATCH if start is None else _RATE_OF_FINE_TUNING)
+    quick, losses = _has_16_bits(device), []
+    for step in (bar := trange(n_steps, desc="Training", disable=not verbose, mininterval=1)):
+        done = step / n_steps
+        pace = min(0.01 + done / 0.05, 1, 0.005 + (1 - done) / 0.7)
+        # Trained layers wait until the new people's centres have found their places.
+        rate = 0 if start is not None and done < 0.15 else pace * highest
+        adam.param_groups[0]["lr"], adam.param_groups[1]["lr"] = pace * _RATE_FROM_SCRATCH, rate
+        count, seconds = _BATCHES[step % len(_BATCHES)]
+        channels, classes = (
+            torch.from_numpy(array).to(device) for array in windows.draw(count, int(seconds * RATE))
+        )
+        cosines = network(channels, quick=quick) @ functional.normalize(centres).T
+        margins = _MARGIN * min(4 * done, 1) * functional.one_hot(classes, len(centres))
+        loss = functional.cross_entropy(_SCALE * (cosines - margins), classes)
+        network.zero_grad()
+        centres.grad = None
+        loss.backward()
+        adam.step()
+        _muon_step(matrices, rate)
+        losses.append(loss.item())
+        bar.set_postfix(loss=f"{np.mean(losses[-100:]):.2f}", refresh=False)
+    return network, losses
+
+
+def _has_16_bits(device: str) -> bool:
+    """Without instructions for them, 16 bits are many times slower than 32."""
+    if torch.device(device).type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
+
+
+@torch.no_grad()
+def _muon_step(momenta: dict[nn.Parameter, torch.Tensor], rate: float) -> None:
+    """Move each matrix along its orthogonalised momentum (Muon; Jordan and others, 2024).
+
+    PyTorch's own Muon takes no convolutions, and always works in 16 bits.
+    """
+    for matrix, momentum in momenta.items():
+        assert matrix.grad is not None
+        momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
+        move = matrix.grad.lerp(momentum, _MOMENTUM).reshape(len(matrix), -1)
+        tall = move.shape[0] > move.shape[1]
+        move = (move.T if tall else move) / (move.norm() + 1e-7)
+        for _ in range(5):  # Newton-Schulz steps, which drive each singular value towards one.
+            gram = move @ move.T
+            move = 3.4445 * move + (2.0315 * gram @ gram - 4.775 * gram) @ move
+        size = 0.2 * math.sqrt(max(move.shape))  # As large as a step of Adam.
+        move = (move.T if tall else move).reshape(matrix.shape)
+        matrix.mul_(1 - rate * _WEIGHT_DECAY).sub_(move, alpha=rate * size)
