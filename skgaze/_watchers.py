@@ -51,6 +51,9 @@ class GazeWatcher(LeakWatcher):
         else:
             self._training_setup = ("px", None, 0, np.inf)
 
+    def _measures_as_it_is(self, gaze: Recordings) -> bool:
+        return False
+
     def _as_in_training(self, X: Any) -> Trials:
         """Coerce X to trials in the training data's unit, with or without geometry as it was."""
         trials = as_trials(X)
@@ -69,7 +72,7 @@ class GazeWatcher(LeakWatcher):
                 DataWarning,
                 stacklevel=3,
             )
-        if (gaze.unit, gaze.screen) == (unit, screen):
+        if (gaze.unit, gaze.screen) == (unit, screen) or self._measures_as_it_is(gaze):
             return trials
         own = gaze.screen
         if own is None and gaze.unit != unit and gaze.unit != "deg":

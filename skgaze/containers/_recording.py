@@ -82,6 +82,21 @@ class Recording:
         """Each axis's scale at the screen's centre, or None if the geometry is unknown."""
         return degrees_per_unit(self.unit, self.screen)
 
+    def gap_limit(self, max_gap_ms: float | None = None) -> float:
+        """Give the longest interval that is not a gap.
+
+        Parameters
+        ----------
+        max_gap_ms : float, optional
+            As for `connected`.
+
+        Returns
+        -------
+        float
+            In milliseconds.
+        """
+        return float(gap_limit(self.sampling_rate, max_gap_ms))
+
     def connected(self, max_gap_ms: float | None = None) -> NDArray[np.bool_]:
         """Tell which pairs of consecutive samples make a step.
 

@@ -2,10 +2,13 @@
 
 import math
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from ._ragged import read_only
 
 UNITS = ("px", "deg", "normalized")
 
@@ -54,6 +57,11 @@ class Screen:
     def size_px(self) -> NDArray[np.float64]:
         """Width and height in pixels."""
         return np.array([self.width_px, self.height_px], dtype=float)
+
+    @property
+    def center_px(self) -> NDArray[np.float64]:
+        """The position of the centre, in pixels."""
+        return self.size_px / 2
 
     @property
     def has_geometry(self) -> bool:
@@ -107,14 +115,15 @@ def check_unit(unit: str) -> None:
         raise ValueError(f"unit must be one of {', '.join(UNITS)}; got {unit!r}.")
 
 
+@lru_cache(maxsize=16)  # Detectors ask for each recording.
 def degrees_per_unit(unit: str, screen: Screen | None) -> NDArray[np.float64] | None:
     """Give each axis's scale at the screen's centre, or None without the geometry."""
     if unit == "deg":
-        return np.ones(2)
+        return read_only(np.ones(2))
     if screen is None or not screen.has_geometry:
         return None
     per_pixel = np.degrees(1 / screen.distance_px)
-    return per_pixel if unit == "px" else per_pixel * screen.size_px
+    return read_only(per_pixel if unit == "px" else per_pixel * screen.size_px)
 
 
 def equal_axes(unit: str, screen: Screen | None) -> NDArray[np.float64]:

@@ -98,7 +98,7 @@ def rate_of_steps(intervals: NDArray[np.float64]) -> float:
 def gap_limit(rate: float, max_gap_ms: float | None) -> float:
     """Give the longest interval in ms that is not a gap."""
     if max_gap_ms is None:
-        return float(np.fmax(_GAP_MS, _GAP_INTERVALS * 1000 / rate))
+        return float(max(_GAP_MS, _GAP_INTERVALS * 1000 / rate))  # The first, if the rate is NaN.
     if not max_gap_ms > 0:
         raise ValueError(f"max_gap_ms must be positive or None; got {max_gap_ms!r}.")
     return max_gap_ms

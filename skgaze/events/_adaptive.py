@@ -1,23 +1,27 @@
 """Saccades by speed thresholds that follow the noise."""
 
-from functools import partial
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._compiled import kernel
 from ..containers import Recording, equal_axes
 from ._base import SpeedDetector
-from ._masks import near_blinks, saccade_mask
+from ._masks import mark_saccades, near_blinks
+from ._pursuit import without_pursuit
 from ._thresholds import (
+    fast_speed,
     flicker_size,
     median_speed,
     median_speed_of,
     peak_thresholds,
     slowest_peak_without_geometry,
 )
-from ._velocity import Trace, n_steps, step_speeds
+from ._velocity import Trace, n_steps, step_speeds, trace_of
 
 _NOISE_BLOCK_MS = 4000.0
+_SLOWEST_PURSUIT, _USUAL_FAST_SPEED = 12.0, 300.0  # In degrees per second.
 _SETTLING_MS = 4.0  # Coders end a saccade once the eye is seen at rest, not as it gets there.
 
 
@@ -52,6 +56,14 @@ class AdaptiveDetector(SpeedDetector):
         Anything faster, in degrees per second, is treated as a blink.
     max_gap_ms : float, optional
         The longest interval that is not a gap; see `Recording.connected`.
+    use_timestamps : bool, default=True
+        Take speeds from the timestamps where the rate changes or frames are dropped. Mere jitter
+        is never followed. If False, samples always count as evenly spaced.
+    wide_angles : bool, default=True
+        Measure true angles on a screen whose corners are over 35 degrees from its centre, above
+        20 degrees of elevation, and where azimuth wraps. If False, one scale serves everywhere.
+    discount_pursuit : bool, default=True
+        Measure speeds against the smooth pursuit around them, to find the saccades within it.
 
     See Also
     --------
@@ -74,6 +86,8 @@ class AdaptiveDetector(SpeedDetector):
     array([39, 40, 41, 42, 43, 44, 45])
     """
 
+    discount_pursuit = False  # For detectors that were stored without it.
+
     def __init__(
         self,
         noise_factor: float = 4.0,
@@ -87,6 +101,9 @@ class AdaptiveDetector(SpeedDetector):
         blink_margin_ms: float = 80.0,
         max_speed: float = 1000.0,
         max_gap_ms: float | None = None,
+        use_timestamps: bool = True,
+        wide_angles: bool = True,
+        discount_pursuit: bool = True,
     ) -> None:
         self.noise_factor = noise_factor
         self.min_peak_speed = min_peak_speed
@@ -98,6 +115,9 @@ class AdaptiveDetector(SpeedDetector):
         self.blink_margin_ms = blink_margin_ms
         self.max_speed = max_speed
         self.max_gap_ms = max_gap_ms
+        self.use_timestamps = use_timestamps
+        self.wide_angles = wide_angles
+        self.discount_pursuit = discount_pursuit
 
     def __call__(self, recording: Recording) -> NDArray[np.bool_]:
         """Mark the samples from each saccade's onset to its offset.
@@ -112,37 +132,73 @@ class AdaptiveDetector(SpeedDetector):
         ndarray of shape (n,)
             True at the samples to keep.
         """
-        self._check_parameters()
+        recording, pace = self._prepare(recording)
         if len(recording) < 2:
             return np.zeros(len(recording), bool)
         rate, degrees = self._rate(recording), recording.degrees_per_unit
-        steps_in = partial(n_steps, rate=rate)
         scale = equal_axes(recording.unit, recording.screen) if degrees is None else degrees * rate
-        trace = Trace(recording.positions, recording.connected(self.max_gap_ms), *scale)
-
-        reach = steps_in(self.window_ms / 2)
-        speed = step_speeds(trace, reach)
-        noise, slowest, fastest = median_speed(speed), self.min_peak_speed, self.max_speed
-        if degrees is None:
-            noise = max(noise, flicker_size(trace) / (2 * reach + 1))
-            slowest, fastest = slowest_peak_without_geometry(speed, noise), np.inf
-        block = max(1, steps_in(_NOISE_BLOCK_MS))
-        threshold = peak_thresholds(speed, block, noise, float(self.noise_factor), float(slowest))
-
-        slow, sharp_reach = self.edge_fraction * threshold.min(), 0
-        while sharp_reach < reach and 2 * median_speed_of(trace, sharp_reach) > slow:
-            sharp_reach = min(reach, max(1, 2 * sharp_reach))
-
-        time, margin = recording.time, steps_in(self.blink_margin_ms)
-        return saccade_mask(
-            trace,
-            (reach, sharp_reach),
-            speed,
-            threshold,
-            spoiled=near_blinks(speed, threshold, time, rate / 1000, float(fastest), margin),
-            edge_fraction=float(self.edge_fraction),
-            shortest=steps_in(self.min_duration_ms),
-            longest=max(1, steps_in(self.max_duration_ms)),
-            wobble=steps_in(self.wobble_ms),
-            settling=steps_in(_SETTLING_MS),
+        return _find_saccades(
+            trace_of(recording, pace, scale),
+            recording.time,
+            float(rate),
+            degrees is not None,
+            bool(self.discount_pursuit),
+            *map(float, _numbers_of(self)),
         )
+
+
+_numbers_of = attrgetter(
+    *("noise_factor", "min_peak_speed", "edge_fraction", "window_ms", "min_duration_ms"),
+    *("max_duration_ms", "wobble_ms", "blink_margin_ms", "max_speed"),
+)
+
+
+@kernel
+def _find_saccades(
+    trace: Trace,
+    time: NDArray[np.float64],
+    rate: float,
+    in_degrees: bool,
+    discount_pursuit: bool,
+    noise_factor: float,
+    min_peak_speed: float,
+    edge_fraction: float,
+    window_ms: float,
+    min_duration_ms: float,
+    max_duration_ms: float,
+    wobble_ms: float,
+    blink_margin_ms: float,
+    max_speed: float,
+) -> NDArray[np.bool_]:
+    reach = n_steps(window_ms / 2, rate)
+    speed = step_speeds(trace, reach)
+    noise, least_noise, slowest_pursuit = median_speed(speed), 0.0, _SLOWEST_PURSUIT
+    if not in_degrees:
+        least_noise, fast = flicker_size(trace) / (2 * reach + 1), fast_speed(speed)
+        min_peak_speed = slowest_peak_without_geometry(fast, max(noise, least_noise))
+        max_speed, slowest_pursuit = np.inf, slowest_pursuit * fast / _USUAL_FAST_SPEED
+    if discount_pursuit:
+        trace = without_pursuit(trace, speed, reach, rate, slowest_pursuit)
+    noise = max(median_speed(speed) if len(trace.pursuit) else noise, least_noise)
+    block = max(1, n_steps(_NOISE_BLOCK_MS, rate))
+    threshold, lowest = peak_thresholds(speed, block, noise, noise_factor, min_peak_speed)
+
+    sharp_reach = int(np.intp(0))
+    while sharp_reach < reach and 2 * median_speed_of(trace, sharp_reach) > edge_fraction * lowest:
+        sharp_reach = min(reach, max(1, 2 * sharp_reach))
+
+    margin, mask = n_steps(blink_margin_ms, rate), np.zeros(len(time), np.bool_)
+    mark_saccades(
+        mask,
+        trace,
+        (reach, sharp_reach),
+        speed,
+        threshold,
+        spoiled=near_blinks(speed, threshold, time, rate / 1000, max_speed, margin),
+        edge_fraction=edge_fraction,
+        shortest=n_steps(min_duration_ms, rate),
+        longest=max(1, n_steps(max_duration_ms, rate)),
+        wobble=n_steps(wobble_ms, rate),
+        settling=n_steps(_SETTLING_MS, rate),
+    )
+    return mask

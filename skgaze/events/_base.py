@@ -4,16 +4,22 @@ import math
 from numbers import Real
 from typing import ClassVar
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 from ..containers import Recording
+from ..preprocessing import Pace, pace_of, unrolled
+
+_SWITCHES = frozenset(["use_timestamps", "wide_angles", "discount_pursuit"])
 
 
 class SpeedDetector(BaseEstimator):
-    """A detector that needs the sampling rate, and whose parameters are numbers."""
+    """A detector that needs the sampling rate, and whose parameters are numbers and switches."""
 
     _assumed_rate: ClassVar[float] = 250.0
     _lowest_rate: ClassVar[float] = 100.0
+    max_gap_ms: float | None
+    use_timestamps = wide_angles = False  # For detectors that were stored without them.
 
     def caveats(self, recording: Recording) -> list[str]:
         """Say what limits the result. `FixationRemover` gives one warning for each sentence.
@@ -44,11 +50,22 @@ class SpeedDetector(BaseEstimator):
         rate = recording.sampling_rate
         return self._assumed_rate if math.isnan(rate) else rate
 
+    def _prepare(self, recording: Recording) -> tuple[Recording, Pace]:
+        """Check the parameters, and put the samples on one scale of angles and one of time."""
+        self._check_parameters()
+        pace = pace_of(recording, self.max_gap_ms, self.use_timestamps)
+        return unrolled(recording) if self.wide_angles else recording, pace
+
     def _check_parameters(self) -> None:
         for name, value in vars(self).items():
-            if name == "max_gap_ms" and value is None:
+            if name in _SWITCHES:
+                if not isinstance(value, (bool, np.bool_)):
+                    raise ValueError(
+                        f"{type(self).__name__}'s {name} must be True or False; got {value!r}."
+                    )
+            elif name == "max_gap_ms" and value is None:
                 continue
-            if not (isinstance(value, (float, Real)) and float(value) >= 0):
+            elif not (isinstance(value, (float, Real)) and value >= 0):  # type: ignore[operator]
                 raise ValueError(
                     f"{type(self).__name__}'s {name} must be a number, zero or more; got {value!r}."
                 )

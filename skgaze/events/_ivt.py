@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from ..containers import Recording
 from ._base import SpeedDetector
-from ._velocity import Trace, n_steps, step_speeds
+from ._velocity import n_steps, step_speeds, trace_of
 
 
 class IVTDetector(SpeedDetector):
@@ -21,6 +21,12 @@ class IVTDetector(SpeedDetector):
         The time over which velocity is averaged; 0 uses each step alone.
     max_gap_ms : float, optional
         The longest interval that is not a gap; see `Recording.connected`.
+    use_timestamps : bool, default=True
+        Take speeds from the timestamps where the rate changes or frames are dropped. Mere jitter
+        is never followed. If False, samples always count as evenly spaced.
+    wide_angles : bool, default=True
+        Measure true angles on a screen whose corners are over 35 degrees from its centre, above
+        20 degrees of elevation, and where azimuth wraps. If False, one scale serves everywhere.
 
     See Also
     --------
@@ -42,11 +48,19 @@ class IVTDetector(SpeedDetector):
     """
 
     def __init__(
-        self, threshold: float = 45.0, *, window_ms: float = 8.0, max_gap_ms: float | None = None
+        self,
+        threshold: float = 45.0,
+        *,
+        window_ms: float = 8.0,
+        max_gap_ms: float | None = None,
+        use_timestamps: bool = True,
+        wide_angles: bool = True,
     ) -> None:
         self.threshold = threshold
         self.window_ms = window_ms
         self.max_gap_ms = max_gap_ms
+        self.use_timestamps = use_timestamps
+        self.wide_angles = wide_angles
 
     def __call__(self, recording: Recording) -> NDArray[np.bool_]:
         """Mark the fast samples.
@@ -61,14 +75,14 @@ class IVTDetector(SpeedDetector):
         ndarray of shape (n,)
             True at the samples to keep.
         """
-        self._check_parameters()
+        recording, pace = self._prepare(recording)
         degrees, rate = recording.degrees_per_unit, self._rate(recording)
         if degrees is None:
             raise ValueError(
                 "The 'ivt' detector needs degrees. Pass a Screen with width_mm, height_mm and "
                 "distance_mm, or use detector='adaptive', which needs no geometry."
             )
-        trace = Trace(recording.positions, recording.connected(self.max_gap_ms), *degrees * rate)
+        trace = trace_of(recording, pace, degrees * rate)
         fast = step_speeds(trace, n_steps(self.window_ms / 2, rate)) > self.threshold
         mask = np.zeros(len(recording), bool)
         mask[:-1] = fast

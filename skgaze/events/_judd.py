@@ -29,6 +29,12 @@ class JuddDetector(SpeedDetector):
         Saccades with no more than this time between them become one.
     max_gap_ms : float, optional
         The longest interval that is not a gap; see `Recording.connected`.
+    use_timestamps : bool, default=True
+        Take speeds from the timestamps where the rate changes or frames are dropped. Mere jitter
+        is never followed. If False, samples always count as evenly spaced.
+    wide_angles : bool, default=True
+        Measure true angles on a screen whose corners are over 35 degrees from its centre, above
+        20 degrees of elevation, and where azimuth wraps. If False, one scale serves everywhere.
 
     See Also
     --------
@@ -52,11 +58,19 @@ class JuddDetector(SpeedDetector):
     _assumed_rate = _RATE
 
     def __init__(
-        self, threshold: float = 6.0, *, merge_ms: float = 50.0, max_gap_ms: float | None = None
+        self,
+        threshold: float = 6.0,
+        *,
+        merge_ms: float = 50.0,
+        max_gap_ms: float | None = None,
+        use_timestamps: bool = True,
+        wide_angles: bool = True,
     ) -> None:
         self.threshold = threshold
         self.merge_ms = merge_ms
         self.max_gap_ms = max_gap_ms
+        self.use_timestamps = use_timestamps
+        self.wide_angles = wide_angles
 
     def __call__(self, recording: Recording) -> NDArray[np.bool_]:
         """Mark the samples from each saccade's onset to its offset.
@@ -71,7 +85,7 @@ class JuddDetector(SpeedDetector):
         ndarray of shape (n,)
             True at the samples to keep.
         """
-        self._check_parameters()
+        recording, pace = self._prepare(recording)
         rate = self._rate(recording)
         window, shortest_rise, longest_wait = (
             max(1, round(count * rate / _RATE))
@@ -79,7 +93,9 @@ class JuddDetector(SpeedDetector):
         )
         x, y = (np.diff(recording.positions, axis=0) * _to_judd_pixels(recording)).T
         distances = np.zeros(len(recording))
-        distances[1:] = np.where(recording.connected(self.max_gap_ms), np.sqrt(x**2 + y**2), np.nan)
+        distances[1:] = np.where(pace.connected, np.sqrt(x**2 + y**2), np.nan)
+        if len(pace.clock):  # As far as the eye would have gone in the mean interval.
+            distances[1:] /= np.diff(pace.clock) * (rate / 1000)
         change = speed_change(distances, window, round(rate / _RATE)) * (rate / (4 * window))
         limit = self.threshold * _PIXELS_PER_DEGREE
         return judd_saccades(

@@ -1,10 +1,10 @@
-"""From speeds and thresholds to blinks and saccades. Durations are counted in steps."""
+"""From speeds and thresholds to blinks and saccades. Durations are counted in mean intervals."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._compiled import kernel
-from ._velocity import Trace, velocity_at
+from ._velocity import Trace, borrowing_kernel, elapsed, velocity_at
 
 _MARGIN_PER_LOSS = 4  # A brief dropout is no blink, and spoils little around it.
 _ONSET_FRACTION = 0.2
@@ -33,8 +33,8 @@ def near_blinks(
         while stop < n and not speed[stop] <= max_speed:
             stop += 1
         if stop > start:
-            elapsed = time[stop] * steps_per_ms - time[start] * steps_per_ms
-            n_lost = (round(elapsed) if elapsed > stop - start else stop - start) - 1
+            lasted = time[stop] * steps_per_ms - time[start] * steps_per_ms
+            n_lost = (round(lasted) if lasted > stop - start else stop - start) - 1
             quiet = min(margin, max(1, _MARGIN_PER_LOSS * n_lost))
             i, first = start - 1, start - quiet
             while i >= max(first, 0) and not marked[i]:
@@ -51,8 +51,9 @@ def near_blinks(
     return marked
 
 
-@kernel
-def saccade_mask(
+@borrowing_kernel
+def mark_saccades(
+    mask: NDArray[np.bool_],
     trace: Trace,
     reaches: tuple[int, int],
     speed: NDArray[np.float64],
@@ -63,10 +64,9 @@ def saccade_mask(
     longest: int,
     wobble: int,
     settling: int,
-) -> NDArray[np.bool_]:
-    """Find peaks in the ``speed`` of the first reach, and their edges with the second."""
-    n = len(threshold)
-    mask = np.zeros(n + 1, np.bool_)
+) -> None:
+    """Mark the peaks in the ``speed`` of the first reach, to their edges by the second."""
+    n, clock = len(threshold), trace.clock
     i, previous_stop, previous_peak = np.intp(0), 0, 0.0
     while i < n:
         if not speed[i] > threshold[i]:
@@ -79,30 +79,33 @@ def saccade_mask(
             i += 1
         start, stop = _edges(trace, reaches, top, edge_fraction * threshold[top])
         i = max(i, stop)
-        is_wobble = start - previous_stop < wobble and speed[top] < previous_peak
-        if is_wobble or stop - start < shortest:
+        lasted, rested = elapsed(clock, start, stop), elapsed(clock, previous_stop, start)
+        is_wobble = rested + 0.5 < wobble and speed[top] < previous_peak
+        if is_wobble or lasted + 0.5 < shortest:
             continue
         previous_stop, previous_peak = stop, speed[top]
-        if stop - start > longest or spoiled[start:stop].any():
+        if lasted - 0.5 > longest or max(spoiled[start:stop]):
             continue
         if _is_straight(trace, reaches[1], max(0, start - 1), stop):  # With a spike's way out.
-            while stop < min(n, previous_stop + settling) and not np.isnan(speed[stop]):
+            while stop < n and elapsed(clock, previous_stop, stop + 1) < settling + 0.3:
+                if np.isnan(speed[stop]):
+                    break
                 stop += 1
             mask[start : stop + 1] = True
-    return mask
 
 
-@kernel
+@borrowing_kernel
 def _is_straight(trace: Trace, reach: int, start: int, stop: int) -> bool:
     x = y = path = 0.0
     for i in range(start, stop):
         dx, dy, length = velocity_at(trace, i, reach)
         if not np.isnan(length):
-            x, y, path = x + dx, y + dy, path + length
-    return np.hypot(x, y) >= _LEAST_STRAIGHTNESS * path
+            lasted = elapsed(trace.clock, i, i + 1)
+            x, y, path = x + dx * lasted, y + dy * lasted, path + length * lasted
+    return np.sqrt(x * x + y * y) >= _LEAST_STRAIGHTNESS * path
 
 
-@kernel
+@borrowing_kernel
 def _edges(trace: Trace, reaches: tuple[int, int], top: int, slow: float) -> tuple[int, int]:
     """Walk from a peak back to the onset, and on to the offset.
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..containers import Recording, Screen, equal_axes, read_only
-from ._thresholds import median_speed, slowest_peak_without_geometry
-from ._velocity import Trace, n_steps, step_speeds, step_velocities
+from ._thresholds import fast_speed, median_speed, slowest_peak_without_geometry
+from ._velocity import Trace, n_steps, step_speeds, velocities_of
 
 _ASSUMED_RATE = 250.0
 _PEAK_WINDOW_MS, _SMOOTH_WINDOW_MS = 4.0, 16.0
@@ -52,11 +52,13 @@ class Motion:
         self.positions = read_only(self.positions)  # As in detectors, so nothing compiles twice.
         trace = Trace(self.positions, self.connected, float(rate), float(rate))
         self.speed = step_speeds(trace, n_steps(_PEAK_WINDOW_MS / 2, rate))
-        self.smooth = step_velocities(trace, n_steps(_SMOOTH_WINDOW_MS / 2, rate))
+        self.smooth = velocities_of(
+            trace, n_steps(_SMOOTH_WINDOW_MS / 2, rate), np.arange(len(self.speed))
+        )
         noise = median_speed(self.smooth[2])
         self.degree, self.impossible = 1.0, _IMPOSSIBLE
         if not in_degrees:
-            self.degree = slowest_peak_without_geometry(self.smooth[2], noise) / _FAST
+            self.degree = slowest_peak_without_geometry(fast_speed(self.smooth[2]), noise) / _FAST
             self.impossible = math.inf
         self.fast = max(_NOISE_FACTOR * noise, _FAST * self.degree)
 

@@ -100,7 +100,7 @@ def _detect_all(detector: Any, recordings: Recordings) -> NDArray[np.bool_]:
         mask = _detect(detector, recording)
         kept[recordings.offsets[row] : recordings.offsets[row + 1]] = mask
         caveats.update(caveats_of(recording))
-        if not mask.any():
+        if not np.count_nonzero(mask):
             empty.append(row)
     for caveat, count in caveats.items():
         tally(_caveat, count, caveat)

@@ -1,6 +1,6 @@
 """The base of the steps that give one row for each event of a recording."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +18,11 @@ _LONGEST_MS = 1000
 class EventFeatures(GazeWatcher, RaggedTransformer):
     """Finds events in the marked samples, and describes each by a row of named features."""
 
-    _smooth: ClassVar[bool]
     before_ms: float
     after_ms: float
+
+    def _gaze(self, recordings: Recordings) -> Gaze:
+        raise NotImplementedError
 
     def _find(self, gaze: Gaze) -> Events:
         raise NotImplementedError
@@ -67,7 +69,9 @@ class EventFeatures(GazeWatcher, RaggedTransformer):
         return TrialValues(rows, offsets, trials.membership, trials.metadata, names.tolist())
 
     def _rows(self, recordings: Recordings) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
-        gaze = Gaze.of(recordings, type(self).__name__, smooth=self._smooth)
+        return self._rows_of(self._gaze(recordings))
+
+    def _rows_of(self, gaze: Gaze) -> tuple[NDArray[Any], NDArray[np.intp]]:
         events = self._find(gaze)
         return self._describe(events).round(_DECIMALS), np.searchsorted(events.start, gaze.offsets)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..containers import Recording, Recordings
 from ..events import AdaptiveDetector
-from ..preprocessing import Faults, change_each, degrade, fingerprint, resample
+from ..preprocessing import Faults, change_each, degrade, fingerprint, resample, unrolled
 from ._gaze import RATE, RATE_TOLERANCE, degree_scale
 
 SLOWEST_COPY_HZ = 55
@@ -26,9 +26,10 @@ _SKEW_SPREAD = 0.02
 _DETECT_AGAIN_BELOW_HZ = 80
 
 
-def prepared_for_copies(recordings: Recordings, degree: float) -> Recordings:
+def prepared_for_copies(recordings: Recordings, degree: float, wide_angles: bool) -> Recordings:
     """Put marked recordings in degrees, at no more than the rate that the features use."""
-    positions = recordings.positions * (degree_scale(recordings) / degree)
+    flat = map(unrolled, recordings) if wide_angles else recordings
+    positions = np.concatenate([one.positions * (degree_scale(one) / degree) for one in flat])
     recordings = recordings.replace(positions=positions, unit="deg", screen=None)
 
     def slowed(row: int, recording: Recording) -> Recording:
@@ -48,7 +49,7 @@ def degraded_copy(recordings: Recordings, number: int, share: float) -> Recordin
             return replace(recording, kept=np.zeros(len(recording), bool))
         degraded = degrade(recording, _draw_faults(number, recording, rng), rng)
         if degraded.sampling_rate < min(_DETECT_AGAIN_BELOW_HZ, recording.sampling_rate):
-            return replace(degraded, kept=AdaptiveDetector()(degraded))
+            return replace(degraded, kept=AdaptiveDetector(wide_angles=False)(degraded))
         return degraded
 
     return change_each(recordings, copy)

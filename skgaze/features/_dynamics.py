@@ -1,8 +1,7 @@
 """The shape of saccades, compiled. Positions are complex numbers, x + iy."""
 
 import math
-from functools import lru_cache
-from typing import Any
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +11,13 @@ from ._gaze import Events
 
 Floats = NDArray[np.float64]
 Points = NDArray[np.complex128]
-# The samples, an event's first one, the first and last of its run, and the samples per ms.
-Path = tuple[Points, int, int, int, float]
+# The samples, an event's first one, the first and last of its run, the samples per ms, and the
+# samples' times in ms if they are uneven.
+Path = tuple[Points, int, int, int, float, Floats]
+
+# Counting references to a path's arrays at each call would cost more than the arithmetic.
+_borrowing = partial(kernel, _nrt=False)
+_inlined = partial(_borrowing, forceinline=True)
 
 _TINY = 1e-6  # Keeps the features finite where the gaze stands still.
 _STEP_MS = 4
@@ -55,6 +59,7 @@ def describe_saccades(saccades: Events, before_ms: float, after_ms: float) -> Fl
 @kernel
 def _describe_all(
     points: Points,
+    clock: Floats,
     start: NDArray[np.intp],
     end: NDArray[np.intp],
     first: NDArray[np.intp],
@@ -67,30 +72,51 @@ def _describe_all(
     scratch = np.empty(max(_SEARCH_STEPS, n_before, n_after) + 1, np.complex128)
     reals = np.empty(_SEARCH_STEPS + 1)
     for i, row in enumerate(rows):
-        path = points, start[i], first[i], last[i], samples_per_ms[i]
-        onset, offset = _edges(path, (end[i] - start[i]) / samples_per_ms[i], scratch, reals)
+        uneven = len(clock) > 0 and not np.isnan(clock[start[i]])
+        path = (
+            points,
+            start[i],
+            first[i],
+            last[i],
+            samples_per_ms[i],
+            clock if uneven else clock[:0],
+        )
+        span = (
+            clock[end[i]] - clock[start[i]] if uneven else (end[i] - start[i]) / samples_per_ms[i]
+        )
+        onset, offset = _edges(path, span, scratch, reals)
         heading, column = _flight(path, onset, offset - onset, row, scratch, reals)
         column = _surroundings(path, onset, -1, n_before, heading, row, column, scratch)
         _surroundings(path, offset, 1, n_after, heading, row, column, scratch)
 
 
-def _inlined(function: Any) -> Any:
-    # A call would count references to the array, which costs more than the arithmetic.
-    return kernel(function, inline="always")
-
-
 @_inlined
 def _at(path: Path, ms: float) -> complex:
     """Read the gaze as `preprocessing.interpolate` does, at a time from the first sample."""
-    points, start, first, last, samples_per_ms = path
+    points, start, first, last, samples_per_ms, clock = path
     # Counted from the saccade, so that rounding does not depend on its place in a chunk.
     at = min(max(ms * samples_per_ms, first - start), last - start)
     whole = math.floor(at)
-    index = start + whole
-    share, origin = at - whole, points[index]
+    index, share, weight_before, weight_beyond = start + whole, at - whole, 1.0, 1.0
+    if len(clock):
+        while index > first and clock[index] - clock[start] > ms:
+            index -= 1
+        while index < last and clock[index + 1] - clock[start] <= ms:
+            index += 1
+        share = 0.0
+        if index < last:
+            own = clock[index + 1] - clock[index]
+            share = max(ms - (clock[index] - clock[start]), 0.0) / own
+            if index > first:
+                weight_before = 2 * own / (clock[index + 1] - clock[index - 1])
+            if index + 1 < last:
+                weight_beyond = 2 * own / (clock[index + 2] - clock[index])
+    origin = points[index]
     before = points[max(index - 1, first)] - origin
     after = points[min(index + 1, last)] - origin
     beyond = points[min(index + 2, last)] - origin
+    if len(clock):  # Neighbours that give the same slopes at even times.
+        before, beyond = after - (after - before) * weight_before, beyond * weight_beyond
     x = _cubic(share, before.real, after.real, beyond.real)
     return origin + complex(x, _cubic(share, before.imag, after.imag, beyond.imag))
 
@@ -115,7 +141,7 @@ def _length(z: complex) -> float:
 @kernel
 def _to_peak_weights(speeds: Floats) -> None:
     """Turn speeds into weights that find a peak between samples, with no ties to break."""
-    peak, total = speeds.max(), 0.0
+    peak, total = max(speeds), 0.0
     for i in range(len(speeds)):
         speeds[i] = (speeds[i] / peak) ** 8
         total += speeds[i]
@@ -123,7 +149,7 @@ def _to_peak_weights(speeds: Floats) -> None:
         speeds[i] /= total
 
 
-@kernel
+@_borrowing
 def _edges(path: Path, span: float, velocities: Points, weights: Floats) -> tuple[float, float]:
     """Time the onset and the offset, in ms from the first kept sample.
 
@@ -158,7 +184,7 @@ def _crossing(shares: Floats, middle: int, outwards: int) -> float:
     return outside - outwards * min(max((_EDGE_SHARE - shares[outside]) / rise, 0), 1)
 
 
-@kernel
+@_borrowing
 def _flight(
     path: Path, onset: float, duration: float, row: Floats, velocities: Points, speeds: Floats
 ) -> tuple[complex, int]:
@@ -176,7 +202,7 @@ def _flight(
         if i:
             rise = (velocities[i] - velocities[i - 1]).real / step * 1000
             fastest_rise, fastest_fall = max(fastest_rise, rise), min(fastest_fall, rise)
-    peak, mean = speeds.max(), speeds.mean()
+    peak, mean = max(speeds), sum(speeds) / len(speeds)
     _to_peak_weights(speeds)
 
     n_points = _PHASE_STEPS // _PROFILE_STRIDE + 1
@@ -200,7 +226,7 @@ def _flight(
     return heading, 10 + 2 * n_points
 
 
-@kernel
+@_borrowing
 def _surroundings(
     path: Path,
     edge: float,

@@ -1,5 +1,6 @@
 """The recordings of a store as one path that can be read at any time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -7,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._text import counted
-from ..containers import Recordings, connected_samples, equal_axes, tally
-from ..preprocessing import band_limited, runs_of
+from ..containers import Recording, Recordings, equal_axes, tally
+from ..preprocessing import band_limited, pace_of, runs_of
 
 RATE = 250.0  # Hz; assumed where unknown, and the finest detail that saccade features use.
 RATE_TOLERANCE = 1.05
@@ -23,9 +24,18 @@ class Gaze:
     kept: NDArray[np.bool_]
     offsets: NDArray[np.int64]
     rates: NDArray[np.float64]
+    clock: NDArray[np.float64]  # In ms; NaN in even recordings, and empty if all are.
 
     @classmethod
-    def of(cls, recordings: Recordings, step: str, *, smooth: bool) -> Self:
+    def of(
+        cls,
+        recordings: Recordings,
+        step: str,
+        *,
+        smooth: bool,
+        follow: bool,
+        flatten: Callable[[Recording], Recording] | None,
+    ) -> Self:
         """Prepare recordings for the named step; ``smooth`` removes detail beyond `RATE`."""
         if recordings.kept is None:
             raise ValueError(
@@ -34,14 +44,25 @@ class Gaze:
             )
         rates = recordings.sampling_rates
         tally(_unknown_rate, int(np.isnan(rates).sum()), step)
-        positions = recordings.positions.copy()
-        if smooth:
-            for row in np.flatnonzero(rates > RATE * RATE_TOLERANCE):
-                start, stop = recordings.offsets[row : row + 2]
-                positions[start:stop] = band_limited(recordings[row], RATE)
-        positions *= degree_scale(recordings)
-        connected, rates = connected_samples(recordings), np.nan_to_num(rates, nan=RATE)
-        return cls(positions, connected, recordings.kept, recordings.offsets, rates)
+        n_samples = len(recordings.time)
+        positions, connected, clock = (
+            np.empty((n_samples, 2)),
+            np.zeros(n_samples, bool),
+            np.empty(0),
+        )
+        for first, recording in zip(recordings.offsets, recordings, strict=False):
+            own, pace = slice(first, first + len(recording)), pace_of(recording, follow=follow)
+            connected[first : first + len(pace.connected)] = pace.connected
+            if len(pace.clock):
+                clock = clock if len(clock) else np.full(n_samples, np.nan)
+                clock[own] = pace.clock
+            flat = flatten(recording) if flatten else recording
+            too_fine = smooth and flat.sampling_rate > RATE * RATE_TOLERANCE
+            points = band_limited(flat, RATE) if too_fine else flat.positions
+            for axis, factor in enumerate(degree_scale(flat)):  # Quicker than broadcasting.
+                np.multiply(points[:, axis], factor, out=positions[own, axis])
+        rates = np.nan_to_num(rates, nan=RATE)
+        return cls(positions, connected[:-1], recordings.kept, recordings.offsets, rates, clock)
 
     def events(self, mask: NDArray[np.bool_]) -> "Events":
         """Find the unbroken runs of at least two marked samples."""
@@ -50,7 +71,7 @@ class Gaze:
         first, last = runs_of(self.connected)
         run = np.searchsorted(first, start, side="right") - 1
         rates = self.rates[np.searchsorted(self.offsets, start, side="right") - 1]
-        return Events(self.positions, start, end, first[run], last[run], rates / 1000)
+        return Events(self.positions, self.clock, start, end, first[run], last[run], rates / 1000)
 
 
 def _unknown_rate(count: int, step: str) -> str:
@@ -60,11 +81,10 @@ def _unknown_rate(count: int, step: str) -> str:
     )
 
 
-def degree_scale(recordings: Recordings) -> NDArray[np.float64]:
+def degree_scale(recording: Recording) -> NDArray[np.float64]:
     """Give the factors that take x and y to degrees, or to equal units if those are unknown."""
-    # One factor for the whole screen: exact visual angles would depend on the gaze position.
-    degrees = recordings[0].degrees_per_unit
-    return equal_axes(recordings.unit, recordings.screen) if degrees is None else degrees
+    degrees = recording.degrees_per_unit
+    return equal_axes(recording.unit, recording.screen) if degrees is None else degrees
 
 
 @dataclass(frozen=True)
@@ -72,6 +92,7 @@ class Events:
     """Events from sample ``start`` to ``end``, in unbroken runs from ``first`` to ``last``."""
 
     positions: NDArray[np.float64]
+    clock: NDArray[np.float64]
     start: NDArray[np.intp]
     end: NDArray[np.intp]
     first: NDArray[np.intp]
@@ -82,11 +103,11 @@ class Events:
     def none(cls) -> Self:
         """Make an empty set."""
         samples = np.empty(0, np.intp)
-        return cls(np.empty((0, 2)), samples, samples, samples, samples, np.empty(0))
+        return cls(np.empty((0, 2)), np.empty(0), samples, samples, samples, samples, np.empty(0))
 
     def __len__(self) -> int:
         return len(self.start)
 
     def __getitem__(self, rows: Any) -> "Events":
-        positions, *columns = vars(self).values()
-        return Events(positions, *(column[rows] for column in columns))
+        positions, clock, *columns = vars(self).values()
+        return Events(positions, clock, *(column[rows] for column in columns))

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..containers import offsets_from, ranges
+from ..containers import Recordings, offsets_from, ranges
+from ..preprocessing import unwrapped
 from ._base import EventFeatures
 from ._gaze import Events, Gaze
 
@@ -29,6 +30,8 @@ class FixationNoise(EventFeatures):
         The time left out before each saccade or loss.
     after_ms : float, default=80
         The time left out after each saccade or loss.
+    wrap_azimuth : bool, default=True
+        As for `Resampler`.
 
     See Also
     --------
@@ -51,11 +54,18 @@ class FixationNoise(EventFeatures):
     ('log_rms_x', 'log_rms_y', 'log_mean_step_x', 'log_mean_step_y')
     """
 
-    _smooth = False
+    wrap_azimuth = False  # For estimators that were stored without it.
 
-    def __init__(self, *, before_ms: float = 20, after_ms: float = 80) -> None:
+    def __init__(
+        self, *, before_ms: float = 20, after_ms: float = 80, wrap_azimuth: bool = True
+    ) -> None:
         self.before_ms = before_ms
         self.after_ms = after_ms
+        self.wrap_azimuth = wrap_azimuth
+
+    def _gaze(self, recordings: Recordings) -> Gaze:
+        flatten = unwrapped if self.wrap_azimuth else None
+        return Gaze.of(recordings, type(self).__name__, smooth=False, follow=False, flatten=flatten)
 
     def _find(self, gaze: Gaze) -> Events:
         fixations = gaze.events(~gaze.kept)

@@ -16,6 +16,7 @@ from ..containers import (
     holding_remarks,
     join_runs,
 )
+from ..preprocessing import is_wide, unrolled
 from ._base import EventFeatures
 from ._copies import SLOWEST_COPY_HZ, degraded_copy, prepared_for_copies
 from ._dynamics import Floats, describe_saccades, saccade_feature_names
@@ -30,11 +31,11 @@ class SaccadeFeatures(EventFeatures):
     """Describe the dynamics of each saccade, and the motion just before and after it.
 
     A saccade is an unbroken run of at least two samples that `FixationRemover` kept. The features
-    are defined in time, not in samples, and none depends on where on the screen the saccade is.
-    Lengths are in degrees, by the scale at the screen's centre, or in the data's own unit if the
-    geometry is unknown. Recordings faster than 250 Hz are low-pass filtered to that rate's
-    bandwidth. Beyond a loss, a gap or the end of a recording the gaze counts as still, so every
-    feature is finite.
+    are defined in time, not in samples. Lengths are in degrees, or in the data's own unit if the
+    geometry is unknown. On an ordinary screen the scale at the centre serves everywhere, so that
+    an offset in the calibration changes no feature. Recordings faster than 250 Hz are low-pass
+    filtered to that rate's bandwidth. Beyond a loss, a gap or the end of a recording the gaze
+    counts as still, so every feature is finite.
 
     Parameters
     ----------
@@ -47,6 +48,8 @@ class SaccadeFeatures(EventFeatures):
         `PooledClassifier` to train on. Six cover noisy, smoothing and slow trackers once each.
         Fewer than 100 saccades get no copies. Where the copies would hold more than 500,000,
         a random part of them is made. With copies, all rows are in single precision.
+    use_timestamps, wide_angles : bool, default=True
+        As for `AdaptiveDetector`.
 
     See Also
     --------
@@ -79,13 +82,22 @@ class SaccadeFeatures(EventFeatures):
     ('log_amplitude', 'log_duration', 'log_peak_speed')
     """
 
-    _smooth = True
-    n_copies = 0  # For estimators that were stored without it.
+    n_copies, use_timestamps, wide_angles = 0, False, False  # For those stored without them.
 
-    def __init__(self, *, before_ms: float = 16, after_ms: float = 48, n_copies: int = 0) -> None:
+    def __init__(
+        self,
+        *,
+        before_ms: float = 16,
+        after_ms: float = 48,
+        n_copies: int = 0,
+        use_timestamps: bool = True,
+        wide_angles: bool = True,
+    ) -> None:
         self.before_ms = before_ms
         self.after_ms = after_ms
         self.n_copies = n_copies
+        self.use_timestamps = use_timestamps
+        self.wide_angles = wide_angles
 
     def fit_transform(self, X: Any, y: Any = None) -> TrialValues:
         """Fit and transform, and describe the degraded copies too.
@@ -124,14 +136,26 @@ class SaccadeFeatures(EventFeatures):
     ) -> list[tuple[NDArray[np.float32], NDArray[np.intp]]]:
         copies = []
         with holding_remarks():  # The originals have given every warning that is due.
-            prepared = prepared_for_copies(recordings, degree)
+            prepared = prepared_for_copies(recordings, degree, self.wide_angles)
             for number in range(self.n_copies):
                 copy = degraded_copy(prepared, number, share)
-                copies.append(self._rows(copy.replace(positions=copy.positions * degree)))
+                copy = copy.replace(positions=copy.positions * degree)
+                copies.append(self._rows_of(self._gaze(copy, is_flat=True)))
         return copies
 
-    def _rows(self, recordings: Recordings) -> tuple[NDArray[Any], NDArray[np.intp]]:
-        rows, offsets = super()._rows(recordings)
+    def _measures_as_it_is(self, gaze: Recordings) -> bool:
+        # Converted to the training data's unit, a wide screen's gaze could lose its geometry.
+        unit, screen = self._training_setup[:2]
+        in_degrees = degrees_per_unit(unit, screen) is not None
+        return self.wide_angles and in_degrees and is_wide(gaze.screen)
+
+    def _gaze(self, recordings: Recordings, is_flat: bool = False) -> Gaze:
+        flatten = unrolled if self.wide_angles and not is_flat else None
+        name, follow = type(self).__name__, self.use_timestamps
+        return Gaze.of(recordings, name, smooth=True, follow=follow, flatten=flatten)
+
+    def _rows_of(self, gaze: Gaze) -> tuple[NDArray[Any], NDArray[np.intp]]:
+        rows, offsets = super()._rows_of(gaze)
         return rows.astype(np.float32) if self.n_copies else rows, offsets
 
     def _find(self, gaze: Gaze) -> Events:

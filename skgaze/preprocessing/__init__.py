@@ -1,20 +1,30 @@
-"""Recordings in, recordings out: resampling and degrading."""
+"""Recordings in, recordings out: resampling, degrading, and the scales of time and angle."""
 
+from ._angles import angle_between, has_azimuth, is_wide, unrolled, unwrapped
 from ._degrader import Degrader
 from ._faults import Faults, degrade, fingerprint
+from ._pace import EVEN, Pace, pace_of
 from ._rebuild import change_each
 from ._resampler import Resampler, resample
 from ._signal import band_limited, interpolate, runs_of
 
 __all__ = [
+    "EVEN",
     "Degrader",
     "Faults",
+    "Pace",
     "Resampler",
+    "angle_between",
     "band_limited",
     "change_each",
     "degrade",
     "fingerprint",
+    "has_azimuth",
     "interpolate",
+    "is_wide",
+    "pace_of",
     "resample",
     "runs_of",
+    "unrolled",
+    "unwrapped",
 ]

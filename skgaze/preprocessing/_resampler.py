@@ -1,6 +1,7 @@
 """The step that resamples recordings."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -19,15 +20,19 @@ from ..containers import (
     ranges,
 )
 from ..exceptions import DataWarning
+from ._angles import unwrapped, wrapped_like
+from ._pace import Pace, pace_of
 from ._rebuild import change_each
 from ._signal import band_limited, interpolate, runs_of
+
+_NO_FILTER_NEEDED = 1.1  # Of the new rate. Whole milliseconds make intervals differ by as much.
 
 
 class Resampler(RaggedTransformer):
     """Bring recordings to one sampling rate, since step lengths and noise depend on it.
 
-    Samples count as evenly spaced at their recording's own rate, so jitter in the timestamps does
-    not move the gaze. A linear-phase low-pass filter removes what a lower rate cannot hold.
+    Jitter in the timestamps does not move the gaze, while a change of rate and dropped frames are
+    followed. A linear-phase low-pass filter removes what a lower rate cannot hold.
     Nothing is filtered or interpolated across lost samples, gaps or breaks. Event labels and
     ``kept`` come from the nearest sample.
 
@@ -36,7 +41,12 @@ class Resampler(RaggedTransformer):
     sampling_rate : float, default=250
         The wanted rate in Hz. Prefer the lowest in the data: raising a rate adds no detail.
     tolerance : float, default=0.05
-        A recording whose rate differs by at most this share is left as it is.
+        An even recording whose rate differs by at most this share is left as it is.
+    use_timestamps : bool, default=True
+        If False, samples always count as evenly spaced at their recording's mean rate.
+    wrap_azimuth : bool, default=True
+        Take the short way round where degrees without a screen pass from 180 to -180, or from
+        360 to 0.
 
     See Also
     --------
@@ -51,9 +61,20 @@ class Resampler(RaggedTransformer):
     <Recording: 250 samples at 250 Hz, in px>
     """
 
-    def __init__(self, sampling_rate: float = 250, *, tolerance: float = 0.05) -> None:
+    use_timestamps = wrap_azimuth = False  # For estimators that were stored without them.
+
+    def __init__(
+        self,
+        sampling_rate: float = 250,
+        *,
+        tolerance: float = 0.05,
+        use_timestamps: bool = True,
+        wrap_azimuth: bool = True,
+    ) -> None:
         self.sampling_rate = sampling_rate
         self.tolerance = tolerance
+        self.use_timestamps = use_timestamps
+        self.wrap_azimuth = wrap_azimuth
 
     def transform(self, X: Any) -> Recordings | Trials:
         """Resample each recording once.
@@ -70,14 +91,17 @@ class Resampler(RaggedTransformer):
         """
         rate = check_number(self.sampling_rate, "sampling_rate", 0, np.inf)
         tolerance = check_number(self.tolerance, "tolerance", 0, 1, closed="left")
+        settings = rate, tolerance, self.use_timestamps, self.wrap_azimuth
         X = as_recordings_or_trials(X)
         if isinstance(X, Recordings):
-            return _resample_all(X, rate, tolerance)
+            return _resample_all(X, *settings)
         X = X.compact()
-        return Trials(_resample_all(X.recordings, rate, tolerance), X.membership)
+        return Trials(_resample_all(X.recordings, *settings), X.membership)
 
 
-def _resample_all(recordings: Recordings, rate: float, tolerance: float) -> Recordings:
+def _resample_all(
+    recordings: Recordings, rate: float, tolerance: float, follow: bool, wrap: bool
+) -> Recordings:
     rates = recordings.sampling_rates
     if unknown := np.isnan(rates).sum():
         warnings.warn(
@@ -87,37 +111,71 @@ def _resample_all(recordings: Recordings, rate: float, tolerance: float) -> Reco
             stacklevel=3,
         )
     off_rate = np.abs(rates / rate - 1) > tolerance
+    if follow and not off_rate.all():
+        off_rate |= np.concatenate(recordings.map_chunks(_which_are_uneven))
     if not off_rate.any():
         return recordings
-    return recordings.apply(partial(_resample_chosen, rate), off_rate, reshapes=True)
+    change = partial(resample, rate=rate, follow=follow, wrap=wrap)
+    return recordings.apply(partial(_resample_chosen, change), off_rate, reshapes=True)
+
+
+def _which_are_uneven(recordings: Recordings) -> NDArray[np.bool_]:
+    return np.array([len(pace_of(one).clock) for one in recordings], bool)
 
 
 def _resample_chosen(
-    rate: float, recordings: Recordings, off_rate: NDArray[np.bool_]
+    change: Callable[[Recording], Recording], recordings: Recordings, off_rate: NDArray[np.bool_]
 ) -> Recordings:
     if not off_rate.any():
         return recordings
     return change_each(
-        recordings, lambda row, one: resample(one, rate) if off_rate[row] and len(one) else one
+        recordings, lambda row, one: change(one) if off_rate[row] and len(one) else one
     )
 
 
-def resample(recording: Recording, rate: float, *, low_pass: bool = True) -> Recording:
+def resample(
+    recording: Recording,
+    rate: float,
+    *,
+    low_pass: bool = True,
+    follow: bool = True,
+    wrap: bool = False,
+) -> Recording:
     """Resample one recording, which has samples and a known rate."""
+    if wrap and (continuous := unwrapped(recording)) is not recording:
+        result = resample(continuous, rate, low_pass=low_pass, follow=follow)
+        return wrapped_like(recording, result)
+    pace = pace_of(recording, follow=follow)
+    if low_pass and len(pace.clock):
+        # The filter needs even samples, so they first go on the grid of the fastest stretch.
+        fastest = 1000 / np.quantile(np.diff(pace.clock)[pace.connected], 0.1)
+        if fastest > rate * _NO_FILTER_NEEDED:
+            recording = _on_grid(recording, recording.positions, pace, fastest)
+            pace = pace_of(recording, follow=False)
+    filters = low_pass and not len(pace.clock)
+    source = band_limited(recording, rate) if filters else recording.positions
+    return _on_grid(recording, source, pace, rate)
+
+
+def _on_grid(
+    recording: Recording, source: NDArray[np.float64], pace: Pace, rate: float
+) -> Recording:
     # Lost samples take up time, so only a gap in the timestamps starts a new grid.
-    clock = replace(recording, positions=np.zeros_like(recording.positions), breaks=None)
-    start, end = runs_of(clock.connected())
-    stride = recording.sampling_rate / rate
-    sizes = np.floor((end - start) / stride + 1e-6).astype(np.intp) + 1
+    start, end = runs_of(pace.connected | ~(np.diff(recording.time) > recording.gap_limit()))
+    uneven, samples = len(pace.clock) > 0, np.arange(len(recording))
+    clock, stride = (
+        (pace.clock, 1000 / rate) if uneven else (samples, recording.sampling_rate / rate)
+    )
+    sizes = np.floor((clock[end] - clock[start]) / stride + 1e-6).astype(np.intp) + 1
+    grid = clock[start].repeat(sizes) + stride * ranges(np.zeros_like(sizes), sizes)
     # Rounding puts a point that falls on a sample exactly there.
-    at = (start.repeat(sizes) + stride * ranges(np.zeros_like(sizes), sizes)).round(6)
+    at = (np.interp(grid, clock, samples) if uneven else grid).round(6)
     at = np.minimum(at, end.repeat(sizes))
     ends = np.union1d(start, end)
 
-    first, last = runs_of(recording.connected())
+    first, last = runs_of(pace.connected)
     run = np.searchsorted(first, at, side="right") - 1
-    source = band_limited(recording, rate) if low_pass else recording.positions
-    positions = interpolate(source, at, first[run], last[run])
+    positions = interpolate(source, at, first[run], last[run], pace.clock)
     positions[at > last[run]] = np.nan
     valid = ~np.isnan(positions[:, 0])
     # A loss or a gap too short to show at the new rate becomes a break.
@@ -126,7 +184,7 @@ def resample(recording: Recording, rate: float, *, low_pass: bool = True) -> Rec
     return replace(
         recording,
         positions=positions,
-        time=np.interp(at, ends, recording.time[ends]),
+        time=grid if uneven else np.interp(at, ends, recording.time[ends]),
         sampling_rate=rate,
         breaks=breaks,
         kept=None if recording.kept is None else recording.kept[nearest] & valid,

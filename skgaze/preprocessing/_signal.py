@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from ..containers import Recording, ranges
+from ._pace import EVEN
 
 # As shares of the new rate: the gain is one half at the cutoff, and falls over this width.
 _CUTOFF = 0.4
@@ -51,12 +52,17 @@ def _low_pass_taps(ratio: float) -> NDArray[np.float64]:
 
 
 def interpolate(
-    positions: NDArray[np.float64], at: NDArray[Any], first: NDArray[Any], last: NDArray[Any]
+    positions: NDArray[np.float64],
+    at: NDArray[Any],
+    first: NDArray[Any],
+    last: NDArray[Any],
+    clock: NDArray[np.float64] = EVEN,
 ) -> NDArray[np.float64]:
     """Read positions at fractional indices, from the samples ``first`` to ``last`` alone.
 
     The curve is the Catmull-Rom cubic, and stands still outside those samples. The three index
-    arrays broadcast, and the result has one more axis, for x and y.
+    arrays broadcast, and the result has one more axis, for x and y. With a ``clock``, the
+    slopes allow for the samples' times.
     """
     at = np.clip(at, first, last)
     index = at.astype(np.intp)
@@ -65,6 +71,12 @@ def interpolate(
     before, after, beyond = (
         positions.take(np.clip(index + shift, first, last), axis=0) - origin for shift in (-1, 1, 2)
     )
+    if len(clock):
+        ends = [clock.take(np.clip(index + shift, 0, len(clock) - 1)) for shift in (-1, 0, 1, 2)]
+        earlier, own, later = np.diff(ends, axis=0)[..., None]
+        own = np.where(own > 0, own, 1)  # The last sample has no step, and needs none.
+        before = after - (after - before) * (2 * own / (earlier + own))
+        beyond = beyond * (2 * own / (own + later))
     cubic = beyond - before - 3 * after
     square = 2 * before + 4 * after - beyond
     return origin + share / 2 * (after - before + share * (square + share * cubic))
