@@ -197,3 +197,24 @@ def test_a_list_of_trials_is_a_valid_x(simulated):
     X, _ = sg.make_trials(simulated, n_blocks=3)
     steps = sg.StepLengths().transform
     np.testing.assert_array_equal(steps([X[0], X[5]])[1], steps(X)[5])
+
+
+@pytest.mark.parametrize("dtype", [int, float, "category", "Int64", str])
+@pytest.mark.parametrize(
+    ("condition", "chosen"),
+    [
+        ("session == '1'", [0]),
+        ("'1' != session", [1, 2]),
+        ("session in ['2', '10'] & observer == 'a|@b'", [1, 2]),
+        ("`session` == @wanted | session.isin(['1'])", [0, 2]),
+    ],
+)
+def test_a_query_for_text_works_on_numbers_too(dtype, condition, chosen):
+    wanted = "10"  # noqa: F841
+    sessions = pd.Series([1, 2, 10]).astype(dtype)
+    frame = pd.DataFrame({"observer": "a|@b", "session": sessions, "x": range(3), "y": 5})
+    recordings = sg.Recordings.from_frame(frame, stimulus=None)
+    assert recordings.query(condition).positions[:, 0].tolist() == chosen
+    if dtype is int:
+        assert recordings.query("session == 2").positions[:, 0].tolist() == [1]
+        assert recordings.query("session != '1' and session < 9").positions[:, 0].tolist() == [1]
