@@ -12,12 +12,14 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ._plans import Columns, Plan, end_to_end
+from ._join import Columns, end_to_end
+from ._plans import Plan
 from ._recordings import Recordings
 from ._screen import Screen
 from ._stored import StoredRecordings
 
 _OURS = "skgaze:"  # Sets our columns apart from those of the metadata.
+_SEAL = b"skgaze checksum"
 
 
 @contextmanager
@@ -39,6 +41,7 @@ def noticing_damage(path: Path) -> Iterator[None]:
         EOFError,
         ValueError,
         LookupError,
+        OverflowError,
         TypeError,
     ) as error:
         raise ValueError(
@@ -64,6 +67,9 @@ def write_table(
     header["objects"] = [name for name, dtype in metadata.dtypes.items() if dtype.name == "object"]
     text = json.dumps(header, default=np.generic.item)
     table = table.replace_schema_metadata(table.schema.metadata | {b"skgaze": text})
+    if _OURS + "time" in table.column_names:  # A catalogue has the checksum of gzip.
+        seal = {_SEAL: _seal(table)}
+        table = table.replace_schema_metadata(table.schema.metadata | seal)
     with pa.ipc.new_file(file, table.schema) as writer:
         writer.write_table(table.combine_chunks())
 
@@ -72,7 +78,9 @@ def read_table(source: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, A
     """Give a table's description of its recordings, its further columns and its header."""
     table = pa.ipc.open_file(source).read_all()
     table.validate(full=True)
-    header = json.loads(table.schema.metadata[b"skgaze"])
+    header = _header(table.schema)
+    if _SEAL in table.schema.metadata and table.schema.metadata[_SEAL] != _seal(table):
+        raise ValueError("the metadata does not match its checksum")
     ours = [name for name in table.column_names if name.startswith(_OURS)]
     # Taking the rows copies them, so that the metadata does not keep a mapped file open.
     metadata = table.drop_columns(ours).take(np.arange(len(table))).to_pandas(use_threads=False)
@@ -80,6 +88,25 @@ def read_table(source: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, A
         metadata[name] = metadata[name].astype(object)
     columns = {name.removeprefix(_OURS): table[name] for name in ours}
     return restore_setup(header) | {"metadata": metadata}, columns, header
+
+
+def read_header(source: str | bytes) -> dict[str, Any]:
+    """Give the header alone, of the table at a path or in memory."""
+    with pa.OSFile(source) if isinstance(source, str) else pa.BufferReader(source) as file:
+        return _header(pa.ipc.open_file(file).schema)
+
+
+def _header(schema: Any) -> dict[str, Any]:
+    return dict(json.loads(schema.metadata[b"skgaze"]))
+
+
+def _seal(table: Any) -> bytes:
+    """Give a checksum of all that describes the samples. Those have their own, by recording."""
+    described = table.select([name for name in table.column_names if not name.startswith(_OURS)])
+    notes = sorted(item for item in table.schema.metadata.items() if item[0] != _SEAL)
+    offsets = [chunk.offsets.to_pylist() for chunk in table[_OURS + "time"].chunks]
+    content = table.column_names, list(map(str, described.schema.types)), described.to_pydict()
+    return b"%08x" % zlib.crc32(json.dumps([content, notes, offsets], default=str).encode())
 
 
 def describe_setup(holder: Any) -> dict[str, Any]:

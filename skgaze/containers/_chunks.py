@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise, starmap
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._ragged import offsets_from
 from ._tally import Remarks, holding_remarks, release
-
-if TYPE_CHECKING:
-    from ._recordings import Recordings
 
 SAMPLES_PER_CHUNK = 2**20  # 25 MB, and a few times that in a step's temporaries.
 # The allocator keeps smaller blocks for itself when they are freed, which would double the peak.
@@ -30,19 +27,16 @@ def chunk_slices(offsets: NDArray[np.int64]) -> list[slice]:
 
 
 def run_chunks(
-    recordings: "Recordings",
+    offsets: NDArray[np.int64],
+    chunk_of: Callable[[int, int], Any],
     function: Callable[..., Any],
     per_recording: Sequence[NDArray[Any]],
     run: Callable[..., Iterable[Any]] = starmap,
 ) -> Iterator[Any]:
-    """Call a function on each chunk. `run` takes the place of `itertools.starmap`."""
+    """Call a function on each ``chunk_of(start, stop)``. `run` stands for `itertools.starmap`."""
     tasks = (
-        (
-            function,
-            recordings._slice(rows.start, rows.stop),
-            *(values[rows] for values in per_recording),
-        )
-        for rows in chunk_slices(recordings.offsets)
+        (function, chunk_of(rows.start, rows.stop), *(values[rows] for values in per_recording))
+        for rows in chunk_slices(offsets)
     )
     held = []
     for result, remarks in run(_work, tasks):
@@ -51,7 +45,7 @@ def run_chunks(
     release(held)
 
 
-def _work(function: Callable[..., Any], chunk: "Recordings", *more: Any) -> tuple[Any, Remarks]:
+def _work(function: Callable[..., Any], chunk: Any, *more: Any) -> tuple[Any, Remarks]:
     with holding_remarks() as remarks:
         result = function(chunk.load(), *more)
     return result, remarks

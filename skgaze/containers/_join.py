@@ -1,58 +1,45 @@
-"""Join sets of recordings."""
+"""Put the samples of several sets end to end: in one unit, with one set of labels."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from ._ragged import offsets_from, smallest_codes
+from ._ragged import smallest_codes
+from ._screen import Screen
 
-if TYPE_CHECKING:
-    from ._recordings import Recordings
+Columns = dict[str, NDArray[Any]]
 
-_BLANKS = {"kept": True, "breaks": False, "label_codes": -1}
-
-
-def join(parts: list["Recordings"]) -> "Recordings":
-    """Put sets end to end in one unit, filling in the columns that only some have."""
-    parts = _in_one_unit(parts)
-    if len(parts) == 1:
-        return parts[0]
-    names = tuple(dict.fromkeys(name for part in parts for name in part.label_names))
-    columns = {column for part in parts for column in part.sample_columns()}
-    return parts[0].replace(
-        offsets=offsets_from(np.concatenate([part.n_samples for part in parts])),
-        metadata=pd.concat([part.metadata for part in parts]),
-        screen=parts[0].screen if len({part.screen for part in parts}) == 1 else None,
-        label_names=names,
-        **{name: np.concatenate([_column(p, name, names) for p in parts]) for name in columns},
-    )
+_BLANKS = {"kept": np.True_, "breaks": np.False_, "label_codes": np.int8(-1)}
 
 
-def _column(part: "Recordings", column: str, label_names: tuple[str, ...]) -> NDArray[Any]:
-    values = getattr(part, column)
-    if values is None:
-        return np.full(len(part.time), _BLANKS[column], np.int8)
-    if column == "label_codes":
-        codes = [*map(label_names.index, part.label_names), -1]
-        return smallest_codes(codes, len(label_names))[values]
-    return values
-
-
-def _in_one_unit(parts: list["Recordings"]) -> list["Recordings"]:
-    if not parts:
-        raise ValueError("There are no recordings to join.")
-    setups = dict.fromkeys((part.unit, part.screen) for part in parts)
+def common_unit(setups: Collection[tuple[str, Screen | None]]) -> str:
+    """Choose the unit in which sets of these distinct units and screens are joined."""
+    units = {unit for unit, _ in setups}
     if len(setups) == 1:
-        return parts
-    one_screen = len({screen for _, screen in setups}) == 1
-    unit = "px" if one_screen and all(unit != "deg" for unit, _ in setups) else "deg"
-    try:
-        return [part.to_unit(unit) for part in parts]
-    except ValueError as error:
-        found = "; ".join(f"{unit} on {screen or 'an unknown screen'}" for unit, screen in setups)
-        raise ValueError(
-            f"The recordings differ in unit or screen ({found}) and cannot be converted to "
-            f"one unit. {error}"
-        ) from error
+        return units.pop()
+    return "px" if len({screen for _, screen in setups}) == 1 and "deg" not in units else "deg"
+
+
+def renumbered(columns: Columns, names: tuple[str, ...], all_names: tuple[str, ...]) -> Columns:
+    """Let the codes of the labels, if there are any, count in `all_names`."""
+    if "label_codes" not in columns or names == all_names:
+        return columns
+    codes = smallest_codes([*map(all_names.index, names), -1], len(all_names))
+    return columns | {"label_codes": codes[columns["label_codes"]]}
+
+
+def end_to_end(parts: list[Columns], wanted: tuple[str, ...] = ()) -> Columns:
+    """Join columns, filling in those that a part lacks."""
+    parts = [part for part in parts if part] or [
+        {"positions": np.empty((0, 2)), "time": np.empty(0)}
+    ]
+    joined = {}
+    for name in set(wanted).union(*parts):
+        values = [
+            part[name] if name in part else np.full(len(part["time"]), _BLANKS[name])
+            for part in parts
+        ]
+        joined[name] = values[0] if len(values) == 1 else np.concatenate(values)
+    return joined

@@ -8,22 +8,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._chunks import chunk_slices
-from ._ragged import offsets_from, smallest_codes, take_runs
+from ._join import Columns, end_to_end, renumbered
+from ._ragged import offsets_from, take_runs
 from ._recordings import Recordings
 from ._screen import Screen
-
-if TYPE_CHECKING:
-    from ._stored import StoredRecordings
-
-Columns = dict[str, NDArray[Any]]
-
-_BLANKS = {"kept": np.True_, "breaks": np.False_, "label_codes": np.int8(-1)}
 
 
 class Plan(ABC):
@@ -64,7 +58,7 @@ class Resident(Plan):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return tuple(self.read())
+        return self.recordings._column_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,11 +111,7 @@ class Joined(Plan):
                 columns["positions"] = part.screen.convert(
                     columns["positions"], part.unit, self.unit
                 )
-            if "label_codes" in columns and part.label_names != self.label_names:
-                codes = [*map(self.label_names.index, part.label_names), -1]
-                renumbered = smallest_codes(codes, len(self.label_names))
-                columns["label_codes"] = renumbered[columns["label_codes"]]
-            yield columns
+            yield renumbered(columns, part.label_names, self.label_names)
 
     def identity(self) -> bytes:
         return b"".join(part.plan.identity() for part in self.parts) + self.owners.tobytes()
@@ -135,7 +125,7 @@ class Joined(Plan):
 class Applied(Plan):
     """What a function makes of other recordings."""
 
-    source: "StoredRecordings"
+    source: Recordings  # On disk.
     function: Callable[..., Recordings]
     per_recording: tuple[NDArray[Any], ...]
 
@@ -157,7 +147,7 @@ class Applied(Plan):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.source._plan.columns
+        return self.source._column_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -233,18 +223,3 @@ class Cut(Plan):
 def _spans(values: NDArray[Any], starts: NDArray[Any], sizes: NDArray[Any]) -> NDArray[Any]:
     bounds = zip(starts.tolist(), (starts + sizes).tolist(), strict=True)
     return np.concatenate([values[:0], *(values[start:stop] for start, stop in bounds)])
-
-
-def end_to_end(parts: list[Columns], wanted: tuple[str, ...]) -> Columns:
-    """Join columns, filling in those that a part lacks."""
-    parts = [part for part in parts if part] or [
-        {"positions": np.empty((0, 2)), "time": np.empty(0)}
-    ]
-    joined = {}
-    for name in set(wanted).union(*parts):
-        values = [
-            part[name] if name in part else np.full(len(part["time"]), _BLANKS[name])
-            for part in parts
-        ]
-        joined[name] = values[0] if len(values) == 1 else np.concatenate(values)
-    return joined

@@ -12,7 +12,7 @@ from .._text import counted
 from ..exceptions import DataWarning
 from . import _frame
 from ._chunks import chunk_slices, join_runs, run_chunks
-from ._join import join
+from ._join import common_unit, end_to_end, renumbered
 from ._padding import FILLED_UP, without_padding
 from ._query import matching_rows
 from ._ragged import Ragged, offsets_from, ranges, read_only, take_runs
@@ -250,7 +250,17 @@ class Recordings(Ragged):
 
     @classmethod
     def _concat(cls, parts: Sequence["Recordings"]) -> "Recordings":
-        return join(list(parts))
+        parts = _in_one_unit(parts)
+        if len(parts) == 1:
+            return parts[0]
+        names = tuple(dict.fromkeys(name for part in parts for name in part.label_names))
+        return parts[0].replace(
+            offsets=offsets_from(np.concatenate([part.n_samples for part in parts])),
+            metadata=pd.concat([part.metadata for part in parts]),
+            screen=parts[0].screen if len({part.screen for part in parts}) == 1 else None,
+            label_names=names,
+            **end_to_end([renumbered(p.sample_columns(), p.label_names, names) for p in parts]),
+        )
 
     @property
     def metadata(self) -> pd.DataFrame:
@@ -274,6 +284,8 @@ class Recordings(Ragged):
         ----------
         expression : str
             A condition in the syntax of `pandas.DataFrame.query`, such as ``"observer != 'a'"``.
+            A column of numbers may be compared with text, so ``"session == '1'"`` works whether
+            the recordings came from `skgaze.read` or from a table of integers.
 
         Returns
         -------
@@ -384,7 +396,7 @@ class Recordings(Ragged):
     ) -> Iterable[Any]:
         if len(self) == 1 or len(chunk_slices(self.offsets)) == 1:
             return [function(self, *per_recording)]
-        return run_chunks(self, function, per_recording)
+        return run_chunks(self.offsets, self._slice, function, per_recording)
 
     def collect(
         self, function: Callable[..., Any], *per_recording: NDArray[Any]
@@ -507,6 +519,10 @@ class Recordings(Ragged):
         columns = {name: getattr(self, name) for name in ("positions", "time", *_OPTIONAL_COLUMNS)}
         return {name: values for name, values in columns.items() if values is not None}
 
+    @property
+    def _column_names(self) -> tuple[str, ...]:
+        return tuple(self.sample_columns())
+
     def _item(self, row: int) -> Recording:
         span = slice(self.offsets[row], self.offsets[row + 1])
         return Recording(
@@ -535,3 +551,18 @@ class Recordings(Ragged):
             metadata=self._metadata.take(rows),
             **{name: take_runs(values, self.offsets, rows) for name, values in columns.items()},
         )
+
+
+def _in_one_unit(parts: Sequence[Recordings]) -> list[Recordings]:
+    if not parts:
+        raise ValueError("There are no recordings to join.")
+    setups = dict.fromkeys((part.unit, part.screen) for part in parts)
+    common = common_unit(setups)
+    try:
+        return [part.to_unit(common) for part in parts]
+    except ValueError as error:
+        found = "; ".join(f"{unit} on {screen or 'an unknown screen'}" for unit, screen in setups)
+        raise ValueError(
+            f"The recordings differ in unit or screen ({found}) and cannot be converted to "
+            f"one unit. {error}"
+        ) from error

@@ -3,7 +3,8 @@
 import gzip
 import io
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,12 +12,13 @@ from typing import Any, cast
 
 import numpy as np
 
-from .._files import write_files
+from .._files import real_path, write_files
 from ._arrow import (
     SampleFile,
     describe_setup,
     noticing_damage,
     open_samples,
+    read_header,
     read_table,
     restore_setup,
     write_samples,
@@ -60,7 +62,7 @@ class Store:
     """The files of a store. Keys, revisions and headers are the caller's to choose."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder.expanduser().resolve()
+        self.folder = real_path(folder.expanduser())
         if is_store(self.folder):
             self._check_version()
         elif self.folder.is_file():
@@ -106,6 +108,23 @@ class Store:
         for name in names:
             self._samples(name).unlink(missing_ok=True)
 
+    def sample_headers(self, but: Collection[str]) -> dict[str, dict[str, Any]]:
+        """Give the header of each file of samples by its name, leaving out some names."""
+        names = sorted({path.name for path in self.folder.glob("samples/*-*.arrow")} - {*but})
+        headers = _headers(map(self._samples, names), str)
+        return {path.name: header for path, header in headers.items()}
+
+    def catalogue_headers(self) -> dict[Path, dict[str, Any]]:
+        """Give the header of each catalogue by its path."""
+        return _headers(self.folder.glob(f"[!.]*{_CATALOGUE}"), _unpacked)
+
+    def remove_incomplete_catalogues(self, headers: dict[Path, dict[str, Any]]) -> None:
+        """Delete the catalogues that have lost samples, since they still name the people."""
+        present = {path.name for path in self.folder.glob("samples/*")}
+        for path, header in headers.items():
+            if not (header and present.issuperset(header["files"])):
+                path.unlink(missing_ok=True)
+
     def has_all(self, catalogue: Catalogue) -> bool:
         """Tell whether all of a catalogue's files are there. One of another size is an error."""
         present = [path for path in map(self._samples, catalogue.files) if path.exists()]
@@ -126,7 +145,7 @@ class Store:
         if not path.exists():
             return None
         with noticing_damage(path):
-            description, columns, header = read_table(gzip.decompress(path.read_bytes()))
+            description, columns, header = read_table(_unpacked(path))
             owners, rows, sizes = (columns[name].to_numpy() for name in ("part", "row", "size"))
             parts = tuple(map(self._restore_part, header["parts"]))
             unit, label_names = description["unit"], description["label_names"]
@@ -170,7 +189,23 @@ class Store:
         if not is_store(self.folder):
             marker = json.dumps({"format": "skgaze store", "version": VERSION})
             write_files({self.folder / _MARKER: marker}, overwrite=True)
-        write_files({path: content}, overwrite=True)
+        write_files({path: content}, overwrite=True, private=True)
+
+
+def _unpacked(path: Path) -> bytes:
+    return gzip.decompress(path.read_bytes())
+
+
+def _headers(paths: Iterable[Path], content: Callable[[Path], Any]) -> dict[Path, dict[str, Any]]:
+    """Give a damaged file an empty header, and pass over another user's or one just removed."""
+    headers = {}
+    for path in paths:
+        try:
+            with suppress(PermissionError, FileNotFoundError), noticing_damage(path):
+                headers[path] = read_header(content(path))
+        except ValueError:
+            headers[path] = {}
+    return headers
 
 
 def _describe_part(part: Part) -> dict[str, Any]:

@@ -11,7 +11,6 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from ._chunks import chunk_slices, run_chunks
-from ._join import join
 from ._plans import Applied, Cut, Joined, Marked, Part, Plan, Resident
 from ._ragged import offsets_from, read_only
 from ._recording import Recording
@@ -113,7 +112,7 @@ class StoredRecordings(Recordings):
     def _results(
         self, function: Callable[..., Any], per_recording: Sequence[NDArray[Any]]
     ) -> Iterator[Any]:
-        return run_chunks(self, function, per_recording, on_workers)
+        return run_chunks(self.offsets, self._slice, function, per_recording, on_workers)
 
     def apply(
         self,
@@ -127,7 +126,7 @@ class StoredRecordings(Recordings):
         sizes, outlines = zip(
             *self.map_chunks(partial(_outline, function), *per_recording), strict=True
         )
-        description = _description_of(join(list(outlines)))
+        description = _description_of(Recordings.concat(outlines))
         return type(self)(plan, offsets_from(np.concatenate(sizes)), **description)
 
     def mark(self, function: Callable[[Recordings], NDArray[np.bool_]]) -> Self:
@@ -147,6 +146,10 @@ class StoredRecordings(Recordings):
     def __iter__(self) -> Iterator[Recording]:
         for rows in chunk_slices(self.offsets):
             yield from self[rows].load()
+
+    @property
+    def _column_names(self) -> tuple[str, ...]:
+        return self._plan.columns
 
     def _item(self, row: int) -> Recording:
         return Recording(
@@ -168,7 +171,7 @@ class StoredRecordings(Recordings):
 
     @classmethod
     def _concat(cls, parts: Sequence[Recordings]) -> Self:
-        joined = join([_without_samples(part) for part in parts])
+        joined = Recordings.concat(map(_without_samples, parts))
         plan = Joined.of([_as_part(part) for part in parts], list(map(len, parts)), joined)
         offsets = offsets_from(np.concatenate([part.n_samples for part in parts]))
         return cls(plan, offsets, **_description_of(joined))

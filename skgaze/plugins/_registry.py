@@ -188,7 +188,7 @@ def register_reader(name: str, reader: Any) -> None:
     name : str
         A name that no installed package uses. Registering it again replaces the reader.
     reader : object
-        A reader, as the hook reference describes.
+        An object with ``recognizes(source)`` and ``read(source)``.
 
     See Also
     --------

@@ -1,28 +1,23 @@
 """Convert source files into a store, and notice when they are no longer what was converted."""
 
-import glob
-import hashlib
-import inspect
-import json
 import os
 import warnings
-import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import astuple, dataclass, fields
-from functools import partial
-from numbers import Real
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .. import __version__
 from .._text import counted, listing
-from ..containers import Catalogue, Recordings, Screen, Store, is_store
+from ..containers import Catalogue, Recordings, Store, is_store
 from ..exceptions import DataWarning
+from ._code import code_of
 from ._options import ReadOptions
 from ._source import Source
+from ._stamps import digest, on_disk, place_of, stamp, stamp_of_matches, stamps_in
+from ._withdrawal import drop_withdrawn
 
 
 @dataclass(frozen=True)
@@ -94,11 +89,12 @@ class Conversion:
         self._store = Store(Path(folder))
         self._paths = list(map(str, paths))
         self._options = _meaning(options)
-        self._code = {name: _code_of(reader) for name, reader in readers.items()}
-        self._key = _digest([path.absolute() for path in paths], self._options)
+        self._code = {name: code_of(reader) for name, reader in readers.items()}
+        self._roots = [path.absolute() for path in paths]
+        self._key = digest(self._roots, self._options)
         # Taken first, so that a file that changes during the conversion is noticed next time.
-        stamps = [list(_tree(path)) for path in paths]
-        self._state = _digest(self._code, paths, options.max_size_mb, stamps)
+        stamps = [list(stamps_in(path)) for path in paths]
+        self._state = digest(self._code, paths, options.max_size_mb, stamps)
         self._earlier = self._store.catalogue(self._key)
         self._names: list[str] = []
         self._neighbours: dict[tuple[str, str], str] = {}
@@ -107,6 +103,7 @@ class Conversion:
         """Give what this reading gave before. If anything has changed, call `read`."""
         earlier = self._earlier
         if earlier and self._store.has_all(earlier) and _is_current(earlier.header, self._state):
+            drop_withdrawn(self._store, earlier.files, self._roots)
             return _outcome_in(earlier)
         try:
             outcome = read()
@@ -114,12 +111,15 @@ class Conversion:
             raise failure.args[0] from None
         if len(outcome.sets) == 1:
             self._finish(outcome)
+        drop_withdrawn(self._store, self._names, self._roots)
         return outcome
 
     def convert(self, source: Source, reader: str, read: Callable[[], Recordings]) -> Recordings:
         """Give a file's recordings from the store. Call `read` only if they are not there yet."""
-        key = _digest(Path(str(source.path)).absolute(), source.sheet, self._options)
-        state = _digest(reader, self._code[reader], _stamp(_on_disk(source.path)))
+        key = digest(Path(str(source.path)).absolute(), source.sheet, self._options)
+        file = on_disk(source.path).absolute()
+        stamped = stamp(file)
+        state = digest(reader, self._code[reader], stamped)
         with _blaming_the_store():
             entry = self._store.entry(key)
         if entry is not None and _is_current(entry.header, state):
@@ -128,21 +128,23 @@ class Conversion:
             recordings = read()
             if not len(recordings):
                 return recordings
-            places = dict.fromkeys(map(_place, source.looked_at))
-            neighbours = [(*place, _stamp_of_matches(*place)) for place in places]
+            places = dict.fromkeys(map(place_of, source.looked_at))
+            neighbours = [(*place, stamp_of_matches(*place)) for place in places]
             header = {"state": state, "neighbours": neighbours, "notes": source.notes}
+            root = next(filter(file.is_relative_to, self._roots))
+            header |= {"source": stamped, "root": str(root)}
             with _blaming_the_store():
-                entry = self._store.put(key, _digest(state, neighbours), recordings, header)
+                entry = self._store.put(key, digest(state, neighbours), recordings, header)
         self._names.append(entry.name)
-        for folder, pattern, stamp in entry.header["neighbours"]:
-            self._neighbours.setdefault((folder, pattern), stamp)
+        for folder, pattern, was in entry.header["neighbours"]:
+            self._neighbours.setdefault((folder, pattern), was)
         return entry.recordings
 
     def _finish(self, outcome: Outcome) -> None:
-        """Note the outcome for next time, and drop what came from files that are gone."""
+        """Note the outcome for next time, and drop what this reading no longer uses."""
         header = {
             "state": self._state,
-            "neighbours": [(*place, stamp) for place, stamp in self._neighbours.items()],
+            "neighbours": [(*place, was) for place, was in self._neighbours.items()],
             "paths": self._paths,
             "formats": outcome.formats,
             "messages": outcome.messages,
@@ -169,74 +171,5 @@ def _meaning(options: ReadOptions) -> dict[str, Any]:
 
 def _is_current(header: dict[str, Any], state: str) -> bool:
     return header["state"] == state and all(
-        _stamp_of_matches(folder, pattern) == stamp
-        for folder, pattern, stamp in header["neighbours"]
+        stamp_of_matches(folder, pattern) == was for folder, pattern, was in header["neighbours"]
     )
-
-
-def _tree(path: Path) -> Iterator[Any]:
-    """Stamp a file, or all files in a folder but hidden ones and those of stores."""
-    if not path.is_dir():
-        yield _stamp(path)
-    seen = set()
-    for folder, folders, files in os.walk(path, followlinks=True):
-        skipped = Path(folder).resolve() in seen or is_store(Path(folder))
-        seen.add(Path(folder).resolve())
-        folders[:] = [] if skipped else _visible(folders)
-        yield from (_stamp(Path(folder, name)) for name in _visible(files) if not skipped)
-
-
-def _visible(names: Iterable[str]) -> list[str]:
-    return sorted(name for name in names if not name.startswith("."))
-
-
-def _stamp(path: Path) -> tuple[Any, ...]:
-    try:
-        status = path.stat()
-    except OSError:
-        return (str(path.absolute()),)
-    # Copying and unpacking can keep a file's modification time, but not that of its last change.
-    return str(path.absolute()), status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def _stamp_of_matches(folder: str, pattern: str) -> str:
-    return _digest([_stamp(path) for path in sorted(Path(folder).glob(pattern))])
-
-
-def _on_disk(path: Any) -> Path:
-    return Path(str(path.root.filename)) if isinstance(path, zipfile.Path) else path
-
-
-def _place(looked_at: tuple[Any, str]) -> tuple[str, str]:
-    folder, pattern = looked_at
-    if isinstance(folder, zipfile.Path):
-        folder, pattern = _on_disk(folder).parent, glob.escape(_on_disk(folder).name)
-    return str(folder.absolute()), pattern
-
-
-def _code_of(reader: Any) -> str:
-    """Stamp a reader with its own code and settings, so that an edit or an upgrade is noticed."""
-    function = getattr(reader, "read", reader)
-    settings = [*getattr(reader, "__dict__", {}).values()]
-    if isinstance(function, partial):
-        settings, function = [*function.args, *function.keywords.values()], function.func
-    code = getattr(inspect.unwrap(function), "__code__", None)
-    if code is not None:
-        settings += [code.co_code.hex(), *code.co_names, *code.co_consts]
-    settings += getattr(function, "__defaults__", None) or ()
-    settings += [cell.cell_contents for cell in getattr(function, "__closure__", None) or ()]
-    return _digest(__version__, [value for value in settings if isinstance(value, str | Real)])
-
-
-def _digest(*values: Any) -> str:
-    return hashlib.sha256(json.dumps(values, default=_plain).encode()).hexdigest()[:20]
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    if isinstance(value, Screen):
-        return [None if size is None else float(size) for size in astuple(value)]
-    if callable(getattr(value, "read", value)):
-        return getattr(value, "__qualname__", type(value).__qualname__)
-    return str(value)

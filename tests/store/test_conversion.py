@@ -3,9 +3,12 @@
 import errno
 import json
 import os
+import re
 import shutil
+import sys
 import zipfile
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import pandas as pd
@@ -16,7 +19,7 @@ from numpy.testing import assert_array_equal
 import skgaze as sg
 from skgaze.cli import main
 from skgaze.exceptions import DataWarning
-from skgaze.readers import _conversion, _memory
+from skgaze.readers import _code, _conversion, _memory
 
 
 def write(path, x=1, n=4):
@@ -148,10 +151,13 @@ def test_only_what_changed_is_converted_again(data, store, parsed, assert_same, 
 
 def test_other_options_give_another_reading_and_leave_the_first_intact(data, store, assert_same):
     first = sg.read(data, store=store)
+    (earlier,) = store.glob("*.gz")
     assert_same(sg.read(data, store=store, x="y", y="x"), sg.read(data, x="y", y="x"))
     assert_same(first, sg.read(data))
+    for path in store.glob("*.gz"):  # The clock of a file system is coarse.
+        os.utime(path, ns=(0, path.stat().st_mtime_ns - (path == earlier) * 10**9))
     with pytest.warns(DataWarning, match="holds 2 readings"):
-        sg.read(store)
+        assert_same(sg.read(store), sg.read(data, x="y", y="x"))
     with pytest.raises(ValueError, match=r"is a store.*got unit"):
         sg.read(store, unit="deg")
 
@@ -176,6 +182,55 @@ def test_a_changed_reader_is_noticed(data, store):
 
     for factor in (2, 3):
         assert sg.read(data, store=store, format=scaling(factor))[0].x[0] == factor
+
+
+def test_a_fix_in_a_helper_of_the_readers_is_noticed_and_the_version_number_is_not(
+    data, store, parsed, tmp_path, monkeypatch, request
+):
+    request.addfinalizer(_code._shared_code.cache_clear)
+    monkeypatch.setattr(_code, "_PACKAGE", tmp_path / "package")
+    helper = tmp_path / "package" / "readers" / "tables" / "_numbers.py"
+    helper.parent.mkdir(parents=True)
+    for version, text, n_parsed in (("1", "A = 1", 3), ("2", "A = 1", 3), ("2", "A = 2", 6)):
+        monkeypatch.setattr(sg, "__version__", version)
+        helper.write_text(text)
+        _code._shared_code.cache_clear()
+        sg.read(data, store=store)
+        assert len(parsed) == n_parsed
+
+
+OWN_READER = """
+import pandas as pd
+import own_helpers
+COLUMNS = {"x": 1}
+log = []
+class Reader:
+    shifts = {"x": 10}
+    def read(self, source):
+        log.append(source.path.name)
+        with source.text() as text:
+            return pd.read_csv(text).assign(x=self.shifted())
+    def shifted(self):
+        return own_helpers.scaled(COLUMNS["x"]) + self.shifts["x"]
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "x"),
+    [("", "", 12), ("2 * x", "3 * x", 13), ('"x": 1}', '"x": 4}', 18), ("10}", "20}", 22)],
+)
+def test_an_edit_of_anything_that_a_users_reader_uses_is_noticed(
+    data, store, parsed, tmp_path, monkeypatch, old, new, x
+):
+    texts = {"own_helpers": "def scaled(x):\n    return 2 * x", "own_reader": OWN_READER}
+    for edit in (("", ""), (old, new)):
+        for name, text in texts.items():
+            monkeypatch.setitem(sys.modules, name, module := ModuleType(name))
+            module.__file__ = str(tmp_path / f"{name}.py")
+            exec(text.replace(*edit), vars(module))
+        for _ in range(2):
+            stored = sg.read(data / "a.csv", store=store, format=module.Reader())
+    assert (stored[0].x[0], len(parsed)) == (x, 2 if old else 1)
 
 
 def test_a_changed_or_new_sidecar_is_noticed(data, store):
@@ -252,6 +307,30 @@ def test_no_flipped_bit_changes_a_sample_in_silence(data, store):
         for name, values in expected.items():
             assert_array_equal(found[name], values)
     assert noticed > 10
+
+
+@pytest.mark.parametrize("text", [b"Ingrid", b"beach", b'"px"', b"stimulus"])
+def test_a_flipped_bit_in_the_description_of_samples_is_noticed(data, store, text):
+    write(data / "Ingrid.csv")
+    sg.read(data / "Ingrid.csv", store=store)
+    (victim,) = samples_in(store)
+    content, noticed = victim.read_bytes(), 0
+    for place in [found.start() + 1 for found in re.finditer(text, content)]:
+        next(store.glob("*.gz"), victim).unlink()
+        victim.write_bytes(content[:place] + bytes([content[place] ^ 1]) + content[place + 1 :])
+        try:
+            stored = sg.read(data / "Ingrid.csv", store=store)
+        except ValueError as error:
+            noticed += "is damaged" in str(error)
+        else:  # Arrow writes the schema twice, and reads one.
+            assert stored.to_frame().equals(sg.read(data / "Ingrid.csv").to_frame())
+    assert noticed
+
+
+@pytest.mark.skipif(os.name != "posix", reason="modes are a POSIX matter")
+def test_only_the_owner_can_read_the_gaze_and_the_names(data, store):
+    sg.read(data, store=store)
+    assert {path.stat().st_mode & 0o777 for path in store.rglob("*.arrow*")} == {0o600}
 
 
 def test_a_store_of_format_1_opens(tmp_path):

@@ -138,3 +138,16 @@ def test_each_cause_gives_the_one_warning_that_it_gives_in_one_piece(
         assert own == messages
         assert_array_equal(found.values, expected.values)
         assert_array_equal(found.offsets, expected.offsets)
+
+
+def test_unmarked_recordings_keep_every_sample_beside_marked_ones(stored):
+    marked = stored[[0]].mark(lambda chunk: chunk.time < 0)
+    for parts in ([marked, stored[[1]]], [marked.load(), stored[[1]].load()]):
+        assert sg.Recordings.concat(parts).kept.tolist() == [False] * 1000 + [True] * 1000
+
+
+def test_windows_at_other_places_are_told_apart(stored):
+    def window(start):
+        return stored.cut(np.array([0]), np.array([start]), np.array([10])).glimpse()
+
+    assert window(0) == window(0) != window(5)
