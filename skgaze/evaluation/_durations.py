@@ -13,8 +13,8 @@ from .._text import listing
 from ..containers import Membership, Recordings, Trials, offsets_from
 from ..exceptions import DataWarning
 from ..model_selection import make_windows
-from ._curves import each_warning_once, figures
-from ._scores import fit_folds, score_matrix
+from ._curves import Folds
+from ._warnings import each_warning_once
 
 _NEARLY = 0.9  # A recording this close to the wanted duration is taken whole.
 
@@ -42,7 +42,7 @@ def accuracy_by_duration(
     durations_ms : sequence of float
         The probe durations to try.
     cv : splitter, default=DisjointKFold(5)
-        How to split the recordings.
+        How to split the recordings. With `UnseenPeople`, the estimator is a `Gallery`.
     n_jobs : int, optional
         The number of folds to fit at once.
 
@@ -70,12 +70,14 @@ def accuracy_by_duration(
     typical = float(np.nanmedian(recordings.durations_ms))
     rows, unused = [], {}
     with each_warning_once():
-        folds = fit_folds(estimator, recordings, observers, cv, None, n_jobs)
-        tested = sum(np.nansum(recordings.durations_ms[test]) for _, test in folds)
+        folds = Folds(cv, recordings, observers)
+        fitted = folds.fit(estimator, recordings, n_jobs)
+        tested = sum(np.nansum(recordings.durations_ms[test]) for _, test in fitted)
         for duration in durations_ms:
-            y, scores, lengths = _scored_probes(folds, recordings, duration, typical)
+            scored = _probes_of_folds(fitted, recordings, duration, typical)
+            lengths = np.concatenate([probes.durations_ms for _, probes, _ in scored])
             point = {"duration_ms": duration, "median_duration_ms": np.median(lengths)}
-            rows.append(point | figures(y, scores))
+            rows.append(point | folds.point(scored))
             unused[duration] = 1 - np.nansum(lengths) / tested
     if shares := [f"{share:.1%} at {ms:g} ms" for ms, share in unused.items() if share > 1e-9]:
         warnings.warn(
@@ -86,22 +88,16 @@ def accuracy_by_duration(
     return pd.DataFrame(rows)
 
 
-def _scored_probes(
+def _probes_of_folds(
     folds: list[tuple[Any, Any]], recordings: Recordings, duration: float, typical: float
-) -> tuple[NDArray[Any], pd.DataFrame, NDArray[Any]]:
-    """Give the observer, the scores and the duration of each probe of all folds."""
-    truth, scores, lengths = [], [], []
-    for model, test in folds:
-        probes, y = _probes(recordings[test], duration, typical)
-        if len(probes):
-            truth.append(y)
-            scores.append(score_matrix(model, probes))
-            lengths.append(probes.durations_ms)
-    if not truth:
+) -> list[tuple[Any, Trials, NDArray[Any]]]:
+    """Give each model that has probes of this duration, with those and their observers."""
+    parts = [(model, *_probes(recordings[test], duration, typical)) for model, test in folds]
+    if not (filled := [part for part in parts if len(part[1])]):
         raise ValueError(
             f"No observer has {duration:g} ms in one fold. Use shorter probes or fewer folds."
         )
-    return np.concatenate(truth), pd.concat(scores), np.concatenate(lengths)
+    return filled
 
 
 def _probes(held_out: Recordings, duration: float, typical: float) -> tuple[Trials, NDArray[Any]]:

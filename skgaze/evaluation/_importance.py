@@ -14,9 +14,9 @@ from sklearn.utils import check_scalar
 from .._random import Seed, generator
 from ..containers import TrialValues, read_only
 from ..features import matching_features, row_names
-from ._curves import each_warning_once
 from ._measures import d_prime
 from ._scores import Measure, fit_folds, score_matrix, sign_of
+from ._warnings import each_warning_once
 
 By = Literal["feature", "group"] | Mapping[str, str | Sequence[str]]
 

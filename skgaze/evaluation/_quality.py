@@ -5,15 +5,14 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import check_cv
 
 from .._checks import check_number
 from .._random import Seed, generator
 from ..containers import Recordings, Trials
-from ..model_selection import DisjointKFold, drawn_target, trial_column
+from ..model_selection import drawn_target, trial_column
 from ..preprocessing import Degrader
-from ._curves import each_warning_once, figures
-from ._scores import fit_folds, held_out_scores
+from ._curves import Folds
+from ._warnings import each_warning_once
 
 TrainOn = Literal["degraded", "original"]
 
@@ -42,7 +41,8 @@ def accuracy_by_noise(
     noise_deg : sequence of float
         The standard deviations to add on each axis, in degrees. 0 leaves the data as it is.
     cv : splitter, default=DisjointKFold(5)
-        It must test each trial once. All levels share the folds.
+        It may test no trial twice. With `UnseenPeople`, the estimator is a `Gallery`, and
+        enrolment counts as training. All levels share the folds.
     train_on : {"degraded", "original"}, default="degraded"
         Whether the model is trained again on each level's data, as with a worse tracker, or once
         on the data as it is, as when only the probes come from a worse tracker.
@@ -99,7 +99,7 @@ def accuracy_by_rate(
     sampling_rates : sequence of float
         The rates to try, in Hz, at most the data's own.
     cv : splitter, default=DisjointKFold(5)
-        It must test each trial once. All rates share the folds.
+        As for `accuracy_by_noise`.
     train_on : {"degraded", "original"}, default="degraded"
         Whether the model is trained again at each rate, as with a slower tracker, or once on the
         data as it is, as when only the probes come from a slower tracker.
@@ -160,18 +160,19 @@ def _curve(
 ) -> pd.DataFrame:
     if train_on not in ("degraded", "original"):
         raise ValueError(f'train_on must be "degraded" or "original"; got {train_on!r}.')
-    observers, target = trial_column(X, "observer"), drawn_target(X)
-    y: Any = observers if target is None else target
-    splits = list(check_cv(DisjointKFold() if cv is None else cv, y, classifier=True).split(X, y))
-    rows = []
+    observers: Any = trial_column(X, "observer")
+    y = observers if (target := drawn_target(X)) is None else target
+    folds, rows = Folds(cv, X, y), []
     with each_warning_once():
         if train_on == "original":
-            folds = fit_folds(estimator, X, y, splits, None, n_jobs)
+            fitted = folds.fit(estimator, X, n_jobs)
         for level in levels:
             degraded = Degrader(random_state=seed).set_params(**{parameter: level}).transform(X)
             if train_on == "degraded":
-                folds = fit_folds(estimator, degraded, y, splits, None, n_jobs)
-            rows.append(
-                {parameter: level} | figures(y, held_out_scores(folds, degraded), observers)
-            )
+                fitted = folds.fit(estimator, degraded, n_jobs)
+            tested = np.concatenate([test for _, test in fitted])
+            if len(np.unique(tested)) < len(tested):
+                raise ValueError("cv tests some trials twice. Use folds, such as DisjointKFold.")
+            scored = [(model, degraded[test], y[test]) for model, test in fitted]
+            rows.append({parameter: level} | folds.point(scored, observers[tested]))
     return pd.DataFrame(rows)

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.model_selection import check_cv, cross_validate
-from sklearn.pipeline import Pipeline
 
 from .._text import UNSEEN_PEOPLE
 from ..model_selection import DisjointKFold
 from ._costs import cllr, min_cllr
+from ._enrolling import last_step, split_off_last
 from ._measures import equal_error_rate, false_reject_rate
 from ._open_set import miss_rate
 
@@ -48,8 +48,8 @@ def score_matrix(estimator: Any, X: Any) -> pd.DataFrame:
 def _scores_of(estimator: Any, X: Any) -> Any:
     """Prefer ``score_all``: with two classes, ``decision_function`` keeps only their difference."""
     inner = getattr(estimator, "best_estimator_", estimator)
-    if isinstance(inner, Pipeline) and hasattr(inner[-1], "score_all"):
-        return inner[-1].score_all(inner[:-1].transform(X) if len(inner) > 1 else X)
+    if hasattr(last_step(inner), "score_all"):
+        inner, X = split_off_last(inner, X)
     for method in ("score_all", "decision_function", "predict_proba"):
         if hasattr(inner, method):
             return getattr(inner, method)(X)

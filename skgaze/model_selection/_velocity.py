@@ -4,6 +4,7 @@ import warnings
 from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from .._checks import check_number
@@ -25,7 +26,8 @@ def velocity_windows(
     sampling_rate: float | None = None,
     max_lost: float = 0.5,
     fill: float = 0.0,
-) -> tuple[NDArray[np.float32], NDArray[Any], NDArray[np.intp]]:
+    return_sources: bool = False,
+) -> tuple[Any, ...]:
     """Cut the gaze velocity into windows of equal length, as a deep network takes them.
 
     A velocity is the step from the previous sample times the rate, with no smoothing. Windows do
@@ -50,6 +52,8 @@ def velocity_windows(
     fill : float, default=0
         The value of those samples: the first of a recording, and any at a loss or a gap. It may
         be NaN.
+    return_sources : bool, default=False
+        Also say where each window is from, for example to pool a recording's scores.
 
     Returns
     -------
@@ -60,6 +64,10 @@ def velocity_windows(
         Each window's value of `target`.
     groups : ndarray of shape (n_windows,)
         Equal for windows that must stay on one side of a split; for `DisjointKFold`.
+    sources : DataFrame
+        Only with `return_sources`. For each window, ``recording`` is the position of its recording
+        in `recordings`, and ``start_ms`` the time since that one's first sample. The recording's
+        metadata follows; a column whose name is taken gets the prefix ``recording_``.
 
     See Also
     --------
@@ -84,13 +92,14 @@ def velocity_windows(
 
     if sampling_rate is not None:
         recordings = cast(Recordings, Resampler(rate).transform(recordings))
-    parts, n_lossy = [], 0
+    parts, starts, n_lossy = [], [], 0
     for recording in recordings:
         velocity = _velocity(recording)
         windows = velocity[: len(velocity) // length * length].reshape(-1, length, 2)
         lost = np.isnan(windows)
         usable = lost.mean(axis=(1, 2)) <= max_lost
         parts.append(np.where(lost, fill, windows)[usable].transpose(0, 2, 1).astype(np.float32))
+        starts.append(recording.time[np.flatnonzero(usable) * length] - recording.time[:1])
         n_lossy += int((~usable).sum())
     sources = np.arange(len(recordings)).repeat([len(part) for part in parts])
     if not len(sources):
@@ -117,7 +126,12 @@ def velocity_windows(
             stacklevel=2,
         )
     X = np.ascontiguousarray(np.concatenate(parts))
-    return X, metadata[target].to_numpy()[sources], keys[sources]
+    result = X, metadata[target].to_numpy()[sources], keys[sources]
+    if not return_sources:
+        return result
+    places = pd.DataFrame({"recording": sources, "start_ms": np.concatenate(starts)})
+    described = metadata.rename(columns={name: f"recording_{name}" for name in places})
+    return *result, places.join(described, on="recording")
 
 
 def _common_rate(recordings: Recordings, wanted: float | None) -> float:

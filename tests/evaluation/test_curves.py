@@ -113,3 +113,48 @@ def test_durations_ask_for_recordings_when_they_get_trials():
     X, _ = sg.make_trials(two_people(4, lambda person: np.full(4, person)), n_blocks=2)
     with pytest.raises(TypeError, match="needs Recordings; got Trials"):
         ev.accuracy_by_duration(classifier_of(len), X, [20], cv=CV)
+
+
+def positions_of(X):
+    return np.array([part.positions.mean(axis=0) for part in X])
+
+
+@pytest.fixture(scope="module")
+def compass():
+    """Seven people who each look in a direction of their own, in three sessions of 400 ms."""
+    rng, cases = np.random.default_rng(0), [(who, day) for who in range(7) for day in range(3)]
+    arrays = [np.full((40, 2), rng.normal([np.cos(who), np.sin(who)], 0.6)) for who, _ in cases]
+    metadata = pd.DataFrame(cases, columns=["observer", "session"])
+    gallery = make_pipeline(FunctionTransformer(positions_of), sg.Gallery("precomputed"))
+    return gallery, sg.Recordings.from_arrays(
+        arrays, metadata=metadata, unit="deg", sampling_rate=100
+    )
+
+
+@pytest.mark.parametrize("rotate", [False, True])
+def test_curves_of_unseen_people_start_at_the_protocols_own_figures(compass, rotate):
+    gallery, data = compass
+    cv = sg.UnseenPeople(2, rotate=rotate)
+    y, scores = cv.cross_val_score_matrix(gallery, data, data.metadata["observer"])
+    expected = [len(y), ev.rank_k_accuracy(y, scores), ev.equal_error_rate(y, scores), 2 / 7]
+    assert 0.3 < expected[1] < 1
+    for table in (
+        ev.accuracy_by_noise(gallery, data, [0], cv=cv),
+        ev.accuracy_by_rate(gallery, data, [100], cv=cv),
+        ev.accuracy_by_duration(gallery, data, [400], cv=cv),
+    ):
+        assert table.loc[0, ["n_probes", "rank1", "eer", "chance"]].tolist() == pytest.approx(
+            expected
+        )
+
+
+def test_unseen_people_are_enrolled_from_the_original_data_if_trained_on_it(compass, monkeypatch):
+    gallery, data = compass
+    enrolled, enrol = [], sg.Gallery.enrol
+    monkeypatch.setattr(sg.Gallery, "enrol", lambda g, X, y: enrolled.extend(X) or enrol(g, X, y))
+    cv = sg.UnseenPeople(2)
+    table = ev.accuracy_by_noise(gallery, data, [0, 50], cv=cv, train_on="original", random_state=0)
+    np.testing.assert_allclose(np.sort(enrolled, axis=0), np.sort(positions_of(data[::3]), axis=0))
+    assert table["rank1"][1] < table["rank1"][0]
+    with pytest.raises(TypeError, match="cannot enrol"):
+        ev.accuracy_by_noise(classifier_of(lambda r: r.x.mean() + r.y[0]), data, [1], cv=cv)

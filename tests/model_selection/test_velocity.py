@@ -63,3 +63,14 @@ def test_different_rates_need_a_common_one():
     np.testing.assert_allclose(X[6:, :, 20:30], X[:6, :, 20:30], rtol=1e-3)
     with pytest.raises(ValueError, match="longest lasts 1000 ms"):
         velocity_windows(both, 5000, sampling_rate=100)
+
+
+def test_each_window_names_its_recording_and_its_start():
+    arrays, options = gliding((30, 0, 20))
+    arrays[0][10:20] = np.nan
+    with pytest.warns(DataWarning, match="1 window"):
+        X, y, _, sources = velocity_windows(build(arrays, options), 100, return_sources=True)
+    assert sources["recording"].tolist() == [0, 0, 2, 2]
+    assert sources["start_ms"].tolist() == pytest.approx([0, 200, 0, 100])
+    assert X[:, 0, -1] == pytest.approx(sources["recording"] + 1)
+    assert (sources["task"].tolist(), sources["observer"].tolist()) == (list("xxyy"), y.tolist())
