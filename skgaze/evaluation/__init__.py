@@ -2,11 +2,17 @@
 
 from ._claims import Claims as Claims
 from ._claims import as_score_table as as_score_table
+from ._claims import cases_needed as cases_needed
 from ._claims import where_equal as where_equal
 from ._costs import cllr, min_cllr
 from ._durations import accuracy_by_duration
+from ._enrolling import last_step as last_step
+from ._enrolling import split_off_last as split_off_last
+from ._enrolling import with_enrolled as with_enrolled
 from ._importance import feature_importance
 from ._intervals import Comparison, compare_models, confidence_interval
+from ._intervals import read_scores as read_scores
+from ._intervals import reject_band as reject_band
 from ._measures import (
     cmc_curve,
     d_prime,
@@ -17,11 +23,13 @@ from ._measures import (
     false_reject_rate,
     rank_k_accuracy,
 )
+from ._open_set import Searches as Searches
 from ._open_set import miss_rate, open_set_curve
 from ._quality import accuracy_by_noise, accuracy_by_rate
 from ._reliability import feature_reliability
 from ._scores import cross_val_score_matrix, measure_scorer, score_matrix
 from ._unseen import UnseenPeople
+from ._warnings import each_warning_once as each_warning_once
 
 # The other imports above serve skgaze's own packages, and are not public.
 __all__ = [

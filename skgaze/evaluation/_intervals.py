@@ -203,13 +203,12 @@ def compare_models(
     return Comparison(a, b, a - b, *interval)
 
 
-def reject_band(
-    claims: Claims, people: People, limits: Floats, confidence_level: float
-) -> tuple[Floats, Floats]:
-    """Give the intervals of the false rejects at many limits on the false accepts."""
+def reject_band(claims: Claims, people: People, limits: Floats, confidence_level: float) -> Floats:
+    """Give those limits on the false accepts that bound the false rejects, and the two bounds."""
     check_number(confidence_level, "confidence_level", 0, 1)
     estimates = rejects_at(claims, people, critical_value(confidence_level, len(people)), limits)
-    return np.array([each.low for each in estimates]), np.array([each.high for each in estimates])
+    band = np.array([limits, *zip(*((each.low, each.high) for each in estimates), strict=True)])
+    return band[:, band[2] < 1]
 
 
 def read_scores(

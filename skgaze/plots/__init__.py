@@ -1,9 +1,10 @@
 """Figures, each drawn on a matplotlib ``ax``."""
 
-from ._biometrics import plot_cmc, plot_confusion, plot_det, plot_durations, plot_noise, plot_rates
+from ._biometrics import plot_cmc, plot_confusion, plot_durations, plot_noise, plot_rates
 from ._colors import observer_colors as observer_colors
 from ._comparisons import plot_families, plot_shape_by_detector
 from ._cone import plot_viewing_cone
+from ._errors import plot_det, plot_errors_by_person, plot_open_set
 from ._fit import plot_histogram, plot_qq, plot_shape_by_threshold, plot_tail
 from ._main_sequence import plot_main_sequence
 from ._observers import plot_parameters, plot_r2_ecdf
@@ -17,10 +18,12 @@ __all__ = [
     "plot_confusion",
     "plot_det",
     "plot_durations",
+    "plot_errors_by_person",
     "plot_families",
     "plot_histogram",
     "plot_main_sequence",
     "plot_noise",
+    "plot_open_set",
     "plot_parameters",
     "plot_qq",
     "plot_r2_ecdf",

@@ -1,24 +1,31 @@
-"""CMC, DET and confusion plots of a score matrix, and curves of accuracy."""
+"""CMC and confusion plots of a score matrix, and curves of accuracy."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, ndtri
 
-from ..evaluation import Claims, as_score_table, cmc_curve, where_equal
+from ..evaluation import as_score_table, cmc_curve
+from ._curves import clear_legend, draw_band, draw_curve, guide_line
 from ._fonts import with_fonts
-from ._style import COLORS, GREY, plain, short, styled
+from ._style import plain, short, styled
 
-_DET_TICKS = (0.001, 0.01, 0.05, 0.2, 0.5, 0.8)
-_DET_RANGE = (0.0005, 0.9)
 _MOST_NAMES = 60
+_MOST_MARKERS = 30
 
 
 @with_fonts
 def plot_cmc(
-    y_true: ArrayLike, scores: ArrayLike, *, label: str = "Model", ax: Axes | None = None
+    y_true: ArrayLike,
+    scores: ArrayLike,
+    *,
+    label: str = "Model",
+    ax: Axes | None = None,
+    **keywords: Any,
 ) -> Axes:
     """Draw rank-k accuracy against k, beside chance.
 
@@ -32,6 +39,8 @@ def plot_cmc(
         The curve's name. Several curves can share one `ax`.
     ax : Axes, optional
         Where to draw.
+    **keywords : dict
+        For `matplotlib.axes.Axes.plot`, such as ``color`` or ``linestyle``.
 
     Returns
     -------
@@ -44,69 +53,24 @@ def plot_cmc(
     plot_det : The errors of verification.
     """
     ax, curve = styled(ax), cmc_curve(y_true, scores)
-    if not ax.lines:
-        ax.plot(curve.index, curve.index / len(curve), ":", color=GREY, label="Chance")
-    ax.plot(curve.index, curve, marker=".", color=_next_color(ax), label=plain(label))
+    guide_line(ax, curve.index, curve.index / len(curve), "Chance")
+    marker = "." if len(curve) <= _MOST_MARKERS else ""
+    draw_curve(ax, curve.index, curve, label, keywords, marker=marker)
     ax.set(xlabel="Rank k", ylabel="Probes identified within rank k", ylim=(0, 1.03))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend(loc="lower right", frameon=False)
-    return ax
-
-
-@with_fonts
-def plot_det(
-    y_true: ArrayLike, scores: ArrayLike, *, label: str = "Model", ax: Axes | None = None
-) -> Axes:
-    """Draw false rejects against false accepts, on normal-deviate axes.
-
-    Rates below 0.05% are drawn on the edge.
-
-    Parameters
-    ----------
-    y_true : array-like of shape (n_probes,)
-        The observer of each probe.
-    scores : DataFrame or array-like of shape (n_probes, n_observers)
-        As from `skgaze.evaluation.score_matrix`.
-    label : str, default="Model"
-        The curve's name. Several curves can share one `ax`.
-    ax : Axes, optional
-        Where to draw.
-
-    Returns
-    -------
-    Axes
-        The axes drawn on.
-
-    See Also
-    --------
-    skgaze.evaluation.error_rates : The values that this plots.
-    plot_cmc : The accuracy of identification.
-    """
-    ax = styled(ax)
-    _, accepts, rejects = Claims.of(y_true, scores).trade_off()
-    if not ax.lines:
-        ax.plot(_DET_RANGE, _DET_RANGE, ":", color=GREY, label="Equal errors")
-    name = f"{plain(label)}, EER {where_equal(accepts, rejects):.1%}"
-    ax.plot(
-        *np.clip([accepts, rejects], *_DET_RANGE),
-        color=_next_color(ax),
-        label=name,
-        clip_on=False,
-        zorder=3,
-    )
-    ax.set(xlim=_DET_RANGE, ylim=_DET_RANGE, xlabel="False accepts", ylabel="False rejects")
-    ax.set_xscale("function", functions=(ndtri, ndtr))
-    ax.set_yscale("function", functions=(ndtri, ndtr))
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_ticks(_DET_TICKS, [f"{100 * tick:g}%" for tick in _DET_TICKS])
-    ax.legend(loc="upper right")
+    clear_legend(ax)
     return ax
 
 
 @with_fonts
 def plot_confusion(
-    y_true: ArrayLike, scores: ArrayLike, *, label: str | None = None, ax: Axes | None = None
+    y_true: ArrayLike,
+    scores: ArrayLike,
+    *,
+    label: str | None = None,
+    ax: Axes | None = None,
+    **keywords: Any,
 ) -> Axes:
     """Draw whom each observer's probes were taken for.
 
@@ -120,6 +84,8 @@ def plot_confusion(
         The title.
     ax : Axes, optional
         Where to draw.
+    **keywords : dict
+        For `matplotlib.axes.Axes.imshow`, such as ``cmap``.
 
     Returns
     -------
@@ -130,7 +96,10 @@ def plot_confusion(
     best = table.eq(table.max(axis="columns"), axis="index")
     shares = best.div(best.sum(axis="columns").clip(lower=1), axis="index")
     confusion = shares.groupby(np.asarray(y_true)).mean()
-    image = ax.imshow(confusion, cmap="Blues", vmin=0, vmax=1)
+    look: dict[str, Any] = {"cmap": "Blues", "norm": Normalize(0, 1)}
+    if keywords.keys() & {"vmin", "vmax"}:
+        del look["norm"]
+    image = ax.imshow(confusion, **look | keywords)
     ax.figure.colorbar(
         image, ax=ax, shrink=0.7, format=PercentFormatter(1), label="Share of the observer's probes"
     )
@@ -145,7 +114,9 @@ def plot_confusion(
 
 
 @with_fonts
-def plot_durations(table: pd.DataFrame, *, label: str = "Model", ax: Axes | None = None) -> Axes:
+def plot_durations(
+    table: pd.DataFrame, *, label: str = "Model", ax: Axes | None = None, **keywords: Any
+) -> Axes:
     """Draw rank-1 accuracy against the duration of the probe, with its interval, beside chance.
 
     Parameters
@@ -156,6 +127,8 @@ def plot_durations(table: pd.DataFrame, *, label: str = "Model", ax: Axes | None
         The curve's name. Several curves can share one `ax`.
     ax : Axes, optional
         Where to draw.
+    **keywords : dict
+        For `matplotlib.axes.Axes.plot`, such as ``color`` or ``linestyle``.
 
     Returns
     -------
@@ -166,13 +139,16 @@ def plot_durations(table: pd.DataFrame, *, label: str = "Model", ax: Axes | None
     --------
     skgaze.evaluation.accuracy_by_duration : Measure the curve.
     """
-    return _plot_accuracy(
-        table, table["median_duration_ms"] / 1000, "Probe duration (s)", label, ax
-    )
+    seconds = table["median_duration_ms"] / 1000
+    ax = _plot_accuracy(table, seconds, "Probe duration (s)", label, ax, keywords)
+    clear_legend(ax)
+    return ax
 
 
 @with_fonts
-def plot_noise(table: pd.DataFrame, *, label: str = "Model", ax: Axes | None = None) -> Axes:
+def plot_noise(
+    table: pd.DataFrame, *, label: str = "Model", ax: Axes | None = None, **keywords: Any
+) -> Axes:
     """Draw rank-1 accuracy against the noise that was added, with its interval, beside chance.
 
     Parameters
@@ -183,6 +159,8 @@ def plot_noise(table: pd.DataFrame, *, label: str = "Model", ax: Axes | None = N
         The curve's name. Several curves can share one `ax`.
     ax : Axes, optional
         Where to draw.
+    **keywords : dict
+        For `matplotlib.axes.Axes.plot`, such as ``color`` or ``linestyle``.
 
     Returns
     -------
@@ -193,11 +171,15 @@ def plot_noise(table: pd.DataFrame, *, label: str = "Model", ax: Axes | None = N
     --------
     skgaze.evaluation.accuracy_by_noise : Measure the curve.
     """
-    return _plot_accuracy(table, table["noise_deg"], "Added noise (degrees)", label, ax)
+    ax = _plot_accuracy(table, table["noise_deg"], "Added noise (degrees)", label, ax, keywords)
+    clear_legend(ax)
+    return ax
 
 
 @with_fonts
-def plot_rates(table: pd.DataFrame, *, label: str = "Model", ax: Axes | None = None) -> Axes:
+def plot_rates(
+    table: pd.DataFrame, *, label: str = "Model", ax: Axes | None = None, **keywords: Any
+) -> Axes:
     """Draw rank-1 accuracy against the sampling rate, with its interval, beside chance.
 
     Parameters
@@ -208,6 +190,8 @@ def plot_rates(table: pd.DataFrame, *, label: str = "Model", ax: Axes | None = N
         The curve's name. Several curves can share one `ax`.
     ax : Axes, optional
         Where to draw.
+    **keywords : dict
+        For `matplotlib.axes.Axes.plot`, such as ``color`` or ``linestyle``.
 
     Returns
     -------
@@ -218,30 +202,29 @@ def plot_rates(table: pd.DataFrame, *, label: str = "Model", ax: Axes | None = N
     --------
     skgaze.evaluation.accuracy_by_rate : Measure the curve.
     """
-    ax = _plot_accuracy(table, table["sampling_rate"], "Sampling rate (Hz)", label, ax)
+    ax = _plot_accuracy(table, table["sampling_rate"], "Sampling rate (Hz)", label, ax, keywords)
     rates = np.unique(np.concatenate([line.get_xdata() for line in ax.lines]))
     ax.set_xscale("log")
     ax.set_xticks(rates, [f"{rate:.4g}" for rate in rates])
     ax.set_xticks([], minor=True)
+    clear_legend(ax)
     return ax
 
 
 def _plot_accuracy(
-    table: pd.DataFrame, levels: pd.Series, name: str, label: str, ax: Axes | None
+    table: pd.DataFrame,
+    levels: pd.Series,
+    name: str,
+    label: str,
+    ax: Axes | None,
+    keywords: dict[str, Any],
 ) -> Axes:
     ax, order = styled(ax), np.argsort(levels.to_numpy())
-    table, x, first = table.iloc[order], levels.to_numpy()[order], not ax.lines
-    color = COLORS[0] if first else _next_color(ax)
-    ax.plot(x, table["rank1"], marker="o", color=color, label=plain(label))
+    table, x = table.iloc[order], levels.to_numpy()[order]
+    line = draw_curve(ax, x, table["rank1"], label, keywords, marker="o")
     if "rank1_low" in table:
-        ax.fill_between(x, table["rank1_low"], table["rank1_high"], color=color, alpha=0.15, lw=0)
-    if first:
-        ax.plot(x, table["chance"], ":", color=GREY, label="Chance")
+        draw_band(ax, x, table["rank1_low"], table["rank1_high"], line)
+    guide_line(ax, x, table["chance"], "Chance")
     ax.set(xlabel=name, ylabel="Rank-1 accuracy", ylim=(0, 1.03))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend(frameon=False)
     return ax
-
-
-def _next_color(ax: Axes) -> str:
-    return COLORS[(len(ax.lines) - 1) % len(COLORS)]

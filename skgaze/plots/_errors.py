@@ -1,0 +1,240 @@
+"""The errors of verification and of open-set search."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, NullLocator
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtr, ndtri
+
+from ..evaluation import Claims, Searches, errors_by_person, read_scores, reject_band, where_equal
+from ._curves import clear_legend, draw_band, draw_curve, guide_line, settle_layout
+from ._fonts import with_fonts
+from ._labels import name_points
+from ._style import styled
+
+_DET_TICKS = (0.01, 0.5, 0.001, 0.2, 0.05, 0.8, *10.0 ** -np.arange(4, 10))  # By importance.
+_DET_TOP = 0.9
+_NONE_SEEN = 0.5  # Where a rate of zero is drawn, in errors.
+_BAND_POINTS = 24
+_DIGIT_POINTS = 7.5
+
+
+@with_fonts
+def plot_det(
+    y_true: ArrayLike,
+    scores: ArrayLike,
+    *,
+    label: str = "Model",
+    ax: Axes | None = None,
+    confidence_level: float | None = 0.95,
+    observers: ArrayLike | None = None,
+    **keywords: Any,
+) -> Axes:
+    """Draw false rejects against false accepts, on normal-deviate axes.
+
+    Each axis reaches down to the lowest rate that the data can show, which is one error. No error
+    at all is drawn as half of one, or at 1% if that is lower. The dotted line is where the two
+    rates are equal.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_probes,) or (n_pairs,)
+        The observer of each probe, or whether each pair is of one person.
+    scores : DataFrame or array-like of shape (n_probes, n_observers) or (n_pairs,)
+        As for `skgaze.evaluation.error_rates`.
+    label : str, default="Model"
+        The curve's name. Several curves can share one `ax`.
+    ax : Axes, optional
+        Where to draw.
+    confidence_level : float or None, default=0.95
+        The level of the band, which holds the interval of the false rejects at each rate of false
+        accepts where the data can bound them. None draws no band.
+    observers : array-like of shape (n_probes,) or (n_pairs,), optional
+        For the band, as in `skgaze.evaluation.confidence_interval`.
+    **keywords : dict
+        For `matplotlib.axes.Axes.plot`, such as ``color`` or ``linestyle``.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    See Also
+    --------
+    skgaze.evaluation.error_rates : The values that this plots.
+    plot_cmc : The accuracy of identification.
+    """
+    if confidence_level is None:
+        claims = Claims.to_verify(y_true, scores)
+    else:
+        y_true, (table,), people = read_scores(y_true, [scores], observers, pairs=True)
+        claims = Claims.of(y_true, table)
+    ax, eer = styled(ax), where_equal(*claims.trade_off()[1:])
+    accepts, rejects = _corners(claims)
+    left, bottom = (min(_NONE_SEEN / side.sum(), 0.01) for side in (claims.false, claims.true))
+    diagonal = guide_line(ax, [], [], "_nolegend_")
+    past_eer = ndtr(ndtri(max(eer, bottom)) + 0.6)
+    reach = _above(np.append(diagonal.get_xdata(), [max(left, bottom), past_eer]), 0)
+    diagonal.set_data(*[[reach.min(), reach.max()]] * 2)
+    name = f"{label}, EER {eer:.{2 if eer < 0.01 else 1}%}"
+    line = draw_curve(ax, _above(accepts, left), _above(rejects, bottom), name, keywords)
+    if confidence_level is not None:
+        limits = ndtr(np.linspace(ndtri(left), ndtri(_DET_TOP), _BAND_POINTS))
+        limits, low, high = reject_band(claims, people, limits, confidence_level)
+        draw_band(ax, limits, _above(low, bottom), _above(high, bottom), line)
+    lowest = np.vstack([each.get_xydata() for each in ax.lines]).min(axis=0)
+    ax.set(xlim=(0.8 * lowest[0], _DET_TOP), ylim=(0.8 * lowest[1], _DET_TOP))
+    ax.set_xscale("function", functions=(ndtri, ndtr))
+    ax.set_yscale("function", functions=(ndtri, ndtr))
+    ax.set(xlabel="False accepts (%)", ylabel="False rejects (%)")
+    _det_ticks(ax)
+    clear_legend(ax)
+    return ax
+
+
+def _corners(claims: Claims) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Give the trade-off from its best point with no false accept."""
+    _, accepts, rejects = claims.trade_off()
+    first = np.count_nonzero(accepts == 0) - 1
+    return accepts[first:], rejects[first:]
+
+
+def _above(rates: Any, floor: float) -> NDArray[np.float64]:
+    """Keep rates where the normal deviate is finite."""
+    return np.clip(rates, max(floor, 1e-12), 1 - 1e-12)
+
+
+def _det_ticks(ax: Axes) -> None:
+    """Mark as many round rates as there is room to name."""
+    lengths = np.array(ax.bbox.size) * 72 / ax.figure.dpi
+    for axis, length in zip((ax.xaxis, ax.yaxis), lengths, strict=True):
+        low, high = axis.get_view_interval()
+        scale = length / (ndtri(high) - ndtri(low))
+        room: dict[float, float] = {}
+        for tick in (tick for tick in _DET_TICKS if low <= tick <= high):
+            size = _DIGIT_POINTS * (len(_percent(tick)) + 0.5 if axis is ax.xaxis else 2)
+            if all(scale * abs(ndtri(tick) - ndtri(t)) > (size + s) / 2 for t, s in room.items()):
+                room[tick] = size
+        axis.set_ticks(sorted(room), list(map(_percent, sorted(room))))
+    ax.grid(True, color="0.92", linewidth=0.6)
+    ax.set_axisbelow(True)
+
+
+def _percent(rate: float, _: Any = None) -> str:
+    return np.format_float_positional(100 * rate, 3, fractional=False, trim="-")
+
+
+@with_fonts
+def plot_open_set(
+    y_true: ArrayLike,
+    scores: ArrayLike,
+    *,
+    label: str = "Model",
+    ax: Axes | None = None,
+    confidence_level: float | None = 0.95,
+    **keywords: Any,
+) -> Axes:
+    """Draw the members missed against the strangers named, down to half of one stranger.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_probes,)
+        The observer of each probe.
+    scores : DataFrame or array-like of shape (n_probes, n_observers)
+        As for `skgaze.evaluation.open_set_curve`.
+    label : str, default="Model"
+        The curve's name. Several curves can share one `ax`.
+    ax : Axes, optional
+        Where to draw.
+    confidence_level : float or None, default=0.95
+        The level of the band. None draws no band.
+    **keywords : dict
+        For `matplotlib.axes.Axes.plot`, such as ``color`` or ``linestyle``.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    See Also
+    --------
+    skgaze.evaluation.open_set_curve : The values that this plots.
+    """
+    y_true, (table,), people = read_scores(y_true, [scores], None, pairs=False)
+    searches = Searches.of(y_true, table)
+    named, missed = _corners(searches)
+    ax, left = styled(ax), _NONE_SEEN / searches.false.sum()
+    line = draw_curve(ax, named.clip(left), missed, label, keywords)
+    if confidence_level is not None:
+        limits = np.geomspace(left, 1, _BAND_POINTS)
+        limits, low, high = reject_band(searches, people, limits, confidence_level)
+        draw_band(ax, limits, low, high, line)
+    ax.set(xscale="log", xlabel="Strangers named (%)", ylabel="Members missed (%)")
+    top = max(ax.dataLim.ymax, 0.05)
+    ax.set(xlim=(ax.dataLim.xmin, 1), ylim=(-0.02 * top, 1.03 * top))
+    if ax.get_xlim()[0] > 0.01:  # Too few powers of ten to read the axis by.
+        ax.set_xticks([tick for tick in (0.02, 0.05, 0.1, 0.2, 0.5, 1) if tick >= ax.get_xlim()[0]])
+        ax.xaxis.set_minor_locator(NullLocator())
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(FuncFormatter(_percent))
+    clear_legend(ax)
+    return ax
+
+
+@with_fonts
+def plot_errors_by_person(
+    y_true: ArrayLike,
+    scores: ArrayLike,
+    *,
+    threshold: float | None = None,
+    n_names: int = 6,
+    label: str | None = None,
+    ax: Axes | None = None,
+    **keywords: Any,
+) -> Axes:
+    """Draw each person's false rejects against the false accepts of others in their name.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_probes,)
+        The observer of each probe.
+    scores : DataFrame or array-like of shape (n_probes, n_observers)
+        As from `skgaze.evaluation.score_matrix`. People who are enrolled and probed get a point.
+    threshold : float, optional
+        The lowest score to accept; by default that of the equal error rate.
+    n_names : int, default=6
+        How many of the people with the most errors are named.
+    label : str, optional
+        The points' name in a legend.
+    ax : Axes, optional
+        Where to draw.
+    **keywords : dict
+        For `matplotlib.axes.Axes.plot`, such as ``color`` or ``marker``.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    See Also
+    --------
+    skgaze.evaluation.errors_by_person : The values that this plots.
+    """
+    table = errors_by_person(y_true, scores, threshold=threshold)
+    rates = table[["false_accept_rate", "false_reject_rate"]].dropna()
+    ax, look = styled(ax), {"linestyle": "", "marker": "o", "alpha": 0.6, "markeredgewidth": 0}
+    draw_curve(ax, rates.iloc[:, 0], rates.iloc[:, 1], label or "_nolegend_", keywords, **look)
+    right, top = np.vstack([line.get_xydata() for line in ax.lines]).max(axis=0, initial=0.01)
+    ax.set(xlim=(-0.05 * right, 1.1 * right), ylim=(-0.05 * top, 1.1 * top))
+    ax.set(xlabel="Others accepted as this person (%)", ylabel="This person rejected (%)")
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(FuncFormatter(_percent))
+    badness = (rates / rates.max().clip(lower=1e-12)).sum(axis="columns")
+    worst = badness[badness > 0].nlargest(n_names).index
+    settle_layout(ax)
+    name_points(ax, list(worst), rates.loc[worst].to_numpy())
+    if label is not None:
+        clear_legend(ax)
+    return ax
