@@ -2,6 +2,8 @@
 
 from .._files import check_writable as check_writable
 from .._files import write_files as write_files
+from ._benchmark import check_benchmark_folder as check_benchmark_folder
+from ._benchmark import write_benchmark
 from ._csv import read_csv as read_csv
 from ._csv import write_csv as write_csv
 from ._event_files import check_events_file as check_events_file
@@ -19,6 +21,7 @@ from ._study_text import summarize_study
 __all__ = [
     "read_fits",
     "summarize_study",
+    "write_benchmark",
     "write_events",
     "write_identification",
     "write_study",

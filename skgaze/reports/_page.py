@@ -47,6 +47,14 @@ def svg_bytes(figure: "Figure") -> bytes:
         return _saved(figure, format="svg", metadata={"Date": None})
 
 
+def pdf_bytes(figure: "Figure") -> bytes:
+    """Draw a figure as PDF, with the same bytes each time, and fonts that publishers accept."""
+    from matplotlib import rc_context
+
+    with rc_context({"pdf.fonttype": 42}):
+        return _saved(figure, format="pdf", metadata={"CreationDate": None})
+
+
 def _saved(figure: "Figure", **options: Any) -> bytes:
     from ..plots._fonts import add_fonts
 
