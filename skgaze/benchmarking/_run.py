@@ -128,7 +128,7 @@ def benchmark(
     bar = tqdm(
         total=len(chosen) * (1 + len(conditions)), leave=False, disable=None if progress else True
     )
-    with each_warning_once() as notes, bar:
+    with each_warning_once(verbatim=True) as notes, bar:
         protocol = make_protocol(
             enrolment, probes, background, pool=pool, in_both=in_both, enrol_ms=enrol_ms
         )

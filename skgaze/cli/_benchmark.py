@@ -126,7 +126,7 @@ def benchmark(
         name: options.pop(name) for name in (*names, "false_accept_rates", "stranger_rates")
     }
     own = import_models(models)
-    with each_warning_once() as notes:
+    with each_warning_once(verbatim=True) as notes:
         recordings = load(options)
         sides = subset(recordings, enrol), subset(recordings, probe)
         others = None if background is None else _background(background, recordings, options)

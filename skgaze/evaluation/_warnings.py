@@ -13,10 +13,11 @@ _TELLING_WORDS = 6
 
 
 @contextmanager
-def each_warning_once() -> Iterator[list[str]]:
+def each_warning_once(*, verbatim: bool = False) -> Iterator[list[str]]:
     """Of the warnings that every fold and level repeats, let the first through, with a count.
 
-    On leaving, the list that this gives holds their text.
+    With ``verbatim``, only the very same text is a repeat. On leaving, the list that this gives
+    holds the texts.
     """
     notes: list[str] = []
     caught: list[warnings.WarningMessage] = []
@@ -25,13 +26,18 @@ def each_warning_once() -> Iterator[list[str]]:
             warnings.simplefilter("always", UserWarning)
             yield notes
     finally:
-        counts = Counter(map(_cause, caught))
+        cause = _text if verbatim else _cause
+        counts = Counter(map(cause, caught))
         for warning in caught:
-            if repeats := counts.pop(_cause(warning), 0):
+            if repeats := counts.pop(cause(warning), 0):
                 more = f" ({counted(repeats - 1, 'more warning')} like this followed.)"
-                text = f"{warning.message}{more if repeats > 1 else ''}"
+                text = f"{warning.message}{more if repeats > 1 and not verbatim else ''}"
                 notes.append(text)
-                warnings.warn(text, warning.category, stacklevel=3)
+                warnings.warn(text, warning.category, stacklevel=4)
+
+
+def _text(warning: warnings.WarningMessage) -> tuple[Any, ...]:
+    return warning.category, str(warning.message)
 
 
 def _cause(warning: warnings.WarningMessage) -> tuple[Any, ...]:
