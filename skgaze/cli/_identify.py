@@ -1,13 +1,12 @@
 """``skgaze identify``."""
 
-import pkgutil
-import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ._data import data_options, load_with_formats
+from ._models import import_models
 
 
 @click.command()
@@ -36,7 +35,7 @@ from ._data import data_options, load_with_formats
 @click.option(
     "--audit/--no-audit",
     default=True,
-    help="Score noise alone and shuffled labels, and try counter-measures against noise.",
+    help="Score the controls, and try counter-measures against noise.",
 )
 @click.option(
     "--curves/--no-curves",
@@ -61,7 +60,8 @@ def identify(
     """Measure how well the observers can be told apart, and audit the result.
 
     It cross-validates the saccade model and the GPD chain on sessions, or else stimuli, that they
-    were not trained on. With no PATH it runs on simulated observers.
+    were not trained on, and tries the pretrained model too. With no PATH it runs on simulated
+    observers.
     """
     from .. import diagnostics
 
@@ -71,7 +71,7 @@ def identify(
         reports.check_writable([report], overwrite=overwrite)
     names = ("detector", "metric", "disjoint", "n_folds", "n_stimuli", "audit", "n_jobs")
     settings = {name: options.pop(name) for name in names}
-    settings |= {"models": _import_models(models), "curves": bool(report)}
+    settings |= {"models": import_models(models), "curves": bool(report)}
     if curves is not None:
         settings["curves"] = curves
     recordings, formats = load_with_formats(options)
@@ -82,25 +82,3 @@ def identify(
             result, report, overwrite=overwrite, files=formats, where=options.get("where")
         )
         click.echo(f"Wrote {report}", err=True)
-
-
-def _import_models(specifications: tuple[str, ...]) -> dict[str, Any]:
-    if specifications and str(Path.cwd()) not in sys.path:
-        sys.path.insert(0, str(Path.cwd()))  # As under "python -m", a file here can be imported.
-    models = {}
-    for specification in specifications:
-        name, _, target = specification.rpartition("=")
-        try:
-            model = pkgutil.resolve_name(target)
-            if isinstance(model, type) or (callable(model) and not hasattr(model, "fit")):
-                model = model()
-        except (ImportError, AttributeError, SyntaxError, TypeError, ValueError) as error:
-            raise ValueError(
-                f"--model {specification} gives no model: {error}. For the object or function "
-                "'pipeline' in the file mine.py of this folder, write mine:pipeline."
-            ) from error
-        name = name or target.rpartition(":")[2]
-        if name in models:
-            raise ValueError(f"Two models are named {name!r}. Name one, as in other={target}.")
-        models[name] = model
-    return models

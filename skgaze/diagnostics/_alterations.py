@@ -1,13 +1,16 @@
-"""The main model on altered gaze: counter-measures against noise, and cheaper trackers."""
+"""The models on altered gaze: counter-measures against noise, and cheaper trackers."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..evaluation import rank_k_accuracy
 from ..preprocessing import Degrader, Resampler
+from ._attempts import Attempts, smooth
 from ._figures import figures_of
 from ._models import Models, NotEnoughDataError, Settings
 from ._probes import Probes
@@ -41,6 +44,15 @@ def countermeasures(
             continue
 
 
+def smoothed_scores(models: Models, folds: Any) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Score the main and the further models on smoothed gaze."""
+    if probes := smooth(models.probes):
+        smoothed = Models(probes, models.settings)
+        for name in dict.fromkeys([models.settings.names[0], *models.further]):
+            with suppress(ValueError):  # As at a lower rate.
+                yield f"smoothed:{name}", smoothed.prepare(name).scores(folds=folds)
+
+
 def _helps(sample: Probes, settings: Settings, rate: int, main: Any, rows: Any) -> bool:
     folds = sample.first_folds(_SAMPLE_PROBES)
     tested = np.isin(sample.folds, folds)
@@ -54,39 +66,50 @@ def _helps(sample: Probes, settings: Settings, rate: int, main: Any, rows: Any) 
 def accuracy_curves(
     probes: Probes, settings: Settings, seed: int
 ) -> tuple[dict[str, pd.DataFrame], list[str]]:
-    """Train and test the main model on a sample, with added noise and at lower rates."""
+    """Measure a sample with added noise, by the best way of matching, and at lower rates."""
     sample = probes.sample(_SAMPLE_OBSERVERS, seed)[0]
-    folds = sample.first_folds(_SAMPLE_PROBES)[:_MOST_CURVE_FOLDS]
+    folds, curves, left_out = few_folds(sample), {}, []
     y = sample.y[np.isin(sample.folds, folds)]
     common = {"n_probes": len(y), "chance": 1 / len(np.unique(sample.y))}
-
-    def point(step: Any) -> dict[str, float]:
-        try:
-            scores = _scores(sample.altered(step) if step else sample, settings, folds)
-            return common | figures_of(y, scores)
-        except NotEnoughDataError:
-            return common | {"rank1": 0.0}
-
-    steps: dict[str, dict[float, Any]] = {
-        "noise_deg": {0: None}
-        | {level: Degrader(noise_deg=level, random_state=seed) for level in _CURVE_NOISE_DEG},
-        "sampling_rate": {_usual_rate(probes): None}
-        | {rate: Resampler(rate) for rate in _lower(_CURVE_RATES, probes)},
-    }
-    gaze, left_out = probes.X.recordings, []
-    if gaze.unit != "deg" and not (gaze.screen and gaze.screen.has_geometry):
-        del steps["noise_deg"]
+    if probes.has_degrees:
+        curves["noise_deg"] = list(_by_noise(sample, settings, folds, seed))
+    else:
         left_out.append("Accuracy against noise, which needs degrees or the screen's geometry.")
-    if len(steps["sampling_rate"]) == 1:
-        del steps["sampling_rate"]
+    if _lower(_CURVE_RATES, probes):
+        curves["sampling_rate"] = list(_by_rate(sample, settings, folds))
+    else:
         left_out.append("Accuracy against the sampling rate, which is too low or unknown.")
-    unaltered = point(None) if steps else {}
-    return {
-        name: pd.DataFrame(
-            {name: level} | (point(step) if step else unaltered) for level, step in levels.items()
-        )
-        for name, levels in steps.items()
-    }, left_out
+    return {name: pd.DataFrame(rows).assign(**common) for name, rows in curves.items()}, left_out
+
+
+def few_folds(probes: Probes) -> NDArray[Any]:
+    """Choose the folds on which many forms of the gaze can be tested in reasonable time."""
+    return probes.first_folds(_SAMPLE_PROBES)[:_MOST_CURVE_FOLDS]
+
+
+def _by_noise(probes: Probes, settings: Settings, folds: Any, seed: int) -> Iterator[Any]:
+    attempts = Attempts(probes, settings, folds)
+    for level in (0, *_CURVE_NOISE_DEG):
+        noisy = probes.altered(Degrader(noise_deg=level, random_state=seed)) if level else None
+        row: dict[str, Any] = {"rank1": 0.0, "way": ""}
+        for attempt in attempts.on(noisy):
+            if attempt.rank1(probes) > row["rank1"]:
+                row = {"way": attempt.describe(settings)}
+                row |= figures_of(probes.y[attempt.scores.index], attempt.scores)
+            if row["rank1"] == 1:
+                break
+        yield {"noise_deg": level} | row
+
+
+def _by_rate(probes: Probes, settings: Settings, folds: Any) -> Iterator[Any]:
+    steps = {rate: Resampler(rate) for rate in _lower(_CURVE_RATES, probes)}
+    for rate in (_usual_rate(probes), *steps):
+        figures = {"rank1": 0.0}
+        with suppress(NotEnoughDataError):
+            altered = probes.altered(steps[int(rate)]) if rate in steps else probes
+            scores = _scores(altered, settings, folds)
+            figures = figures_of(probes.y[scores.index], scores)
+        yield {"sampling_rate": rate} | figures
 
 
 def _scores(probes: Probes, settings: Settings, folds: Any = None) -> pd.DataFrame:

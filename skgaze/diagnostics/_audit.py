@@ -10,7 +10,7 @@ from scipy.stats import binom
 
 from .._text import listing
 from ._models import Prepared
-from ._probes import observer_rates, rates_differ_by_observer
+from ._probes import Probes, observer_rates, rates_differ_by_observer
 
 # With few probes, one shuffle can by luck keep nearly all labels. With many, one fold will do.
 _FEWEST_SHUFFLED = 96
@@ -30,11 +30,9 @@ def shuffled_scores(model: Prepared, rng: np.random.Generator) -> tuple[NDArray[
     return np.concatenate(labels), pd.concat(tables)
 
 
-def noise_scores(model: Prepared) -> pd.DataFrame:
-    """Score enough folds for a control. Sessions differ too much for some to stand for all."""
-    probes = model.probes
-    by_session = probes.disjoint == "session"
-    return model.scores(folds=None if by_session else probes.first_folds(_ENOUGH_PROBES))
+def control_folds(probes: Probes) -> NDArray[Any] | None:
+    """Give enough folds for a control. Sessions differ too much for some to stand for all."""
+    return None if probes.disjoint == "session" else probes.first_folds(_ENOUGH_PROBES)
 
 
 def luck_limit(y: NDArray[Any]) -> float:

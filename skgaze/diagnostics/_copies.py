@@ -24,7 +24,7 @@ def find_copies(recordings: Recordings) -> pd.DataFrame:
 
     An exact copy needs 20 valid samples. A trimmed one needs about two seconds in common with
     its original, and a fifth of the shorter of the two. Added noise of many times the tracker's
-    own can hide a copy.
+    own can hide a copy, and so can a rotation.
 
     Parameters
     ----------

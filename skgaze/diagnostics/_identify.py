@@ -1,7 +1,6 @@
 """From recordings to an audited result."""
 
 from collections.abc import Mapping
-from itertools import chain
 from numbers import Integral
 from typing import Any
 
@@ -11,7 +10,6 @@ from sklearn.utils import check_scalar
 
 from .. import __version__
 from .._random import Seed, generator
-from .._text import counted, listing
 from ..containers import Recordings
 from ..events import FixationRemover
 from ..lengths import StepLengths
@@ -19,14 +17,12 @@ from ..plugins import describe
 from ._audit import cautions, luck_limit
 from ._copies import describe_copies
 from ._figures import by_fold, differences, figures_of
-from ._matching import Signature, match_copies, signatures
 from ._models import Settings, check_models
-from ._notes import collected_notes
+from ._notes import collected_notes, quietly
 from ._probes import draw_probes
 from ._result import Identification
 from ._scoring import score_all
-
-_FEWEST_SAMPLES = 50  # Shorter recordings without a rate look like lists of fixations.
+from ._survey import check_recordings, survey
 
 
 def identify(
@@ -47,8 +43,15 @@ def identify(
     """Measure how well the observers of a dataset can be told apart, and audit the result.
 
     `make_saccade_pipeline`, `make_gpd_pipeline` and any models of your own are cross-validated
-    on the same probes, which do not overlap. Recordings at different rates are resampled to the
+    on the same probes, which do not overlap. Where degrees are known, so is `Gallery.pretrained`,
+    which only enrols the training folds. Recordings at different rates are resampled to the
     lowest first. Copies and near-copies of a recording stay in one fold, and are named.
+
+    A probe is an observer's recordings in one fold, cut into parts of about a minute. One that a
+    model cannot describe counts as a miss. Recordings without two valid samples in a row, and
+    observers who are found in one fold only, are left out and named. Unless the folds are
+    sessions, the pretrained model and the controls test only enough folds for 250 probes. With
+    over 100 observers the GPD chain ends in a kernel ridge classifier, which costs less.
 
     Parameters
     ----------
@@ -57,7 +60,7 @@ def identify(
     models : dict, optional
         Your own classifiers by name. Each takes `Trials`, as the pipelines of this library do,
         and has ``decision_function`` or ``predict_proba``. The first becomes the main model. One
-        named ``"saccades"`` or ``"gpd"`` replaces that built-in model.
+        named as a built-in model, such as ``"saccades"`` or ``"gpd"``, replaces it.
     detector : str or callable, default="adaptive"
         The saccade detector of the built-in models. With ``"none"`` only the GPD chain runs.
     metric : str or callable, default="euclidean"
@@ -70,10 +73,13 @@ def identify(
     n_stimuli : int, optional
         Stimuli per probe. By default about a minute's worth, and at most a fold's.
     audit : bool, default=True
-        Also score fixation noise alone and shuffled labels. Where the main model names under
-        90%, also try it on resampled gaze, which removes noise.
+        Also score fixation timing and position alone, fixation noise alone, and shuffled labels.
+        Where the main model names under 90%, also smooth and resample the gaze, which removes
+        noise. Of over 30 observers, all are resampled only if that helps on a sample of 30. For
+        data from one sitting, also train on its first third and test on its last.
     curves : bool, default=False
-        Also measure the main model with added noise and at lower rates, on at most 30 observers.
+        Also measure the main model at lower rates, and the best way of matching under added
+        noise, on at most 30 observers and two folds.
     n_jobs : int, optional
         The number of folds to fit at once.
     random_state : int, RandomState or Generator, default=0
@@ -99,20 +105,17 @@ def identify(
     >>> result.chance, result.rank1 > 0.9
     (0.25, True)
     """
-    if not isinstance(recordings, Recordings):
-        raise TypeError(
-            f"identify needs Recordings; got {type(recordings).__name__}. Use skgaze.read or "
-            "skgaze.Recordings.from_frame."
-        )
-    _check(recordings, detector)
+    check_recordings(recordings, detector, "identify")
     if n_folds is not None:
         check_scalar(n_folds, "n_folds", Integral, min_val=2)
     settings = Settings(detector, metric, n_jobs, check_models(models))
     rng = generator(random_state)
     with collected_notes() as notes:
-        for step in (FixationRemover(detector), StepLengths(metric)):
-            step.fit(recordings)  # An unknown name fails before the long work.
-        empty, copies = _survey(recordings)
+        # An unknown name, or a metric that lacks its screen, fails before the long work.
+        FixationRemover(detector).fit(recordings)
+        with quietly():
+            StepLengths(metric).fit_transform(FixationRemover("none").transform(recordings[:1]))
+        empty, copies = survey(recordings)
         probes = draw_probes(recordings, empty, copies, disjoint, n_folds, n_stimuli, rng)
         run = score_all(probes, settings, audit, curves, int(rng.integers(2**32)), progress)
     figures = {name: figures_of(probes.y[rows.index], rows) for name, rows in run.scores.items()}
@@ -144,35 +147,8 @@ def identify(
         copies=copies,
         countermeasures=run.tried,
         curves=run.curves,
+        early_late=run.early_late,
         detector=detector if isinstance(detector, str) else describe(detector),
         seed=int(random_state) if isinstance(random_state, Integral) else None,
         version=__version__,
     )
-
-
-def _survey(recordings: Recordings) -> tuple[Any, pd.DataFrame]:
-    """Find the recordings that hold no step, and the copies among the rest, in one pass."""
-    has_step, found = zip(*chain(*recordings.map_chunks(_survey_chunk)), strict=True)
-    empty, copies = ~np.array(has_step), match_copies([recordings], list(found))
-    return empty, copies[~(empty[copies.index] | empty[copies["original"]])]
-
-
-def _survey_chunk(chunk: Recordings) -> list[tuple[bool, Signature]]:
-    return list(zip((bool(r.connected().any()) for r in chunk), signatures(chunk), strict=True))
-
-
-def _check(recordings: Recordings, detector: Any) -> None:
-    observers = recordings.metadata["observer"].unique()
-    if len(observers) < 2:
-        raise ValueError(
-            f"Telling people apart needs at least two observers; the data has "
-            f"{counted(len(observers), 'observer')} ({listing(observers)}). Give more files, or "
-            "say where the observer is named (--observer or --pattern)."
-        )
-    untimed = np.isnan(recordings.sampling_rates).all()
-    if untimed and detector != "none" and np.median(recordings.n_samples) < _FEWEST_SAMPLES:
-        raise ValueError(
-            "The recordings have no time and few samples, so saccades cannot be detected. If the "
-            "rows are fixations, use the detector 'none' (--detector none); otherwise name the "
-            "time column or the rate."
-        )

@@ -18,9 +18,12 @@ from .._text import counted
 from ..distributions import PARAMETERS, fit_table
 from ..evaluation import score_matrix
 from ..events import FixationRemover
+from ..exceptions import NotEnoughEvidenceError
 from ..models import make_gpd_pipeline, make_noise_pipeline, make_saccade_pipeline
 from ._notes import note, quietly
+from ._pretrained import Pretrained
 from ._probes import Probes
+from ._scanpaths import fixation_classifier, fixation_rows
 
 _MOST_OBSERVERS_FOR_SVC = 100  # One machine for each costs the square of the people.
 _AUDIT_NAMES = ("noise", "shuffled", "resampled")
@@ -85,31 +88,67 @@ class Prepared:
     ) -> pd.DataFrame:
         """Score the probes of these folds, each with the model of all other folds."""
         y = self.probes.y if y is None else y
-        inside = [
-            self.probes.folds == fold
-            for fold in (np.unique(self.probes.folds) if folds is None else folds)
-        ]
+        folds = np.unique(self.probes.folds) if folds is None else list(folds)
+        splits = self._splits(y, folds)
+        parts = _run(self.n_jobs, _held_out, [(self.estimator, self.X, y, *s) for s in splits])
+        return self._table(parts, folds)
+
+    def trained(self, folds: Iterable[int]) -> dict[int, Any]:
+        """Give the model of each of these folds, to be tested on another form of the probes."""
+        y, folds = self.probes.y, list(folds)
+        trains = [self.usable & (self.probes.folds != fold) for fold in folds]
+        self._check(y, trains)
+        tasks = [(self.estimator, self.X, y, train) for train in trains]
+        return dict(zip(folds, _run(self.n_jobs, _fitted, tasks), strict=True))
+
+    def scored_by(self, trained: Mapping[int, Any]) -> pd.DataFrame:
+        """Score the probes of each fold with the model that `trained` gave for it."""
+        tests = [(model, self.usable & (self.probes.folds == f)) for f, model in trained.items()]
+        parts = [_scored(model, self.X, test) for model, test in tests if test.any()]
+        if not parts:
+            self._check(self.probes.y, [])
+        return self._table(parts, list(trained))
+
+    def _splits(self, y: NDArray[Any], folds: Any) -> list[tuple[Any, Any]]:
+        inside = (self.probes.folds == fold for fold in folds)
         splits = [(self.usable & ~rows, self.usable & rows) for rows in inside]
         splits = [(train, test) for train, test in splits if test.any()]
-        if not splits or min(len(set(y[train])) for train, _ in splits) < 2:
+        self._check(y, [train for train, _ in splits])
+        return splits
+
+    def _check(self, y: NDArray[Any], trains: list[Any]) -> None:
+        if not trains or min(len(set(y[train])) for train in trains) < 2:
             raise NotEnoughDataError(
                 f"Too few steps or events: only {self.usable.sum()} of {counted(len(y), 'probe')} "
                 "have enough to train on. Check the unit and the rate, or try another detector."
             )
-        parts = Parallel(self.n_jobs)(
-            delayed(_held_out)(self.estimator, self.X, y, *split) for split in splits
-        )
+
+    def _table(self, parts: list[pd.DataFrame], folds: Any) -> pd.DataFrame:
         return pd.concat(parts).reindex(
-            index=pd.Index(np.flatnonzero(np.any(inside, axis=0)), name="probe"),
-            columns=pd.Index(np.unique(y), name="observer"),
+            index=pd.Index(np.flatnonzero(np.isin(self.probes.folds, folds)), name="probe"),
+            columns=pd.Index(np.unique(self.probes.y), name="observer"),
         )
+
+
+def _run(n_jobs: int | None, function: Any, tasks: list[tuple[Any, ...]]) -> list[Any]:
+    try:
+        return list(Parallel(n_jobs)(delayed(function)(*task) for task in tasks))
+    except NotEnoughEvidenceError as error:
+        raise NotEnoughDataError(str(error)) from error
+
+
+def _fitted(estimator: Any, X: Any, y: NDArray[Any], train: NDArray[Any]) -> Any:
+    return clone(estimator).fit(X[train], y[train])
+
+
+def _scored(model: Any, X: Any, test: NDArray[Any]) -> pd.DataFrame:
+    return score_matrix(model, X[test]).set_axis(np.flatnonzero(test))
 
 
 def _held_out(
     estimator: Any, X: Any, y: NDArray[Any], train: NDArray[Any], test: NDArray[Any]
 ) -> pd.DataFrame:
-    model = clone(estimator).fit(X[train], y[train])
-    return score_matrix(model, X[test]).set_axis(np.flatnonzero(test))
+    return _scored(_fitted(estimator, X, y, train), X, test)
 
 
 @dataclass(frozen=True)
@@ -119,10 +158,22 @@ class Models:
     probes: Probes
     settings: Settings
 
+    @property
+    def further(self) -> list[str]:
+        """The built-in models that this gaze allows, besides those that are compared."""
+        if self.settings.detector == "none":
+            return []
+        return ["pretrained", "timing"] if self.probes.has_degrees else ["timing"]
+
     def prepare(self, name: str) -> Prepared:
         """Compute the features of the model of this name."""
-        if name in self.settings.own:
-            parts = self.settings.own[name], self.probes.X, np.ones(len(self.probes.y), bool)
+        parts: tuple[Any, Any, NDArray[np.bool_]]
+        if name in self.settings.own or name == "pretrained":
+            model = self.settings.own.get(name, Pretrained())
+            parts = model, self.probes.X, np.ones(len(self.probes.y), bool)
+        elif name == "timing":
+            rows = fixation_rows(self.probes.X, self.settings.detector)
+            parts = fixation_classifier(), rows, rows.sizes > 0
         elif name == "gpd":
             parts = self._gpd()
         else:

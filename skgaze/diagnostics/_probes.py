@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .._random import Seed
 from .._text import counted, listing
-from ..containers import Recordings, Trials
+from ..containers import Recordings, Trials, degrees_per_unit
 from ..exceptions import DataWarning
 from ..model_selection import make_trials, make_windows, stimulus_codes
 from ..preprocessing import Resampler
@@ -39,6 +39,11 @@ class Probes:
     def folds(self) -> NDArray[Any]:
         """Each probe's fold."""
         return np.asarray(self.X.blocks)
+
+    @property
+    def has_degrees(self) -> bool:
+        """Whether the positions are in degrees, or can be converted."""
+        return degrees_per_unit(self.X.recordings.unit, self.X.recordings.screen) is not None
 
     def first_folds(self, n_probes: int) -> NDArray[Any]:
         """Give the fewest folds that hold so many probes, or else all."""

@@ -11,14 +11,9 @@ from numpy.typing import NDArray
 
 from .._text import counted
 from ._copies import copies_as_json
-from ._verdicts import risk, verdicts
+from ._titles import WIDTH, row_title, section_lines, table_lines
+from ._verdicts import NO_COPIES, on_noise, on_order, on_risk, on_shuffles
 
-_TITLES = {
-    "saccades": "Saccade dynamics",
-    "gpd": "The GPD chain",
-    "noise": "Audit: fixation noise alone",
-    "shuffled": "Audit: shuffled labels",
-}
 _SPLITS = {"stimulus": "stimuli", "session": "sessions", "window": "stretches of time"}
 _LEVELS = {"noise_deg": "Added noise (degrees)", "sampling_rate": "Sampling rate (Hz)"}
 
@@ -30,11 +25,11 @@ class Identification:
     Attributes
     ----------
     figures : DataFrame
-        One row per model, the main one first: your own, ``saccades`` and ``gpd``, then the
-        audit's ``noise``, counter-measures such as ``resampled:30``, and ``shuffled``
-        (``shuffled:name`` for your further models). The columns are ``rank1`` and ``eer``, the
-        ends ``_low`` and ``_high`` of their 95% intervals over observers (NaN for shuffled
-        labels), and ``d_prime``.
+        One row per model, the main one first: your own, ``saccades``, ``gpd`` and ``pretrained``,
+        then the audit's ``timing`` and ``noise``, counter-measures such as ``resampled:30`` and
+        ``smoothed:saccades``, and ``shuffled`` (``shuffled:name`` for your further models). The
+        columns are ``rank1`` and ``eer``, the ends ``_low`` and ``_high`` of their 95% intervals
+        over observers (NaN for shuffled labels), and ``d_prime``.
     y_true : ndarray of shape (n_probes,)
         The observer of each probe.
     scores : DataFrame of shape (n_probes, n_observers)
@@ -59,7 +54,7 @@ class Identification:
         Why the data was split by `disjoint`.
     model_scores : dict of DataFrame
         The held-out scores of each row of `figures`, but for shuffled labels. Their index is the
-        position in `y_true`; of many probes, ``noise`` scores only the first folds.
+        position in `y_true`; of many probes, the controls score only the first folds.
     own_models : tuple of str
         The names of your own models.
     differences : DataFrame
@@ -72,11 +67,16 @@ class Identification:
     countermeasures : tuple of str or None
         What the audit tried against noise; None without the audit.
     curves : dict of DataFrame or None
-        If asked for, the main model's figures by ``"noise_deg"`` and by ``"sampling_rate"``.
+        If asked for, the main model's figures by ``"sampling_rate"``, and by ``"noise_deg"``
+        those of the best ``way`` of matching.
     detector, version : str
         The detector of the built-in models, and the version of skgaze.
     seed : int or None
         The ``random_state``, if it was a number.
+    early_late : dict or None
+        For data from one sitting, the main model's figures from its first third to its last, with
+        ``n_observers``, ``n_probes``, ``chance`` and the source of the ``order``. It is empty if
+        the order is unknown, and None if it was not tried.
 
     See Also
     --------
@@ -108,6 +108,7 @@ class Identification:
     detector: str = ""
     version: str = ""
     seed: int | None = None
+    early_late: dict[str, Any] | None = None
 
     @property
     def rank1(self) -> float:
@@ -128,7 +129,9 @@ class Identification:
     @property
     def risk(self) -> str:
         """What the figures say, and cannot say, about the risk of sharing the data."""
-        return risk(self)
+        return on_risk(
+            self.figures["rank1"], self.best_model, self.own_models, self.countermeasures
+        )
 
     @property
     def headline(self) -> str:
@@ -167,20 +170,37 @@ class Identification:
             names = ["Session held out", "Observers", "Probes", "Rank-1"]
             folds = self.folds.assign(rank1=self.folds["rank1"].map("{:.1%}".format))
             tables[f"{main}, trained on the other sessions"] = folds.set_axis(names, axis=1)
+        if self.early_late:
+            caption = f"{main}, early against late: {counted(self.early_late['n_probes'], 'probe')}"
+            rows = pd.DataFrame([self.early_late], index=["First third, then last third"])
+            tables[caption] = _as_text(rows, "Trained, then tested")
         for level, curve in (self.curves or {}).items():
             n_observers, n_probes = round(1 / curve["chance"][0]), curve["n_probes"][0]
+            what = "The best way of matching" if "way" in curve else f"{main}, trained and tested"
             caption = (
-                f"{main}, trained and tested {'with noise' if level == 'noise_deg' else 'by rate'}"
+                f"{what} {'with noise' if level == 'noise_deg' else 'by rate'}"
                 f": {n_probes} probes, {n_observers} observers (chance {1 / n_observers:.1%})"
             )
-            rows = curve.set_index(level).rename(index="{:g}".format)
-            tables[caption] = _as_text(rows, _LEVELS[level])
+            table = _as_text(curve.set_index(level).rename(index="{:g}".format), _LEVELS[level])
+            if "way" in curve:
+                table = table.iloc[:, :3].assign(**{"Best way": curve["way"]})
+            tables[caption] = table
         return tables
 
     @property
     def audit(self) -> list[str]:
         """What the controls and the cautions say about the result."""
-        return [*verdicts(self), *self.cautions]
+        found = []
+        if "noise" in self.figures.index:
+            n_tried = len((self.model_scores or {}).get("noise", self.scores))
+            part = n_tried if n_tried < len(self.scores) else None
+            found.append(on_noise(self.figures.loc["noise"], self.chance, self.disjoint, part))
+        found += on_shuffles(self.figures["rank1"], self.shuffled_limit)
+        if self.copies is not None and self.copies.empty:
+            found.append(NO_COPIES)
+        if self.early_late is not None:
+            found.append(on_order(self.early_late, self.rank1))
+        return [*found, *self.cautions]
 
     def title(self, name: str) -> str:
         """Give the name under which a model is shown.
@@ -195,12 +215,7 @@ class Identification:
         str
             Your own models keep their names.
         """
-        kind, _, detail = name.partition(":")
-        if name in self.own_models:
-            return name
-        if kind == "resampled":
-            return f"Audit: resampled to {detail} Hz"
-        return _TITLES[kind] + (f", {detail}" if detail else "")
+        return row_title(name, self.own_models)
 
     def to_json(self) -> str:
         """Write the result as JSON.
@@ -208,8 +223,12 @@ class Identification:
         Returns
         -------
         str
-            An object with ``rank1``, ``chance``, ``eer``, the protocol, ``models`` (the rows of
-            `figures`), the other tables, the settings, and the sentences of the summary.
+            An object in which accuracies and error rates are shares from 0 to 1. ``model``,
+            ``rank1`` and ``eer`` are the main model's, and ``chance`` is one over ``n_observers``.
+            ``models`` has the rows of `figures`, and ``best_model``, ``best_rank1`` and ``risk``
+            give the lower bound on the risk. ``copies`` lists each group of copies by observer,
+            stimulus and session. ``n_probes`` counts the probes, and the other keys hold the
+            attributes of their names.
         """
         fields = {
             "rank1": self.rank1,
@@ -230,6 +249,7 @@ class Identification:
         for names in (
             ("n_recordings", "n_folds", "disjoint", "split_reason", "simulated"),
             ("detector", "seed", "version", "best_model", "countermeasures", "risk"),
+            ("early_late",),
             ("audit", "cautions", "left_out", "notes"),
         ):
             fields |= {name: getattr(self, name) for name in names}
@@ -239,20 +259,16 @@ class Identification:
         return f"<Identification: {self.headline}>"
 
     def __str__(self) -> str:
-        lines = [self.headline, textwrap.fill(self.protocol, 96), "", *_lines(self.summary)]
+        lines = [self.headline, textwrap.fill(self.protocol, WIDTH), "", *table_lines(self.summary)]
         for caption, table in self.details.items():
-            lines += ["", f"{caption}:", *_lines(table)]
+            lines += ["", f"{caption}:", *table_lines(table)]
         sections = {
             "Is it the person, or the set-up?": self.audit,
             "Is it safe to share?": [self.risk],
             "Left out:": self.left_out,
             "Notes:": self.notes,
         }
-        for title, items in sections.items():
-            if items:
-                lines += ["", title]
-                lines += [textwrap.fill(f"- {item}", 96, subsequent_indent="  ") for item in items]
-        return "\n".join(lines)
+        return "\n".join(lines + section_lines(sections))
 
 
 def _as_text(figures: pd.DataFrame, heading: str, form: str = ".1%") -> pd.DataFrame:
@@ -264,16 +280,6 @@ def _as_text(figures: pd.DataFrame, heading: str, form: str = ".1%") -> pd.DataF
             "" if math.isnan(low) else f"{low:{form}} to {high:{form}}" for _, low, high in rows
         ]
     return pd.DataFrame(table)
-
-
-def _lines(table: pd.DataFrame) -> list[str]:
-    """Lay a table out, with names and intervals to the left and numbers to the right."""
-    columns = []
-    for position, (name, values) in enumerate(table.items()):
-        cells = [str(cell) for cell in (name, *values)]
-        side = "<" if position == 0 or cells[0].endswith("95%") else ">"
-        columns.append([f"{cell:{side}{max(map(len, cells))}}" for cell in cells])
-    return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
 
 
 def _plain(table: pd.DataFrame | None, orient: str = "records") -> Any:

@@ -10,10 +10,17 @@ from tqdm import tqdm
 
 from .._text import counted, listing
 from ..evaluation import rank_k_accuracy
-from ._alterations import ROOM_BELOW, accuracy_curves, counter_rates, countermeasures
-from ._audit import noise_scores, shuffled_scores
+from ._alterations import (
+    ROOM_BELOW,
+    accuracy_curves,
+    counter_rates,
+    countermeasures,
+    smoothed_scores,
+)
+from ._audit import control_folds, shuffled_scores
 from ._models import Models, NotEnoughDataError, Settings
 from ._notes import quietly
+from ._order import early_against_late, is_one_sitting
 from ._probes import Probes
 
 
@@ -25,6 +32,7 @@ class Run:
     shuffles: dict[str, tuple[NDArray[Any], pd.DataFrame]] = field(default_factory=dict)
     tried: tuple[str, ...] | None = None
     curves: dict[str, pd.DataFrame] | None = None
+    early_late: dict[str, Any] | None = None
     left_out: list[str] = field(default_factory=list)
 
 
@@ -33,8 +41,9 @@ def score_all(
 ) -> Run:
     """Score one model after another, so that only one's features are in memory."""
     run, models, main = Run(), Models(probes, settings), settings.names[0]
-    noise = ["noise"] if audit and settings.detector != "none" else []
-    stages = [*settings.names, *noise]
+    controls = [name for name in models.further if audit or name == "pretrained"]
+    controls += ["noise"] if audit and settings.detector != "none" else []
+    stages = list(dict.fromkeys([*settings.names, *controls]))
     with tqdm(
         total=len(stages) + curves, unit="model", leave=False, disable=None if progress else True
     ) as bar:
@@ -48,9 +57,16 @@ def score_all(
                     raise
             bar.update()
         run.left_out += _misses(run.scores, settings.names)
+        if models.further and "pretrained" not in stages:
+            run.left_out.append(
+                "The pretrained model, which needs degrees or the screen's geometry."
+            )
         if audit and run.tried is None:
             bar.set_description("counter-measures")
             _counter(run, models, seed)
+        if audit and is_one_sitting(probes):
+            bar.set_description("early against late")
+            _in_order(run, probes, settings)
         if curves:
             bar.set_description("noise and rate")
             with quietly():
@@ -59,10 +75,18 @@ def score_all(
     return run
 
 
-def _score(run: Run, models: Models, name: str, audit: bool, seed: int) -> None:
-    if name == "noise":
+def _in_order(run: Run, probes: Probes, settings: Settings) -> None:
+    try:
         with quietly():
-            run.scores[name] = noise_scores(models.prepare(name))
+            run.early_late = early_against_late(probes, settings) or {}
+    except ValueError as error:  # A third of the data may be too little for the model.
+        run.left_out.append(f"Early against late: {error}")
+
+
+def _score(run: Run, models: Models, name: str, audit: bool, seed: int) -> None:
+    if name not in models.settings.names:
+        with quietly():
+            run.scores[name] = models.prepare(name).scores(folds=control_folds(models.probes))
         return
     own, is_main = name in models.settings.own, name == models.settings.names[0]
     prepared = models.prepare(name)
@@ -88,9 +112,13 @@ def _counter(run: Run, models: Models, seed: int) -> bool:
     run.tried = ()
     if main is not None and rank_k_accuracy(probes.y, main) >= ROOM_BELOW:
         return False
-    run.tried = tuple(f"resampling to {rate} Hz" for rate in counter_rates(probes))
     with quietly():
         found = dict(countermeasures(probes, settings, main, seed))
+        # Smoothed gaze stands in for the main model only if all of its probes are scored.
+        smoothed = dict(smoothed_scores(models, None if main is None else control_folds(probes)))
+    resampling = [f"resampling to {rate} Hz" for rate in counter_rates(probes)]
+    run.tried = (*["smoothing"] * bool(smoothed), *resampling)
+    found |= smoothed
     run.scores |= found
     return bool(found)
 

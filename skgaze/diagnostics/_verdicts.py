@@ -1,75 +1,92 @@
 """What the audit's figures mean, in sentences that claim only what was tested."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-if TYPE_CHECKING:
-    from ._result import Identification
+import pandas as pd
+
+from ._titles import row_title
+
+NO_COPIES = (
+    "No recording was found to be a copy of another, whether exact, shifted, rescaled, "
+    "rounded, trimmed or lightly noised. Recordings of under 20 samples are not compared."
+)
+_COUNTERED = ("resampled:", "smoothed:")
 
 
-def verdicts(result: "Identification") -> Iterator[str]:
-    """Say what each control showed."""
-    yield from _noise(result)
-    yield from _shuffles(result)
-    if result.copies is not None and result.copies.empty:
-        yield (
-            "No recording was found to be a copy of another, whether exact, shifted, rescaled, "
-            "rounded, trimmed or lightly noised. Recordings of under 20 samples are not compared."
+def on_noise(noise: pd.Series, chance: float, disjoint: str, n_tried: int | None) -> str:
+    """Say what the noise control showed. `n_tried` is given if it left probes out."""
+    if noise["rank1_low"] <= chance:
+        verdict = "That is not clearly above chance."
+    elif disjoint == "session":
+        verdict = (
+            "That is above chance, so something in the noise outlasts a sitting: the eye "
+            "itself, glasses, or a set-up that each person had every time."
         )
+    else:
+        verdict = (
+            "That is above chance. Noise mostly reflects the set-up, so some of the main "
+            "result may too."
+        )
+    part = "" if n_tried is None else f" of the {n_tried:,} probes tried"
+    return f"Fixation noise alone names {noise['rank1']:.1%}{part}. {verdict}"
 
 
-def _noise(result: "Identification") -> Iterator[str]:
-    if "noise" in result.figures.index:
-        noise = result.figures.loc["noise"]
-        if noise["rank1_low"] <= result.chance:
-            verdict = "That is not clearly above chance."
-        elif result.disjoint == "session":
-            verdict = (
-                "That is above chance, so something in the noise outlasts a sitting: the eye "
-                "itself, glasses, or a set-up that each person had every time."
-            )
-        else:
-            verdict = (
-                "That is above chance. Noise mostly reflects the set-up, so some of the main "
-                "result may too."
-            )
-        n_tested = len((result.model_scores or {}).get("noise", result.scores))
-        part = f" of the {n_tested:,} probes tried" if n_tested < len(result.scores) else ""
-        yield f"Fixation noise alone names {noise['rank1']:.1%}{part}. {verdict}"
-
-
-def _shuffles(result: "Identification") -> Iterator[str]:
-    for name, rank1 in result.figures["rank1"].items():
+def on_shuffles(rank1s: pd.Series, limit: float) -> Iterator[str]:
+    """Say what each model made of shuffled labels."""
+    for name, rank1 in rank1s.items():
         control, _, model = str(name).partition(":")
         if control == "shuffled":
             verdict = (
                 "something leaks"
-                if rank1 > result.shuffled_limit
+                if rank1 > limit
                 else "the test labels do not seem to reach the model. This control cannot see "
                 "copies or a shared set-up"
             )
             yield (
                 f"Shuffled labels name {rank1:.1%}{f' with {model}' if model else ''}. With these "
-                f"probes luck can give up to {result.shuffled_limit:.1%}, so {verdict}."
+                f"probes luck can give up to {limit:.1%}, so {verdict}."
             )
 
 
-def risk(result: "Identification") -> str:
+def on_order(early_late: Mapping[str, Any], rank1: float) -> str:
+    """Compare the sitting's start against its end with the main figure."""
+    if not early_late:
+        return (
+            "Early was not tested against late, since the order of the recordings is unknown. "
+            "Training and test data may alternate in time, which flatters a model. Timestamps on "
+            "one clock, or a column 'trial' or 'order' of numbers, would tell the order."
+        )
+    verdict = (
+        "That is clearly below the main figure: either something drifts during the sitting, or "
+        "the model needs more than a third of the data."
+        if early_late["rank1_high"] < rank1
+        else "That is not clearly below the main figure."
+    )
+    return (
+        f"Early against late: trained on the first third of each sitting, the main model names "
+        f"{early_late['rank1']:.1%} in the last third (chance {early_late['chance']:.1%}; in the "
+        f"order of {early_late['order']}). {verdict}"
+    )
+
+
+def on_risk(rank1s: pd.Series, best: str, own: tuple[str, ...], tried: Any) -> str:
     """Say how far the figures bound the risk of sharing the data."""
-    best = result.best_model
     text = (
-        f"The best model here names {result.figures['rank1'][best]:.1%} ({result.title(best)}). "
+        f"The best model here names {rank1s[best]:.1%} ({row_title(best, own)}). "
         "That is a lower bound on the risk: a better model, or more data, may name more people, "
         "so a low figure does not make the data safe to share."
     )
-    if not result.countermeasures:
+    if not tried:
         return f"{text} No counter-measure against noise was tried."
+    main = rank1s.index[0]
     helped = any(
-        name.startswith("resampled:") and rank1 > result.rank1
-        for name, rank1 in result.figures["rank1"].items()
+        rank1 > rank1s.get(name.partition(":")[2], rank1s[main])
+        for name, rank1 in rank1s.items()
+        if name.startswith(_COUNTERED)
     )
-    outcome = "" if result.figures.index[0].startswith("resampled:") else ", which did not help"
+    outcome = "" if main.startswith(_COUNTERED) else ", which did not help"
     return (
-        f"{text} Against noise, the audit tried {' and '.join(result.countermeasures)}"
+        f"{text} Against noise, the audit tried {' and '.join(tried)}"
         f"{', which helped' if helped else outcome}."
     )

@@ -51,7 +51,10 @@ def write_identification(
         page.warning(finding)
     page.heading("Is it safe to share?")
     page.warning(result.risk)
-    page.paragraph("Gaze that identifies people is biometric personal data. Share it as such.")
+    page.paragraph(
+        "Gaze that identifies people is biometric personal data. Share it as such. The command "
+        "skgaze protect lowers the risk, and measures what is left."
+    )
     _add_errors(page, result)
     _add_curves(page, result)
     for title, items in (("Left out", result.left_out), ("Notes", result.notes)):
@@ -84,8 +87,9 @@ def _add_curves(page: Page, result: Identification) -> None:
     figure, axes = new_figure(1, len(result.curves), size=(5 * len(result.curves), 4))
     for ax, (level, curve) in zip(axes, result.curves.items(), strict=True):
         plot = plot_noise if level == "noise_deg" else plot_rates
-        plot(curve, label=result.title(result.figures.index[0]), ax=ax)
-    page.figure(figure, "Accuracy when all the gaze, for training too, is noisier or slower.")
+        main = result.title(result.figures.index[0])
+        plot(curve, label="The best way of matching" if "way" in curve else main, ax=ax)
+    page.figure(figure, "Accuracy when the gaze is noisier or slower.")
 
 
 def _add_settings(

@@ -32,19 +32,24 @@ def saved(frame, folder, name="gaze.csv", **options):
 
 
 def test_with_no_path_it_says_that_the_data_is_simulated():
-    lines = run("--where", "observer < 'sim2' and stimulus < 'image06'").stdout.splitlines()
+    few = "observer < 'sim2' and stimulus < 'image02'"
+    lines = run("--where", few, "--no-audit").stdout.splitlines()
     assert lines[0].startswith("Rank-1 accuracy on simulated data:")
     assert lines[0].endswith("(chance 50.0%)")
+    assert any(line.startswith("The pretrained model ") for line in lines)
 
 
 def test_csv_tsv_and_parquet_give_the_same_figures(frame, tmp_path):
     frame.to_parquet(tmp_path / "gaze.parquet")
-    expected = figures(tmp_path / "gaze.parquet", "--no-audit")
+    quick = "--no-audit", "--folds", 2
+    expected = figures(tmp_path / "gaze.parquet", *quick)
     assert expected["chance"] == 1 / 3
     assert expected["rank1"] > 0.7
-    assert figures(saved(frame, tmp_path), "--no-audit") == expected
+    assert "pretrained" not in expected["models"]
+    assert "The pretrained model, which needs degrees" in expected["left_out"][-1]
+    assert figures(saved(frame, tmp_path), *quick) == expected
     renamed = saved(frame.rename(columns={"x": "a", "observer": "b"}), tmp_path, "g.tsv", sep="\t")
-    assert figures(renamed, "--x", "a", "--observer", "b", "--no-audit") == expected
+    assert figures(renamed, "--x", "a", "--observer", "b", *quick) == expected
 
 
 def test_the_report_holds_the_audit_and_keeps_names_as_text(frame, tmp_path, monkeypatch):
@@ -53,6 +58,7 @@ def test_the_report_holds_the_audit_and_keeps_names_as_text(frame, tmp_path, mon
     monkeypatch.setattr(
         page_module, "plot_cmc", lambda *a, **k: drawn.append(k["label"]) or plot_cmc(*a, **k)
     )
+    monkeypatch.setattr("skgaze.diagnostics._audit._FEWEST_SHUFFLED", 1)
     frame = frame.replace({"observer": {"sim0": "$a_$"}})
     alone = frame[(frame["observer"] == "sim1") & (frame["stimulus"] == "image0")]
     path = saved(frame.merge(alone.assign(observer="<b>x</b>"), how="outer"), tmp_path)
@@ -68,7 +74,8 @@ def test_the_report_holds_the_audit_and_keeps_names_as_text(frame, tmp_path, mon
         assert part in page
     for part in ("The split is by stimulus", "lower bound", "With a cheaper tracker", "minus each"):
         assert part in page
-    assert drawn[:3] == ["Saccade dynamics", "The GPD chain", "Audit: fixation noise alone"]
+    assert drawn[:2] == ["Saccade dynamics", "The GPD chain"]
+    assert drawn[2:4] == ["Audit: fixation timing and position", "Audit: fixation noise alone"]
     assert "--overwrite" in run(path, "--report", report).stderr
     assert report.read_text() == page
 

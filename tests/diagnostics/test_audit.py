@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 
 import skgaze as sg
 from skgaze.datasets import simulate_observers
-from skgaze.diagnostics import _alterations, _audit, _models
+from skgaze.diagnostics import _alterations, _attempts, _audit, _models
 from skgaze.diagnostics._notes import collected_notes, note
 from skgaze.evaluation import compare_models, cross_val_score_matrix, equal_error_rate
 from skgaze.preprocessing import Degrader
@@ -105,6 +105,17 @@ def test_the_curves_follow_noise_and_rate(drifting):
     assert rates.index.tolist() == [250, 120, 60, 30]
     assert rates[250] < 0.6 < 0.8 < rates[30]
     assert "needs degrees" in result.left_out[-1]
+
+
+def test_the_noise_curve_shows_what_smoothing_uncovers(drifting, monkeypatch):
+    monkeypatch.setattr(_attempts, "_SMOOTHING_MS", 100)
+    monkeypatch.setattr(_alterations, "_CURVE_NOISE_DEG", (0.1,))
+    monkeypatch.setattr(_alterations, "_CURVE_RATES", ())
+    result = sg.identify(drifting, models={"drift": Drift()}, detector="none", curves=True)
+    assert result.rank1 < 0.5 < 0.8 < result.figures["rank1"]["smoothed:drift"]
+    assert (result.curves["noise_deg"]["rank1"] > 0.8).all()
+    assert result.curves["noise_deg"]["way"].str.endswith("after smoothing").all()
+    assert "Audit: smoothed, drift" in str(result)
 
 
 def test_with_many_probes_fewer_folds_are_shuffled(simulated, monkeypatch):

@@ -23,9 +23,13 @@ def test_the_figures_are_those_of_the_pipelines(simulated):
         scores = sg.evaluation.cross_val_score_matrix(model, X, y, cv=sg.DisjointKFold(3))
         expected = sg.evaluation.d_prime(y, scores)
         assert result.figures.loc[name, "d_prime"] == pytest.approx(expected, rel=1e-6)
+    first = X.blocks == 0
+    expected = sg.Gallery.pretrained().enrol(X[~first], y[~first]).score_all(X[first])
+    np.testing.assert_allclose(result.model_scores["pretrained"][first], expected, atol=1e-4)
 
 
-def test_the_audit_finds_observers_who_differ_in_noise_alone():
+def test_the_audit_finds_observers_who_differ_in_noise_alone(monkeypatch):
+    monkeypatch.setattr("skgaze.diagnostics._alterations._COUNTER_RATES", ())
     alike = {"n_observers": 1, "n_stimuli": 12, "observer_effect": 0, "stimulus_effect": 0}
     parts = [simulate_observers(**alike, noise_deg=0.01 * n, random_state=n) for n in (1, 2, 4)]
     named = [
