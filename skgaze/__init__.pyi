@@ -64,6 +64,9 @@ from .plugins import register_metric as register_metric
 from .plugins import register_reader as register_reader
 from .preprocessing import Degrader as Degrader
 from .preprocessing import Resampler as Resampler
+from .privacy import Deidentifier as Deidentifier
+from .privacy import Protection as Protection
+from .privacy import assess_protection as assess_protection
 from .readers import from_mne as from_mne
 from .readers import from_pymovements as from_pymovements
 from .readers import read as read

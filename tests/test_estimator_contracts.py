@@ -73,6 +73,7 @@ RAGGED = [
     (sg.FixationRemover(), "gaze"),
     (sg.Resampler(100), "gaze"),
     (sg.Degrader(0.05), "gaze"),
+    (sg.Deidentifier(random_state=0), "gaze"),
     (sg.StimulusLimiter(1), "gaze"),
     (sg.StepLengths(), "gaze"),
     (sg.SaccadeAmplitudes(), "gaze"),

@@ -10,12 +10,25 @@ from ._inspect import inspect
 from ._people import enrol, list_people, remove
 from ._plugins import plugins
 from ._probes import match, verify
+from ._protect import protect
 from ._study import study
 
 
 @click.group(
     cls=Commands,
-    commands=[enrol, events, identify, inspect, list_people, match, plugins, remove, study, verify],
+    commands=[
+        enrol,
+        events,
+        identify,
+        inspect,
+        list_people,
+        match,
+        plugins,
+        protect,
+        remove,
+        study,
+        verify,
+    ],
 )
 @click.version_option(__version__)
 def main() -> None:

@@ -8,6 +8,7 @@ from ._errors import plot_det, plot_errors_by_person, plot_open_set
 from ._fit import plot_histogram, plot_qq, plot_shape_by_threshold, plot_tail
 from ._main_sequence import plot_main_sequence
 from ._observers import plot_parameters, plot_r2_ecdf
+from ._protection import plot_protection
 from ._recognition import plot_recognition
 from ._scanpath import plot_scanpath
 from ._style import new_figure
@@ -25,6 +26,7 @@ __all__ = [
     "plot_noise",
     "plot_open_set",
     "plot_parameters",
+    "plot_protection",
     "plot_qq",
     "plot_r2_ecdf",
     "plot_rates",

@@ -12,6 +12,9 @@ from ._event_files import write_events
 from ._identification import write_identification
 from ._page import Page as Page
 from ._page import png_bytes as png_bytes
+from ._protected_files import check_protected_folder as check_protected_folder
+from ._protected_files import write_protected
+from ._protection import write_protection
 from ._study_files import check_study_folder as check_study_folder
 from ._study_files import read_claim_tables as read_claim_tables
 from ._study_files import read_fits, write_study
@@ -24,5 +27,7 @@ __all__ = [
     "write_benchmark",
     "write_events",
     "write_identification",
+    "write_protected",
+    "write_protection",
     "write_study",
 ]
