@@ -1,6 +1,7 @@
 """What steps remember of their training data, to notice when later data does not suit it."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -91,8 +92,11 @@ class GazeWatcher(LeakWatcher):
                 DataWarning,
                 stacklevel=3,
             )
-            gaze = gaze.replace(screen=screen)
+            gaze = gaze.replace(screen=replace(screen, origin=(own or screen).origin))
         gaze = gaze.to_unit(unit)
+        if unit == "px" and screen and gaze.screen and gaze.screen.origin != screen.origin:
+            moved = replace(gaze.screen, origin=screen.origin)
+            gaze = gaze.to_unit("normalized").replace(screen=moved).to_unit(unit)
         if screen is None or not screen.has_geometry:
             gaze = gaze.replace(screen=screen)
         return Trials(gaze, trials.membership)

@@ -23,11 +23,12 @@ def events(output: Path | None, overwrite: bool, **options: Any) -> None:
     It prints a summary, and writes a row for each event to --output. With no PATH it runs on
     simulated data.
     """
+    from .._files import real_path
     from ..events import event_table
     from ..reports import check_events_file, summarize_events, write_events
 
     if output:
-        if output.resolve() in {path.resolve() for path in options["paths"]}:
+        if real_path(output) in map(real_path, options["paths"]):
             raise click.UsageError(f"--output would replace the samples in {output}.")
         check_events_file(output, overwrite=overwrite)
     recordings = load(options)

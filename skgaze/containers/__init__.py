@@ -7,7 +7,7 @@ from ._membership import Draw, Membership
 from ._ragged import Ragged, in_row_order, offsets_from, ranges, read_only, smallest_codes
 from ._recording import Recording
 from ._recordings import Recordings
-from ._screen import UNITS, Screen, degrees_per_unit, equal_axes
+from ._screen import UNITS, Screen, degrees_per_unit, equal_axes, origin_doubt
 from ._steps import connected_samples
 from ._store import Catalogue, Store, is_store
 from ._stored import StoredRecordings
@@ -43,6 +43,7 @@ __all__ = [
     "is_store",
     "join_runs",
     "offsets_from",
+    "origin_doubt",
     "ranges",
     "read_only",
     "smallest_codes",

@@ -1,7 +1,7 @@
 """Screen geometry, and conversion between the units of gaze positions."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from numbers import Real
 
@@ -11,13 +11,17 @@ from numpy.typing import ArrayLike, NDArray
 from ._ragged import read_only
 
 UNITS = ("px", "deg", "normalized")
+_ORIGINS = ("corner", "center")
+_LOOKED_AT = 2000
+_EDGE_PX = 5  # A tracker may write a lost sample as (-1, -1).
 
 
 @dataclass(frozen=True)
 class Screen:
     """The display that gaze was recorded on, with the eye opposite its centre.
 
-    Pixels and normalized positions (0 to 1) count from a corner, and degrees from the centre.
+    Normalized positions (0 to 1) count from a corner, degrees from the centre, and pixels from
+    the `origin`.
 
     Parameters
     ----------
@@ -27,6 +31,9 @@ class Screen:
         Size of the visible area. Needed for degrees.
     distance_mm : float, optional
         Distance from the eye to the screen. Needed for degrees.
+    origin : {"corner", "center"}, default="corner"
+        Where pixel (0, 0) lies. PsychoPy, for one, counts from the centre. Which corner it is,
+        and so which way y points, changes no length or angle.
 
     See Also
     --------
@@ -45,13 +52,24 @@ class Screen:
     width_mm: float | None = None
     height_mm: float | None = None
     distance_mm: float | None = None
+    origin: str = "corner"
 
     def __post_init__(self) -> None:
+        spelled = str(self.origin).lower().replace("centre", "center")
+        if spelled not in _ORIGINS:
+            raise ValueError(
+                f"The screen's origin must be 'corner' or 'center'; got {self.origin!r}."
+            )
+        object.__setattr__(self, "origin", spelled)
         for name, value in asdict(self).items():
-            if value is None and name.endswith("_mm"):
+            if name == "origin" or (value is None and name.endswith("_mm")):
                 continue
             if not (isinstance(value, Real) and 0 < float(value) < math.inf):
                 raise ValueError(f"The screen's {name} must be a positive number; got {value!r}.")
+
+    def __repr__(self) -> str:
+        shown = (item for item in asdict(self).items() if item != ("origin", "corner"))
+        return f"Screen({', '.join(f'{name}={value!r}' for name, value in shown)})"
 
     @property
     def size_px(self) -> NDArray[np.float64]:
@@ -61,7 +79,12 @@ class Screen:
     @property
     def center_px(self) -> NDArray[np.float64]:
         """The position of the centre, in pixels."""
-        return self.size_px / 2
+        return self.corner_px + self.size_px / 2
+
+    @property
+    def corner_px(self) -> NDArray[np.float64]:
+        """The position of the corner with the lowest x and y, in pixels."""
+        return -self.size_px / 2 if self.origin == "center" else np.zeros(2)
 
     @property
     def has_geometry(self) -> bool:
@@ -99,14 +122,36 @@ class Screen:
         if unit == to:
             return points
         if unit == "normalized":
-            points = points * self.size_px
+            points = points * self.size_px + self.corner_px
         elif unit == "deg":
-            points = np.tan(np.radians(points)) * self.distance_px + self.size_px / 2
+            points = np.tan(np.radians(points)) * self.distance_px + self.center_px
         if to == "normalized":
-            return points / self.size_px
+            return (points - self.corner_px) / self.size_px
         if to == "deg":
-            return np.degrees(np.arctan((points - self.size_px / 2) / self.distance_px))
+            return np.degrees(np.arctan((points - self.center_px) / self.distance_px))
         return points
+
+
+def origin_doubt(positions: NDArray[np.float64], unit: str, screen: Screen | None) -> str | None:
+    """Give a warning's text if pixels lie on the screen only when counted from the other origin."""
+    if unit != "px" or screen is None:
+        return None
+    points = positions[:: 1 + len(positions) // _LOOKED_AT]
+    points = points[~np.isnan(points[:, 0])]
+    if not len(points):
+        return None
+    other = replace(screen, origin="center" if screen.origin == "corner" else "corner")
+    stated, otherwise = (
+        (np.abs(points - one.center_px) <= one.size_px / 2 + _EDGE_PX).all(axis=1).mean()
+        for one in (screen, other)
+    )
+    if otherwise < max(0.8, stated + 0.2):
+        return None
+    return (
+        f"The screen's origin is its {screen.origin}, but much of the gaze is on the screen only "
+        f"if pixels count from the {other.origin}. If they do, the degrees are wrong: set "
+        f"origin={other.origin!r} on the Screen."
+    )
 
 
 def check_unit(unit: str) -> None:

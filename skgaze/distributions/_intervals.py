@@ -44,11 +44,12 @@ def fit_intervals(
     *,
     family: Any = "gpd",
     location: float | str | None = "auto",
-    level: float = 0.95,
+    confidence_level: float = 0.95,
     n_resamples: int = 199,
     min_steps: int = MIN_STEPS,
     random_state: Seed = None,
     n_jobs: int | None = None,
+    level: float | None = None,
 ) -> pd.DataFrame:
     """Fit each trial, with standard errors and intervals that allow for dependent steps.
 
@@ -69,7 +70,7 @@ def fit_intervals(
         As for `DistributionFitter`.
     location : "auto", None or float, default="auto"
         As for `compare_distributions`. For the GPD, ``"auto"`` gives the fit of `GPDFitter`.
-    level : float, default=0.95
+    confidence_level : float, default=0.95
         The share of intervals that should hold the true value.
     n_resamples : int, default=199
         The number of resamples of each trial.
@@ -79,6 +80,8 @@ def fit_intervals(
         Seeds the resamples.
     n_jobs : int, optional
         The number of threads. The result does not depend on it.
+    level : float, optional
+        The earlier name of `confidence_level`.
 
     Returns
     -------
@@ -107,7 +110,8 @@ def fit_intervals(
     0   0.33       0.29        0.37
     """
     steps, family = as_steps(steps), as_family(family)
-    _check(steps, y, level, n_resamples)
+    _check(steps, y, n_resamples)
+    level = _either_level(confidence_level, level)
     origin = fixed_location(location, min_steps)
     generators, names = trial_generators(random_state, len(steps)), family.parameters
     fits = np.full((len(steps), len(names)), np.nan)
@@ -144,9 +148,10 @@ def shape_by_threshold(
     y: ArrayLike | None = None,
     *,
     quantiles: Sequence[float] = _QUANTILES,
-    level: float = 0.95,
+    confidence_level: float = 0.95,
     n_resamples: int = 99,
     random_state: Seed = None,
+    level: float | None = None,
 ) -> pd.DataFrame:
     """Fit the GPD to the steps above each of several thresholds.
 
@@ -163,13 +168,15 @@ def shape_by_threshold(
     quantiles : sequence of float, default=(0, 0.1, ..., 0.9, 0.95)
         The thresholds, as quantiles of each trial's steps. One that leaves fewer than 10 steps
         gets NaN, and its trial is counted in a warning.
-    level : float, default=0.95
+    confidence_level : float, default=0.95
         The level of the intervals, which are those of `fit_intervals`. A trial of one recording
         has none.
     n_resamples : int, default=99
         The number of resamples for each threshold.
     random_state : int, Generator or RandomState, optional
         Seeds the resamples.
+    level : float, optional
+        The earlier name of `confidence_level`.
 
     Returns
     -------
@@ -194,7 +201,8 @@ def shape_by_threshold(
     [0.3, 0.3, 0.3]
     """
     steps, levels = as_steps(steps), sorted(quantiles)
-    _check(steps, y, level, n_resamples)
+    _check(steps, y, n_resamples)
+    level = _either_level(confidence_level, level)
     if not levels:
         raise ValueError("quantiles must hold at least one number.")
     for quantile in levels:
@@ -223,10 +231,17 @@ def shape_by_threshold(
     return with_observers(table, y, 1)
 
 
-def _check(steps: TrialValues, y: ArrayLike | None, level: float, n_resamples: int) -> None:
+def _check(steps: TrialValues, y: ArrayLike | None, n_resamples: int) -> None:
     check_consistent_length(steps, y)
-    check_number(level, "level", 0, 1)
     check_scalar(n_resamples, "n_resamples", Integral, min_val=2)
+
+
+def _either_level(confidence_level: float, level: float | None) -> float:
+    if level is None:
+        return check_number(confidence_level, "confidence_level", 0, 1)
+    if confidence_level not in (0.95, level):
+        raise ValueError("level and confidence_level mean the same. Pass confidence_level alone.")
+    return check_number(level, "level", 0, 1)
 
 
 def _with_spread(

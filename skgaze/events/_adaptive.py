@@ -9,7 +9,12 @@ from .._compiled import kernel
 from ..containers import Recording, equal_axes
 from ._base import SpeedDetector
 from ._masks import mark_saccades, near_blinks
-from ._pursuit import without_pursuit
+from ._pursuit import (
+    SLOWEST_PURSUIT,
+    measure_again,
+    slowest_pursuit_without_geometry,
+    without_pursuit,
+)
 from ._thresholds import (
     fast_speed,
     flicker_size,
@@ -21,7 +26,6 @@ from ._thresholds import (
 from ._velocity import Trace, n_steps, step_speeds, trace_of
 
 _NOISE_BLOCK_MS = 4000.0
-_SLOWEST_PURSUIT, _USUAL_FAST_SPEED = 12.0, 300.0  # In degrees per second.
 _SETTLING_MS = 4.0  # Coders end a saccade once the eye is seen at rest, not as it gets there.
 
 
@@ -172,13 +176,14 @@ def _find_saccades(
 ) -> NDArray[np.bool_]:
     reach = n_steps(window_ms / 2, rate)
     speed = step_speeds(trace, reach)
-    noise, least_noise, slowest_pursuit = median_speed(speed), 0.0, _SLOWEST_PURSUIT
+    noise, least_noise, slowest_pursuit = median_speed(speed), 0.0, SLOWEST_PURSUIT
     if not in_degrees:
         least_noise, fast = flicker_size(trace) / (2 * reach + 1), fast_speed(speed)
         min_peak_speed = slowest_peak_without_geometry(fast, max(noise, least_noise))
-        max_speed, slowest_pursuit = np.inf, slowest_pursuit * fast / _USUAL_FAST_SPEED
+        max_speed, slowest_pursuit = np.inf, slowest_pursuit_without_geometry(fast)
     if discount_pursuit:
-        trace = without_pursuit(trace, speed, reach, rate, slowest_pursuit)
+        trace = without_pursuit(trace, rate, slowest_pursuit)
+        measure_again(trace, reach, speed)
     noise = max(median_speed(speed) if len(trace.pursuit) else noise, least_noise)
     block = max(1, n_steps(_NOISE_BLOCK_MS, rate))
     threshold, lowest = peak_thresholds(speed, block, noise, noise_factor, min_peak_speed)

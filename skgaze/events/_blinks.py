@@ -1,5 +1,7 @@
 """Blinks, whether or not the tracker lost the eye during them."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,13 +19,21 @@ _LEAST_RETURN = 0.6
 _LEAST_STEEPNESS = 1.0  # Vertical over horizontal.
 
 
+def shortest_blink(motion: Motion, losses: Spans) -> Any:
+    """Give the ms that each loss must last to be a blink. One dropped frame is none."""
+    return np.maximum(SHORTEST_LOSS_MS, 1.5 * motion.intervals[losses.start])
+
+
 def lost_in_blinks(motion: Motion, max_blink_ms: float) -> Mask:
     """Mark the losses that last as long as a blink does, and have gaze on both sides."""
     losses = Spans.of(~motion.connected)
-    lasted, seen = losses.change(motion.time), ~np.isnan(losses.change(motion.positions[:, 0]))
+    lasted, seen = losses.change(motion.time), ~np.isnan(losses.change(motion.path[:, 0]))
     # The time between the valid samples on both sides is one interval more than was lost.
-    lasted = lasted - np.median(np.diff(motion.time[:100]))
-    blinks = losses.where((lasted >= SHORTEST_LOSS_MS) & (lasted <= max_blink_ms) & seen)
+    if motion.legacy:
+        lasted, shortest = lasted - np.median(np.diff(motion.time[:100])), SHORTEST_LOSS_MS
+    else:
+        lasted, shortest = lasted - motion.intervals[losses.start], shortest_blink(motion, losses)
+    blinks = losses.where((lasted >= shortest) & (lasted <= max_blink_ms) & seen)
     return blinks.mask(len(motion.connected))
 
 
@@ -38,7 +48,7 @@ def find_blinks(motion: Motion, max_blink_ms: float) -> tuple[Mask, Mask]:
     bouts = Spans.of(unrest)
     is_blink = bouts.total(closed) > 0
     # A loss at either end of the recording has no gaze beyond it, so it is no part of a blink.
-    seen = ~np.isnan(motion.positions[:, 0])
+    seen = ~np.isnan(motion.path[:, 0])
     inside = np.logical_or.accumulate(seen)[:-1] & np.logical_or.accumulate(seen[::-1])[::-1][1:]
     is_blink &= bouts.total(np.diff(motion.time) * (lost & inside)) <= 2 * max_blink_ms
     disturbed = bouts.where(bouts.total(closed | lost) > 0)
@@ -51,9 +61,9 @@ def _lid_strokes(motion: Motion, max_blink_ms: float) -> Spans:
     one_way, other_way = (Spans.of(sign * vertical > motion.fast / 2) for sign in (1, -1))
     strokes = Spans(*np.concatenate([one_way, other_way], axis=1))
     strokes = strokes.where(np.argsort(strokes.start))
-    heights = np.abs(strokes.change(motion.positions[:, 1]))
+    heights = np.abs(strokes.change(motion.path[:, 1]))
     strokes = strokes.where(heights >= _SMALLEST_STROKE_DEG * motion.degree)
-    x, y = strokes.change(motion.positions).T
+    x, y = strokes.change(motion.path).T
     out, back = y[:-1], y[1:]
     smaller, larger = np.sort(np.abs([out, back]), axis=0)
     steep = np.abs(y) >= _LEAST_STEEPNESS * np.abs(x)
@@ -70,7 +80,7 @@ def _lid_strokes(motion: Motion, max_blink_ms: float) -> Spans:
 def _jumps(motion: Motion, max_blink_ms: float) -> Spans:
     """Find where gaze leaps away and back faster than an eye can, as to a stand-in like (0, 0)."""
     leaps = Spans.of(motion.speed > motion.impossible)
-    shifts = leaps.change(motion.positions)
+    shifts = leaps.change(motion.path)
     sizes = np.hypot(*shifts.T)
     sudden = sizes >= _LEAST_RETURN * _path_around(leaps, motion)
     returned = np.hypot(*(shifts[:-1] + shifts[1:]).T) <= (1 - _LEAST_RETURN) * sizes[:-1]
@@ -84,4 +94,4 @@ def _jumps(motion: Motion, max_blink_ms: float) -> Spans:
 def _path_around(leaps: Spans, motion: Motion) -> NDArray[np.float64]:
     """Measure each leap with the steps next to it, which are long if it is a saccade's peak."""
     wider = Spans(np.maximum(leaps.start - 3, 0), np.minimum(leaps.stop + 3, len(motion.speed)))
-    return wider.total(np.nan_to_num(np.hypot(*np.diff(motion.positions, axis=0).T)))
+    return wider.total(np.nan_to_num(np.hypot(*np.diff(motion.path, axis=0).T)))

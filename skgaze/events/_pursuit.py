@@ -8,20 +8,23 @@ from .._compiled import kernel
 from ._thresholds import speed_quantile
 from ._velocity import Trace, borrowing_kernel, elapsed, measure_steps, n_steps
 
+SLOWEST_PURSUIT, _USUAL_FAST_SPEED = 12.0, 500.0  # In degrees per second.
 _BLOCK_MS = 32.0
 _N_BLOCKS = 7  # Their median passes over a saccade of three blocks.
 _VALUES_FOR_NOISE = np.intp(48)
 
 
 @register_jitable
-def without_pursuit(
-    trace: Trace, speed: NDArray[np.float64], reach: int, rate: float, slowest: float
-) -> Trace:
-    """Give a trace that discounts pursuit, and take it off its `step_speeds` in place."""
+def without_pursuit(trace: Trace, rate: float, slowest: float) -> Trace:
+    """Give a trace whose velocities discount any pursuit that is faster than ``slowest``."""
     block = max(1, n_steps(_BLOCK_MS, rate))
-    trace = Trace(*trace[:5], _pursuit(trace, block, slowest), block)
-    _measure_again(trace, reach, speed)
-    return trace
+    return Trace(*trace[:5], _pursuit(trace, block, slowest), block)
+
+
+@register_jitable
+def slowest_pursuit_without_geometry(fast: float) -> float:
+    """Stand in for `SLOWEST_PURSUIT`, by the speed of the faster saccades."""
+    return fast * (SLOWEST_PURSUIT / _USUAL_FAST_SPEED)
 
 
 @kernel
@@ -89,7 +92,8 @@ def _middle_three(a: float, b: float, c: float, d: float, e: float) -> tuple[flo
 
 
 @borrowing_kernel
-def _measure_again(trace: Trace, reach: int, speed: NDArray[np.float64]) -> None:
+def measure_again(trace: Trace, reach: int, speed: NDArray[np.float64]) -> None:
+    """Take the trace's pursuit off its `step_speeds`, in place."""
     for row in range(len(trace.pursuit)):
         if trace.pursuit[row, 0] or trace.pursuit[row, 1]:
             start = row * trace.block

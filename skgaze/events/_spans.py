@@ -27,6 +27,10 @@ class Spans(NamedTuple):
         """Select some of the runs."""
         return Spans(self.start[chosen], self.stop[chosen])
 
+    def with_samples(self, alone: NDArray[np.bool_]) -> "Spans":
+        """Add a run of no steps at each marked sample."""
+        return Spans(*(np.append(ends, np.flatnonzero(alone)) for ends in self))
+
     def between(self) -> "Spans":
         """Give what lies between each run and the next."""
         return Spans(self.stop[:-1], self.start[1:])
@@ -56,3 +60,9 @@ class Spans(NamedTuple):
 def both_ends(samples: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Mark the steps between two marked samples."""
     return samples[:-1] & samples[1:]
+
+
+def either_end(steps: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Mark the samples that a marked step leads from or to."""
+    padded = np.concatenate([[False], steps, [False]])
+    return padded[:-1] | padded[1:]

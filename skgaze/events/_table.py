@@ -1,21 +1,21 @@
 """A table with a row for each saccade, fixation and blink."""
 
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.utils import check_scalar
 
-from ..containers import Recording, Recordings, Trials, as_recordings_or_trials
+from .._checks import check_number
+from ..containers import Recording, Recordings, Trials, as_recordings_or_trials, origin_doubt, tally
+from ..preprocessing import angle_between, has_azimuth, unwrapped, wrapped_like
 from ._blinks import LONGEST_BLINK_MS
 from ._labels import LabelDetector
-from ._motion import Motion, unit_of_events
+from ._motion import Motion, places_of, unit_of_events
 from ._plugin import keep_everything
 from ._remover import FixationRemover
-from ._segments import EVENTS, detected_events, labelled_events
+from ._segments import EVENTS, detected_events, labelled_events, labelled_times
 from ._spans import Spans
 
 _MEASURES = (
@@ -37,7 +37,7 @@ def event_table(
     The detector finds the saccades. A blink is a short loss of the eye, or a vertical sweep that
     comes straight back, together with the unrest around it; what the detector marked there is no
     saccade. The quiet time between is fixation, which includes smooth pursuit. Longer losses get
-    no row, and neither does a saccade that a loss cuts short.
+    no row, and neither does a saccade that a loss or an end of the recording cuts short.
 
     Parameters
     ----------
@@ -45,7 +45,7 @@ def event_table(
         Gaze samples, in memory or on disk.
     detector : str or callable, default="adaptive"
         As for `FixationRemover`. With ``"labels"`` the fixations and blinks follow the data's
-        labels too.
+        labels too, and each event lasts for all of its samples.
     min_fixation_ms : float, default=40
         A shorter rest gets no row, unless it is labelled as a fixation.
     max_blink_ms : float, default=500
@@ -60,7 +60,8 @@ def event_table(
           column with one of the names below gets the prefix ``recording_``.
         - ``event``: ``"saccade"``, ``"fixation"`` or ``"blink"``.
         - ``onset_ms``, counted from the recording's first sample, and ``duration_ms``.
-        - ``amplitude``, from start to end, and ``peak_speed``, per second. NaN for blinks.
+        - ``amplitude``, the angle between the lines of sight at start and end, and
+          ``peak_speed``, per second. NaN for blinks.
         - ``direction``: 0 along the data's x axis and 90 along its y axis, from -180 to 180.
         - ``start_x``, ``start_y``, ``end_x``, ``end_y``, ``mean_x`` and ``mean_y``.
         - ``timestamp_ms``: the onset on the data's own clock.
@@ -86,8 +87,8 @@ def event_table(
     1   saccade     156.0         24.0        8.0       500.0
     2  fixation     180.0        152.0        0.0         0.0
     """
-    check_scalar(min_fixation_ms, "min_fixation_ms", Real, min_val=0)
-    check_scalar(max_blink_ms, "max_blink_ms", Real, min_val=0)
+    check_number(min_fixation_ms, "min_fixation_ms", 0, np.inf, closed="both")
+    check_number(max_blink_ms, "max_blink_ms", 0, np.inf, closed="both")
     gaze = as_recordings_or_trials(recordings)
     if isinstance(gaze, Trials):
         gaze = gaze.compact().recordings
@@ -99,9 +100,14 @@ def event_table(
             "or 'labels' for data that comes with events."
         )
     divide = partial(detected_events, max_blink_ms=max_blink_ms, min_fixation_ms=min_fixation_ms)
-    if isinstance(chosen, LabelDetector):
+    if by_labels := isinstance(chosen, LabelDetector):
         divide = partial(labelled_events, max_blink_ms=max_blink_ms)
-    describe = partial(_describe_all, divide, getattr(chosen, "max_gap_ms", None))
+    max_gap_ms, follow = (
+        getattr(chosen, "max_gap_ms", None),
+        getattr(chosen, "use_timestamps", True),
+    )
+    motion_of = partial(Motion, max_gap_ms=max_gap_ms, use_timestamps=follow)
+    describe = partial(_describe_all, divide, motion_of, by_labels)
     marked: Any = remover.transform(gaze)
     values, offsets = marked.collect(describe)
 
@@ -116,38 +122,68 @@ def event_table(
 
 
 def _describe_all(
-    divide: Any, max_gap_ms: float | None, recordings: Recordings
+    divide: Any, motion_of: Any, by_labels: bool, recordings: Recordings
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    if recordings.screen and recordings.screen.has_geometry:
+        doubt = origin_doubt(recordings.positions, recordings.unit, recordings.screen)
+        tally(_as_written, doubt is not None, doubt or "")
     parts = [np.empty((0, 1 + len(_MEASURES)))]
     for recording in recordings:
         if len(recording) < 2:
             parts.append(parts[0])
         else:
-            motion = Motion(recording, max_gap_ms)
-            parts.append(_describe(recording, motion, divide(recording, motion)))
+            motion = motion_of(recording)
+            parts.append(_describe(recording, motion, divide(recording, motion), by_labels))
     return np.concatenate(parts), np.cumsum([len(part) for part in parts])
 
 
+def _as_written(count: int, message: str) -> str:
+    return message
+
+
 def _describe(
-    recording: Recording, motion: Motion, events: dict[str, Spans]
+    recording: Recording, motion: Motion, events: dict[str, Spans], by_labels: bool
 ) -> NDArray[np.float64]:
     """Give a row for each event: its index into EVENTS, and then the measures."""
     kinds = np.concatenate([np.full(len(events[name].start), i) for i, name in enumerate(EVENTS)])
     spans = Spans(*np.concatenate([events[name] for name in EVENTS], axis=1))
     order = np.argsort(spans.start, kind="stable")
     kinds, spans = kinds[order], spans.where(order)
+    is_saccade, is_blink = (kinds == EVENTS.index(name) for name in ("saccade", "blink"))
 
-    positions, time = motion.positions, recording.time
-    samples, seen = Spans(spans.start, spans.stop + 1), ~np.isnan(positions[:, 0])
-    n_seen = np.maximum(samples.total(seen), 1)
-    x, y = spans.change(positions).T
-    speed = spans.highest(motion.speed) * (np.nan if np.isnan(recording.sampling_rate) else 1)
-    of_eye = np.where(kinds == EVENTS.index("blink"), np.nan, 1)  # There the lid moves the signal.
+    time, flight = recording.time, spans
+    onset, end = time[spans.start], time[spans.stop]
+    if by_labels:
+        onset, end = labelled_times(recording, motion, spans, is_blink)
+        # A saccade of one sample is measured from the sample before it to the one after.
+        alone, joined = is_saccade & (spans.start == spans.stop), np.pad(motion.connected, 1)
+        before, after = alone & joined[spans.start], alone & joined[spans.stop + 1]
+        flight = Spans(spans.start - before, spans.stop + after)
+
+    places, unit, screen = places_of(recording), recording.unit, recording.screen
+    x, y = flight.change(motion.path if has_azimuth(unit, screen) else places).T
+    amplitude = np.hypot(x, y)
+    if recording.degrees_per_unit is not None:
+        amplitude = angle_between(places[flight.start], places[flight.stop], "deg", screen)
+    speed = np.where(flight.stop > flight.start, flight.highest(motion.speed), np.nan)
+    speed *= np.nan if np.isnan(recording.sampling_rate) else 1
+    of_eye = np.where(is_blink, np.nan, 1)  # There the lid moves the signal.
     columns = (
-        *(kinds, time[spans.start] - time[0], spans.change(time)),
-        *(of_eye * value for value in (np.hypot(x, y), speed, np.degrees(np.arctan2(y, x)))),
-        *(positions[spans.start], positions[spans.stop]),
-        *(of_eye * samples.total(axis) / n_seen for axis in np.nan_to_num(positions).T),
-        *(time[spans.start], spans.start, spans.stop),
+        *(kinds, onset - time[0], end - onset),
+        *(of_eye * value for value in (amplitude, speed, np.degrees(np.arctan2(y, x)))),
+        *(places[flight.start], places[flight.stop]),
+        *(of_eye * mean for mean in _mean_places(recording, places, spans)),
+        *(onset, spans.start, spans.stop),
     )
     return np.column_stack(columns)
+
+
+def _mean_places(
+    recording: Recording, places: NDArray[np.float64], spans: Spans
+) -> list[NDArray[np.float64]]:
+    continuous, seen = unwrapped(recording), ~np.isnan(recording.x)
+    axes = (places if continuous is recording else continuous.positions).T
+    samples = Spans(spans.start, spans.stop + 1)
+    n_seen = np.maximum(samples.total(seen), 1)
+    x, y = (samples.total(np.where(seen, axis, 0)) / n_seen for axis in axes)
+    return [x if continuous is recording else wrapped_like(recording, x), y]

@@ -10,6 +10,8 @@ from .._text import counted
 from ..containers import Recordings, TrialValues, offsets_from, tally
 from ..events import saccade_spans
 from ..plugins import describe
+from ..preprocessing import angle_between, has_azimuth, the_short_way
+from ._metrics import euclidean_distance
 from ._steps import StepLengths, measure
 
 
@@ -18,7 +20,8 @@ class SaccadeAmplitudes(StepLengths):
 
     A saccade is an unbroken run of samples that a `FixationRemover` kept. Its amplitude hardly
     depends on the sampling rate, as steps do, but a recording has far fewer amplitudes than steps.
-    Euclidean amplitudes are in the unit of the positions.
+    Euclidean amplitudes are in the unit of the positions. In degrees they are the angle between
+    the two lines of sight, as in `event_table`.
 
     Parameters
     ----------
@@ -27,8 +30,11 @@ class SaccadeAmplitudes(StepLengths):
     max_gap_ms : float, optional
         The longest interval that is not a gap; see `Recording.connected`.
     drop_blinks : bool, default=True
-        Leave out the movements that are part of a blink or are cut short by a loss, as
-        `event_table` does. Pass False to trust labels as they are.
+        Leave out the movements that are part of a blink or are cut short, as `event_table` does.
+        Pass False to trust labels as they are.
+    legacy : bool, default=False
+        Measure as skgaze 0.1 did, which models stored by it keep: degrees count as flat and
+        samples as evenly spaced, and a saccade may be cut by the recording's end.
 
     Attributes
     ----------
@@ -50,15 +56,20 @@ class SaccadeAmplitudes(StepLengths):
     array([8.])
     """
 
+    legacy = True  # For estimators that were stored without it.
+
     def __init__(
         self,
         metric: Any = "euclidean",
         *,
         max_gap_ms: float | None = None,
         drop_blinks: bool = True,
+        legacy: bool = False,
     ) -> None:
-        super().__init__(metric, max_gap_ms=max_gap_ms)
+        self.metric = metric
+        self.max_gap_ms = max_gap_ms
         self.drop_blinks = drop_blinks
+        self.legacy = legacy
 
     def transform(self, X: Any) -> TrialValues:
         """Measure the saccades, once for each recording.
@@ -74,8 +85,13 @@ class SaccadeAmplitudes(StepLengths):
             Item ``i`` is trial ``i``'s amplitudes, as a 1-D array.
         """
         metric, trials = self._plugin(), self._as_in_training(X)
-        find = partial(saccade_spans, max_gap_ms=self.max_gap_ms, drop_blinks=self.drop_blinks)
-        amplitudes = partial(_measure_all, find, metric, describe(self.metric))
+        find = partial(
+            saccade_spans,
+            max_gap_ms=self.max_gap_ms,
+            drop_blinks=self.drop_blinks,
+            legacy=self.legacy,
+        )
+        amplitudes = partial(_measure_all, find, metric, describe(self.metric), self.legacy)
         values, offsets = trials.recordings.collect(amplitudes)
         return TrialValues(values, offsets, trials.membership, trials.metadata)
 
@@ -96,13 +112,17 @@ class SaccadeAmplitudes(StepLengths):
 
 
 def _measure_all(
-    find: Any, metric: Any, name: str, recordings: Recordings
+    find: Any, metric: Any, name: str, legacy: bool, recordings: Recordings
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     ends = [recording.positions[np.array(find(recording))] for recording in recordings]
     start, end = np.concatenate([np.empty((2, 0, 2)), *ends], axis=1)
-    lengths = np.empty(0)
-    if len(start):
-        lengths = measure(metric, start, end, recordings.screen, recordings.unit, name)
+    lengths, unit, screen = np.empty(0), recordings.unit, recordings.screen
+    if not legacy and has_azimuth(unit, screen):
+        end = the_short_way(start, end)
+    if not legacy and unit == "deg" and metric is euclidean_distance:
+        lengths = angle_between(start, end, unit, screen)
+    elif len(start):
+        lengths = measure(metric, start, end, screen, unit, name)
     defined = ~np.isnan(lengths)
     tally(_dropped, int((~defined).sum()), len(lengths), name)
     offsets = offsets_from([pairs.shape[1] for pairs in ends])

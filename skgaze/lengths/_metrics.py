@@ -115,7 +115,7 @@ class HyperbolicMetric(BaseEstimator):
         if unit == "normalized":
             return np.full(2, 0.5)
         if unit != "deg" and screen is not None:
-            return screen.size_px / 2
+            return screen.center_px
         if unit == "px" and self.radius is not None:
             warnings.warn(
                 "With no screen, the disk is centred on pixel (0, 0). Pass center= to move it.",

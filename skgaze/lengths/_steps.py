@@ -12,6 +12,7 @@ from .._text import counted
 from .._watchers import GazeWatcher
 from ..containers import Recordings, Screen, TrialValues, connected_samples, read_only, tally
 from ..plugins import PluginUser, describe
+from ..preprocessing import has_azimuth, the_short_way
 
 _STEPS_PER_CALL = 2**18  # Bounds the memory that a metric's temporaries take.
 
@@ -20,7 +21,8 @@ class StepLengths(GazeWatcher, PluginUser, RaggedTransformer):
     """Measure the step between each pair of consecutive kept samples.
 
     No step crosses a removed fixation, a lost sample, a gap in time, or the boundary between
-    two recordings. Without a `FixationRemover` before it, all samples count as kept.
+    two recordings. Without a `FixationRemover` before it, all samples count as kept. Steps
+    depend on the sampling rate, so put a `Resampler` first if that varies.
 
     Parameters
     ----------
@@ -32,6 +34,8 @@ class StepLengths(GazeWatcher, PluginUser, RaggedTransformer):
     max_gap_ms : float, optional
         The longest interval that a step may span. By default 25 ms or three sampling
         intervals, whichever is longer.
+    wrap_azimuth : bool, default=True
+        As for `Resampler`.
 
     Attributes
     ----------
@@ -56,10 +60,18 @@ class StepLengths(GazeWatcher, PluginUser, RaggedTransformer):
     """
 
     _kind = "metric"
+    wrap_azimuth = False  # For estimators that were stored without it.
 
-    def __init__(self, metric: Any = "euclidean", *, max_gap_ms: float | None = None) -> None:
+    def __init__(
+        self,
+        metric: Any = "euclidean",
+        *,
+        max_gap_ms: float | None = None,
+        wrap_azimuth: bool = True,
+    ) -> None:
         self.metric = metric
         self.max_gap_ms = max_gap_ms
+        self.wrap_azimuth = wrap_azimuth
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Look up the metric, and note the unit and screen that later data must match.
@@ -94,7 +106,9 @@ class StepLengths(GazeWatcher, PluginUser, RaggedTransformer):
             Item ``i`` is trial ``i``'s step lengths, as a 1-D array.
         """
         metric, trials = self._plugin(), self._as_in_training(X)
-        steps = partial(_measure_all, metric, describe(self.metric), self.max_gap_ms)
+        steps = partial(
+            _measure_all, metric, describe(self.metric), self.max_gap_ms, self.wrap_azimuth
+        )
         lengths, offsets = trials.recordings.collect(steps)
         return TrialValues(lengths, offsets, trials.membership, trials.metadata)
 
@@ -115,13 +129,15 @@ class StepLengths(GazeWatcher, PluginUser, RaggedTransformer):
 
 
 def _measure_all(
-    metric: Any, name: str, max_gap_ms: float | None, recordings: Recordings
+    metric: Any, name: str, max_gap_ms: float | None, wrap: bool, recordings: Recordings
 ) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
     starts = _step_starts(recordings, max_gap_ms)
     lengths = np.empty(len(starts))
     for first in range(0, len(starts), _STEPS_PER_CALL):
         batch = starts[first : first + _STEPS_PER_CALL]
         start, end = (recordings.positions.take(rows, axis=0) for rows in (batch, batch + 1))
+        if wrap and has_azimuth(recordings.unit, recordings.screen):
+            end = the_short_way(start, end)
         lengths[first : first + len(batch)] = measure(
             metric, start, end, recordings.screen, recordings.unit, name
         )

@@ -1,6 +1,14 @@
 """Recordings in, recordings out: resampling, degrading, and the scales of time and angle."""
 
-from ._angles import angle_between, has_azimuth, is_wide, unrolled, unwrapped
+from ._angles import (
+    angle_between,
+    has_azimuth,
+    is_wide,
+    the_short_way,
+    unrolled,
+    unwrapped,
+    wrapped_like,
+)
 from ._degrader import Degrader
 from ._faults import Faults, degrade, fingerprint
 from ._pace import EVEN, Pace, pace_of
@@ -25,6 +33,8 @@ __all__ = [
     "pace_of",
     "resample",
     "runs_of",
+    "the_short_way",
     "unrolled",
     "unwrapped",
+    "wrapped_like",
 ]

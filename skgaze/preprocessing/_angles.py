@@ -19,6 +19,7 @@ Floats = NDArray[np.float64]
 _WIDEST_FLAT_SCREEN_DEG = 35.0  # From the centre to a corner.
 _HIGHEST_FLAT_DEG = 20.0
 _BLEND_DEG = 10.0
+_LONGEST_STRAIGHT_STEP = 0.1  # In viewing distances.
 
 
 def is_wide(screen: Screen | None) -> bool:
@@ -37,25 +38,30 @@ def has_azimuth(unit: str, screen: Screen | None) -> bool:
 def angle_between(start: Floats, end: Floats, unit: str, screen: Screen | None) -> Floats:
     """Give the degrees between two lines of sight, from positions of shape ``(n, 2)``."""
     one, other = (_lines_of_sight(points, unit, screen) for points in (start, end))
-    sine = np.linalg.norm(np.cross(one, other), axis=1)
-    return np.degrees(np.arctan2(sine, (one * other).sum(axis=1)))
+    apart, together = (np.sqrt(np.square(one + sign * other).sum(axis=0)) for sign in (-1, 1))
+    return 2 * np.degrees(np.arctan2(apart, together))
 
 
 def _lines_of_sight(points: Floats, unit: str, screen: Screen | None) -> Floats:
+    """Give unit vectors, as columns."""
     if screen is None or has_azimuth(unit, screen):
         azimuth, elevation = np.radians(points).T
         level = np.cos(elevation)
-        return np.column_stack(
-            [level * np.sin(azimuth), np.sin(elevation), level * np.cos(azimuth)]
-        )
-    return np.column_stack([_on_unit_screen(points, unit, screen), np.ones(len(points))])
+        return np.array([level * np.sin(azimuth), np.sin(elevation), level * np.cos(azimuth)])
+    u, v = _on_unit_screen(points, unit, screen).T
+    return np.array([u, v, np.ones_like(u)]) / np.sqrt(1 + u * u + v * v)
 
 
 def _on_unit_screen(points: Floats, unit: str, screen: Screen) -> Floats:
     """Give positions from the centre, in units of the viewing distance."""
     if unit == "deg":
         return np.tan(np.radians(points))
-    return (screen.convert(points, unit, "px") - screen.center_px) / screen.distance_px
+    pixels, center, distance = (
+        screen.convert(points, unit, "px"),
+        screen.center_px,
+        screen.distance_px,
+    )
+    return np.column_stack([(pixels[:, axis] - center[axis]) / distance[axis] for axis in (0, 1)])
 
 
 def unwrapped(recording: Recording) -> Recording:
@@ -67,11 +73,16 @@ def unwrapped(recording: Recording) -> Recording:
     return replace(recording, positions=read_only(path)) if wraps else recording
 
 
-def wrapped_like(original: Recording, changed: Recording) -> Recording:
+def wrapped_like(original: Recording, azimuth: Floats) -> Floats:
     """Undo `unwrapped`, into the range of azimuth that the original has."""
     lowest = -180 if (original.x < -90).any() else 0
-    azimuth = (changed.x - lowest) % 360 + lowest
-    return replace(changed, positions=np.column_stack([azimuth, changed.y]))
+    return (azimuth - lowest) % 360 + lowest
+
+
+def the_short_way(start: Floats, end: Floats) -> Floats:
+    """Move each end by whole turns of azimuth, to within half a turn of its start."""
+    turns = np.rint((end[:, 0] - start[:, 0]) / 360)
+    return end - np.outer(turns, [360, 0]) if turns.any() else end
 
 
 def unrolled(recording: Recording, *, exact: bool = False) -> Recording:
@@ -137,8 +148,12 @@ def _unroll_screen(points: Floats) -> Floats:
         u, v = points[i, 0], points[i, 1]
         if np.isnan(u):
             continue
-        if not np.isnan(last_u):
-            du, dv, middle_u, middle_v = u - last_u, v - last_v, (u + last_u) / 2, (v + last_v) / 2
+        du, dv, middle_u, middle_v = u - last_u, v - last_v, (u + last_u) / 2, (v + last_v) / 2
+        if du * du + dv * dv > _LONGEST_STRAIGHT_STEP**2:
+            elevations = math.atan2(last_v, math.hypot(1, last_u)), math.atan2(v, math.hypot(1, u))
+            x += math.degrees(math.atan(u) - math.atan(last_u)) * math.cos(sum(elevations) / 2)
+            y += math.degrees(elevations[1] - elevations[0])
+        elif not np.isnan(last_u):  # The same to first order, and much quicker.
             level = 1 + middle_u**2
             square = level + middle_v**2
             scale = math.degrees(1) / math.sqrt(level * square)

@@ -74,7 +74,7 @@ def _miscalibrated(recording: Recording, faults: Faults) -> Floats:
     if recording.unit == "normalized":
         center += 0.5
     elif recording.unit == "px" and recording.screen is not None:
-        center += recording.screen.size_px / 2
+        center += recording.screen.center_px
     width, height = equal_axes(recording.unit, recording.screen)
     matrix = faults.gain * np.array([[1, faults.skew * width / height], [0, faults.vertical_gain]])
     return (recording.positions - center) @ matrix + center

@@ -144,7 +144,7 @@ def resample(
     """Resample one recording, which has samples and a known rate."""
     if wrap and (continuous := unwrapped(recording)) is not recording:
         result = resample(continuous, rate, low_pass=low_pass, follow=follow)
-        return wrapped_like(recording, result)
+        return replace(result, positions=np.c_[wrapped_like(recording, result.x), result.y])
     pace = pace_of(recording, follow=follow)
     if low_pass and len(pace.clock):
         # The filter needs even samples, so they first go on the grid of the fastest stretch.

@@ -52,8 +52,8 @@ def test_a_saccade_has_the_measures_of_its_closed_form(rate):
 
 
 def test_pixels_become_degrees_only_where_the_screen_is_known():
-    degrees = gaze([SACCADE, *BLINK])
-    pixels = degrees.replace(screen=SCREEN).to_unit("px")
+    degrees = gaze([SACCADE, *BLINK]).replace(screen=SCREEN)
+    pixels = degrees.to_unit("px")
     assert_frame_equal(sg.event_table(pixels), sg.event_table(degrees), atol=1e-6)
     bare = sg.event_table(pixels.replace(screen=None))
     assert (kinds(bare), set(bare["unit"])) == ("fsfbf", {"px"})
