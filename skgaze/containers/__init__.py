@@ -11,7 +11,7 @@ from ._screen import UNITS, Screen, degrees_per_unit, equal_axes, origin_doubt
 from ._steps import connected_samples
 from ._store import Catalogue, Store, is_store
 from ._stored import StoredRecordings
-from ._tally import holding_remarks, tally
+from ._tally import holding_remarks, release, tally
 from ._timing import TIME_UNITS, clock_readings, estimate_rate
 from ._trials import Trials, TrialValues
 
@@ -46,6 +46,7 @@ __all__ = [
     "origin_doubt",
     "ranges",
     "read_only",
+    "release",
     "smallest_codes",
     "tally",
     "unwrap_handles",

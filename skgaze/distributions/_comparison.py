@@ -23,6 +23,7 @@ from ._fitter import MIN_STEPS
 from ._location import fit_located, fixed_location
 from ._lookup import as_family
 from ._resampling import owners_of, trial_generators, with_observers
+from ._rounding import is_coarse, warn_of_rounding
 from ._significance import ks_distance, p_by_recordings, p_by_simulation
 
 FEWEST_RECORDINGS = 10  # Fewer say too little about how recordings vary.
@@ -48,6 +49,7 @@ def compare_distributions(
     resample. A trial with steps in 10 or more recordings is resampled by recording, which allows
     for dependence between the steps of one. For any other trial the resamples are simulated from
     the fit, which takes the steps as independent and rejects too often if they are not.
+    Steps that are rounded coarsely enough to change the ranking give a warning.
 
     Parameters
     ----------
@@ -110,12 +112,14 @@ def compare_distributions(
     origin = fixed_location(location, min_steps)
     generators = trial_generators(random_state, len(steps))
     rows = [[{"trial": i, "family": f.name} for f in chosen] for i in range(len(steps))]
+    coarse = np.zeros(len(steps), bool)
 
     def compare(trial: int) -> None:
         excesses = excesses_of(steps[trial], origin, min_steps)
         order = np.argsort(excesses.values)
         owners = owners_of(steps, trial, excesses)[order]
         excesses = excesses._replace(values=excesses.values[order])
+        coarse[trial] = is_coarse(excesses.values)
         n_tied, failure = len(steps[trial]) - len(order), None
         for family, row in zip(chosen, rows[trial], strict=True):
             try:
@@ -128,6 +132,7 @@ def compare_distributions(
             raise failure
 
     warn_of_failures(steps, each_trial(compare, steps, steps.sizes * (50 + n_resamples), n_jobs))
+    warn_of_rounding(coarse, "the wrong family may come first, and the test rejects too often")
     shapes = shape_columns(max(1, *(len(family.parameters) - 2 for family in chosen)))
     columns = ["trial", "family", *shapes, "scale", "location", "n_steps", *_MEASURES]
     table = pd.DataFrame([row for trial in rows for row in trial], columns=columns)

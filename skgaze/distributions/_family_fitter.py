@@ -68,8 +68,9 @@ class _Fitter(PluginUser, TrialSummarizer):
     n_jobs: int | None
 
     def _resolve(self, choice: Any) -> Family:
-        is_carried = isinstance(choice, str) and choice in getattr(self, "_carried", {})
-        return as_family(super()._resolve(choice) if is_carried else choice)
+        carried = getattr(self, "_carried", {})
+        is_carried = isinstance(choice, str) and choice in carried
+        return as_family(super()._resolve(choice) if is_carried else choice, carried)
 
     def _feature_names(self) -> list[str]:
         return list(self._plugin().parameters)

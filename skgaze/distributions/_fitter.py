@@ -2,7 +2,7 @@
 
 import warnings
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,11 @@ from ._search import CURVATURE, N_FITTED, N_RESULTS, SCALE, SHAPE
 
 MIN_STEPS = 10
 OVERHEAD_IN_STEPS = 2000  # What a trial costs besides its steps.
+_ONLY_GPD = (
+    "GPDFitter fits only the GPD, and takes its parameters by name. For another family use "
+    "DistributionFitter(family=...); in a pipeline, set_params(gpd=DistributionFitter()) puts it "
+    "in this step's place."
+)
 
 
 class GPDFitter(TrialSummarizer):
@@ -59,9 +64,32 @@ class GPDFitter(TrialSummarizer):
     array([[0.3, 2. , 1. ]])
     """
 
+    def __new__(cls, *arguments: Any, **parameters: Any) -> Self:
+        """Point to `DistributionFitter` if a family is given, which ``__init__`` cannot."""
+        if cls is GPDFitter and (arguments or "family" in parameters):
+            raise TypeError(_ONLY_GPD)
+        return super().__new__(cls)
+
     def __init__(self, *, min_steps: int = MIN_STEPS, n_jobs: int | None = None) -> None:
         self.min_steps = min_steps
         self.n_jobs = n_jobs
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters.
+
+        Parameters
+        ----------
+        **params : dict
+            Estimator parameters.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
+        if "family" in params and "family" not in self.get_params():
+            raise ValueError(_ONLY_GPD)
+        return super().set_params(**params)
 
     def transform(self, X: Any) -> NDArray[np.float64]:
         """Fit all trials.

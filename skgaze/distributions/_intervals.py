@@ -32,9 +32,11 @@ from ._location import fit_located, fixed_location, starts_too_late
 from ._lookup import as_family
 from ._plugin import GPD
 from ._resampling import fits_without_each, owners_of, refits, trial_generators, with_observers
+from ._rounding import is_coarse, warn_of_rounding
 
 _MOST_FOR_JACKKNIFE = 100  # Recordings. With more, every resample has nearly the same error.
 _MOST_WIDENING = 3  # A resample of a few like recordings has almost no error to divide by.
+_BIASED = "the estimates are biased, and the intervals do not allow for that"
 _QUANTILES = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 
 
@@ -116,12 +118,13 @@ def fit_intervals(
     generators, names = trial_generators(random_state, len(steps)), family.parameters
     fits = np.full((len(steps), len(names)), np.nan)
     spreads = np.full((len(steps), len(names) - 1, 3), np.nan)
-    n_recordings, late = np.zeros(len(steps), int), np.zeros(len(steps), bool)
+    n_recordings, (late, coarse) = np.zeros(len(steps), int), np.zeros((2, len(steps)), bool)
     fixed = origin is not None
 
     def estimate(trial: int) -> None:
         excesses = excesses_of(steps[trial], origin, min_steps)
         owners = owners_of(steps, trial, excesses)
+        coarse[trial] = is_coarse(np.sort(excesses.values))
         start, _, fit, _ = fit_located(family, excesses, owners, location)
         late[trial] = not fixed and start > 0 and starts_too_late(family, fit)
         if start < excesses.origin:  # The smallest steps then count too.
@@ -135,6 +138,7 @@ def fit_intervals(
     warn_of_failures(steps, each_trial(estimate, steps, steps.sizes * n_resamples, n_jobs))
     _warn_of_single_recordings(n_recordings == 1)
     _warn_of_late_starts(late)
+    warn_of_rounding(coarse, _BIASED)
     if family == GPD:
         warn_of_boundary(fits[:, 0])
     table = pd.DataFrame(fits, columns=names).assign(n_steps=steps.sizes, n_recordings=n_recordings)
@@ -209,10 +213,12 @@ def shape_by_threshold(
         check_number(quantile, "A quantile", 0, 1, "left")
     generators = trial_generators(random_state, len(steps))
     rows = [[{"trial": i, "quantile": q, "n_steps": 0} for q in levels] for i in range(len(steps))]
+    coarse = np.zeros(len(steps), bool)
 
     def estimate(trial: int) -> None:
         values = steps[trial]
-        excesses_of(values, None, MIN_STEPS)  # Refuses steps that have no quantiles.
+        whole = excesses_of(values, None, MIN_STEPS)  # Refuses steps that have no quantiles.
+        coarse[trial] = is_coarse(np.sort(whole.values))
         for row, threshold in zip(
             rows[trial], np.quantile(values, levels, method="lower"), strict=True
         ):
@@ -226,6 +232,7 @@ def shape_by_threshold(
             row.update(n_steps=len(owners), shape=fit[0], shape_low=low, shape_high=high)
 
     warn_of_failures(steps, each_trial(estimate, steps, steps.sizes + 1, None))
+    warn_of_rounding(coarse, _BIASED)
     columns = ["trial", "quantile", "threshold", "n_steps", "shape", "shape_low", "shape_high"]
     table = pd.DataFrame([row for trial in rows for row in trial], columns=columns)
     return with_observers(table, y, 1)

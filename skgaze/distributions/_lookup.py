@@ -1,5 +1,6 @@
 """From whatever names a family to the family."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from scipy import stats
@@ -9,7 +10,7 @@ from ._family import Family
 from ._plugin import BUILT_IN
 
 
-def as_family(choice: Any) -> Family:
+def as_family(choice: Any, also_known: Iterable[str] = ()) -> Family:
     """Take a family, a registered name, one of scipy's distributions, or scipy's name for one."""
     if not isinstance(choice, str):
         return _wrap(choice)
@@ -17,9 +18,10 @@ def as_family(choice: Any) -> Family:
         return _named(choice, resolve("distribution", choice))
     if isinstance(getattr(stats, choice, None), stats.rv_continuous):
         return _wrap(getattr(stats, choice))
+    known = sorted({*available("distribution"), *also_known})
     raise ValueError(
         f"Unknown distribution {choice!r}. The known ones are: "
-        f"{', '.join(sorted(available('distribution')))}, and the continuous distributions of "
+        f"{', '.join(known)}, and the continuous distributions of "
         "scipy.stats, such as 'fisk'. Add your own with skgaze.register_distribution."
     )
 

@@ -45,6 +45,7 @@ class HellingerSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
 
     The Euclidean distance between two rows then approximates their Hellinger distance, up to a
     factor. The grid runs from the lowest 5th to the highest 95th percentile seen in ``fit``.
+    Each column is named by its step length, as in ``step_12.5``.
 
     Parameters
     ----------
@@ -78,6 +79,7 @@ class HellingerSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     """
 
     _family: Family = GPD
+    _names_by_length = False  # Stored pipelines know the columns by their numbers.
 
     def __init__(self, n_points: int = 200, *, method: str = "exact") -> None:
         self.n_points = n_points
@@ -106,7 +108,7 @@ class HellingerSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         ends = self._family.quantile(fits, _LEVELS)
         validate_data(self, X, skip_check_array=True)
         self.grid_ = np.linspace(ends.min(), ends.max(), self.n_points)
-        self._n_features_out = self.n_points
+        self._n_features_out, self._names_by_length = self.n_points, True
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
@@ -129,3 +131,23 @@ class HellingerSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         for batch in gen_batches(len(fits), _BATCH):
             roots[batch] = _METHODS[self.method](family_of(fits), fits[batch], self.grid_)
         return roots
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """Name each column by its step length, with as many digits as tell them apart.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            Only checked against the names seen in ``fit``.
+
+        Returns
+        -------
+        ndarray of str
+            The names. An estimator that skgaze 0.1 fitted keeps its numbered ones.
+        """
+        numbered = super().get_feature_names_out(input_features)
+        for digits in range(3, 18) if self._names_by_length else ():
+            names = [f"step_{length:.{digits}g}" for length in self.grid_]
+            if len(set(names)) == len(names):
+                return np.array(names, dtype=object)
+        return numbered

@@ -92,8 +92,7 @@ class SaccadeAmplitudes(StepLengths):
             legacy=self.legacy,
         )
         amplitudes = partial(_measure_all, find, metric, describe(self.metric), self.legacy)
-        values, offsets = trials.recordings.collect(amplitudes)
-        return TrialValues(values, offsets, trials.membership, trials.metadata)
+        return self._collect(trials, amplitudes)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Name the output.

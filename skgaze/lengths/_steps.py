@@ -3,6 +3,7 @@
 import inspect
 from functools import partial
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +11,24 @@ from numpy.typing import NDArray
 from .._base import RaggedTransformer
 from .._text import counted
 from .._watchers import GazeWatcher
-from ..containers import Recordings, Screen, TrialValues, connected_samples, read_only, tally
+from ..containers import (
+    Draw,
+    Recordings,
+    Screen,
+    Trials,
+    TrialValues,
+    connected_samples,
+    holding_remarks,
+    read_only,
+    release,
+    tally,
+)
 from ..plugins import PluginUser, describe
 from ..preprocessing import has_azimuth, the_short_way
 
 _STEPS_PER_CALL = 2**18  # Bounds the memory that a metric's temporaries take.
+# Kept outside the estimators, so that their pickles and hashes do not change with it.
+_SAID_BY_CLONE: WeakKeyDictionary[Any, set[Any]] = WeakKeyDictionary()
 
 
 class StepLengths(GazeWatcher, PluginUser, RaggedTransformer):
@@ -109,8 +123,22 @@ class StepLengths(GazeWatcher, PluginUser, RaggedTransformer):
         steps = partial(
             _measure_all, metric, describe(self.metric), self.max_gap_ms, self.wrap_azimuth
         )
-        lengths, offsets = trials.recordings.collect(steps)
+        return self._collect(trials, steps)
+
+    def _collect(self, trials: Trials, lengths_of: Any) -> TrialValues:
+        """Measure, and say what the metric has to say once for a whole search, not for each fit."""
+        with holding_remarks() as remarks:
+            lengths, offsets = trials.recordings.collect(lengths_of)
+        if (said := _SAID_BY_CLONE.get(self)) is not None:
+            _drop_repeats(remarks, said, trials.membership.draw)
+        release([remarks])
         return TrialValues(lengths, offsets, trials.membership, trials.metadata)
+
+    def __sklearn_clone__(self) -> Self:
+        twin = super().__sklearn_clone__()
+        # A search clones the estimator once, and then that clone for each fit.
+        _SAID_BY_CLONE[twin] = _SAID_BY_CLONE.get(self, set())
+        return twin
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Name the output.
@@ -126,6 +154,17 @@ class StepLengths(GazeWatcher, PluginUser, RaggedTransformer):
             The name of the single ragged column.
         """
         return np.array(["step_length"], dtype=object)
+
+
+def _drop_repeats(remarks: Any, said: set[Any], draw: Draw | None) -> None:
+    def cause_of(describe: Any, parts: tuple[Any, ...]) -> Any:
+        # The folds of one draw drop the same steps, though each has its own count of them.
+        words = [part for part in parts if isinstance(part, str)]
+        return describe, repr((draw.token, words) if draw else parts)
+
+    remarks.tallies = [one for one in remarks.tallies if one[1][0] and cause_of(*one) not in said]
+    remarks.warned = [cause for cause in remarks.warned if cause not in said]
+    said.update(remarks.warned, (cause_of(*one) for one in remarks.tallies))
 
 
 def _measure_all(

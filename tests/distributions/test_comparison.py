@@ -8,6 +8,8 @@ from pandas.testing import assert_frame_equal
 from scipy import stats
 
 import skgaze as sg
+from skgaze.distributions._plugin import EXPONENTIAL
+from skgaze.distributions._significance import p_by_recordings
 from skgaze.exceptions import DataWarning
 
 TRUTHS = {
@@ -137,3 +139,56 @@ def test_the_shapes_are_drawn_with_their_band():
     ax = sg.plots.plot_shape_by_threshold(shapes, label="a", ax=sg.plots.new_figure()[1][0])
     assert_allclose(ax.lines[0].get_xydata(), shapes.iloc[:, :2])
     assert set(ax.collections[0].get_paths()[0].vertices[:, 1]) == {0, 0.3, 0.4, 0.6}
+
+
+@pytest.mark.parametrize(
+    "analyse", [sg.compare_distributions, sg.fit_intervals, sg.shape_by_threshold]
+)
+def test_rounded_steps_are_reported(analyse):
+    exact = np.random.default_rng(0).exponential(5, (4, 500))
+    trials = [list(steps) for steps in (exact, exact.round(3), exact.round(), exact.round() * 0.1)]
+    with pytest.warns(DataWarning, match="In 2 of 4 trials many steps are tied.*rounded"):
+        analyse(trials, n_resamples=2)
+
+
+@pytest.mark.parametrize(
+    ("shape", "ratios", "expected"), [(1.2, (1.1, 1.35), 0.5), (1.5, (1.5, 2), 0)]
+)
+def test_resampled_misfits_are_widened_for_the_number_of_recordings(shape, ratios, expected):
+    """Half of all resamples of two recordings hold one of them twice, and the rest hold both.
+
+    The means are equal, so the fit never changes. Widened by the root of 2 / (2 - 1), half the
+    gap between the two laws exceeds the misfit in the first case and not in the second.
+    """
+    laws = [stats.gamma(a, scale=1 / a) for a in (5, shape)]
+    one, other = (law.cdf(x := np.linspace(0, 8, 4000)) for law in laws)
+    ratio = np.abs((one + other) / 2 - stats.expon.cdf(x)).max() / np.abs((one - other) / 2).max()
+    assert ratios[0] < ratio < ratios[1]
+    steps = np.concatenate([law.ppf((np.arange(1000) + 0.5) / 1000) for law in laws])
+    order, fit = np.argsort(steps), np.array([steps.mean(), 0])
+    options = {"fixed": True, "n_resamples": 399, "rng": np.random.default_rng(0)}
+    p = p_by_recordings(EXPONENTIAL, fit, steps[order], order // 1000, **options)
+    assert p == pytest.approx(expected, abs=0.08)
+
+
+def test_the_interval_of_a_skewed_mean_is_the_textbooks_bootstrap_t():
+    """The scale is the mean of the recordings' means, and so large that its log is linear."""
+    means = 1000 + stats.lognorm(1.2).ppf((np.arange(25) + 0.5) / 25)
+    drawn = np.random.default_rng(1).choice(means, (50_000, 25))
+    t = (drawn.mean(axis=1) - means.mean()) / stats.sem(drawn, axis=1)
+    reach = -np.quantile(t, 0.05) * stats.sem(means)
+    assert reach > 1.5 * stats.t.ppf(0.95, 24) * stats.sem(means)
+    trial = [mean * np.array([0.5, 1.5]) for mean in means]
+    options = {"family": "exponential", "location": 0.0, "n_resamples": 1999, "random_state": 0}
+    table = sg.fit_intervals([trial], confidence_level=0.9, **options)
+    assert table["scale_high"].item() - means.mean() == pytest.approx(reach, rel=0.12)
+
+
+@pytest.mark.parametrize("analyse", [sg.fit_intervals, sg.shape_by_threshold])
+def test_level_is_the_earlier_name_of_confidence_level(analyse):
+    trials, options = correlated(TRUTHS["gpd"], 1), {"n_resamples": 5, "random_state": 0}
+    narrow = analyse(trials, confidence_level=0.5, **options)
+    assert_frame_equal(analyse(trials, level=0.5, **options), narrow)
+    assert narrow["shape_high"][0] < analyse(trials, **options)["shape_high"][0]
+    with pytest.raises(ValueError, match="mean the same"):
+        analyse(trials, level=0.5, confidence_level=0.9)

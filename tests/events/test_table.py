@@ -193,3 +193,61 @@ def test_a_blink_stops_short_of_the_loss_at_a_recordings_end(order):
         blinks = sg.event_table(gaze, "ivt").query("event == 'blink'")
     expected = [99, 127] if order == 1 else [400, 428]
     assert blinks[["first_sample", "last_sample"]].to_numpy().tolist() == [expected]
+
+
+def labelled(recordings, labels, counts):
+    frame = recordings.to_frame().assign(label=np.repeat(labels, counts))
+    return sg.event_table(sg.Recordings.from_frame(frame, unit="deg"), "labels")
+
+
+@pytest.mark.parametrize("lost_label", ["blink", "fixation"])
+def test_labelled_events_last_for_all_of_their_samples(lost_label):
+    labels = ["fixation", "saccade", "fixation", lost_label, "fixation"]
+    counts = np.array([125, 11, 264, 25, 325])
+    events = labelled(gaze([SACCADE], lost=[(1600, 1700)]), labels, counts)
+    assert kinds(events) == "fsfbf"
+    assert_allclose(events["duration_ms"], 4 * counts)
+    assert_allclose(events["onset_ms"], 4 * (counts.cumsum() - counts))
+
+
+@pytest.mark.filterwarnings("ignore:.*below 100 Hz")
+def test_a_saccade_of_one_sample_has_its_row():
+    recordings = gaze([(985, 30, 5, 0)], rate=50)
+    events = labelled(recordings, ["fixation", "saccade", "fixation"], [50, 1, 99])
+    assert (kinds(events), events["duration_ms"].tolist()) == ("fsf", [1000, 20, 1980])
+    assert events.loc[1, ["amplitude", "peak_speed"]].tolist() == pytest.approx([5, 125], rel=0.02)
+    marked = recordings.replace(kept=np.arange(150) == 50)
+    assert sg.SaccadeAmplitudes().transform(marked)[0] == pytest.approx([5], rel=0.02)
+    assert kinds(sg.event_table(recordings, lambda recording: np.arange(150) == 50)) == "fsf"
+
+
+def test_a_dropout_does_not_split_a_labelled_saccade():
+    events = labelled(
+        gaze([SACCADE], lost=[(520, 524)]), ["fixation", "saccade", "fixation"], [125, 11, 614]
+    )
+    assert kinds(events) == "fsf"
+    assert events["amplitude"][1] == pytest.approx(10, rel=0.01)
+
+
+@pytest.mark.parametrize("detector", ["adaptive", "ivt", "judd", "labels"])
+def test_a_saccade_that_either_end_cuts_has_no_row(detector):
+    frame = gaze([(-20, 50, 8, 0), (1500, 40, 0, 5), (2970, 50, -8, 0)]).to_frame()
+    frame["label"] = np.repeat(["saccade", "fixation"] * 2 + ["saccade"], [8, 367, 11, 357, 7])
+    recordings = sg.Recordings.from_frame(frame, unit="deg")
+    amplitudes = sg.event_table(recordings, detector).query("event == 'saccade'")["amplitude"]
+    assert_allclose(amplitudes, [5], rtol=0.06)  # A fixed threshold misses the slow edges.
+    marked = sg.FixationRemover(detector).transform(recordings)
+    assert_allclose(sg.SaccadeAmplitudes().transform(marked)[0], amplitudes)
+
+
+@pytest.mark.filterwarnings("ignore:.*below 100 Hz")
+@pytest.mark.parametrize("rate", [15, 25, 30])
+@pytest.mark.parametrize(("n_lost", "expected"), [(1, "f"), (4, "fbf")])
+def test_one_dropped_frame_is_no_blink(rate, n_lost, expected):
+    assert kinds(sg.event_table(gaze([], rate, [(999, 999 + n_lost * 1000 / rate)]))) == expected
+
+
+@pytest.mark.parametrize("name", ["max_blink_ms", "min_fixation_ms"])
+def test_a_limit_of_nan_is_refused(name):
+    with pytest.raises(ValueError, match=f"{name} must be a number.*got NaN"):
+        sg.event_table(gaze([]), **{name: np.nan})

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.model_selection import GridSearchCV
 
 import skgaze as sg
 from skgaze.exceptions import DataWarning
@@ -99,3 +100,16 @@ def test_each_recording_in_use_is_measured_once(simulated):
     X, y = sg.make_trials(simulated, 6, 50, disjoint=None, random_state=0)
     sg.StepLengths(counting).fit_transform(X[y == "sim0"])
     assert sum(counts) == sum(recording.connected().sum() for recording in simulated[:12])
+
+
+@pytest.mark.parametrize(("radius", "message"), [(3000, "centred on pixel"), (1200, "are dropped")])
+def test_a_search_gives_each_warning_of_the_metric_once(simulated, radius, message):
+    X, y = sg.make_trials(
+        simulated.replace(screen=None), n_stimuli=3, n_trials=2, n_blocks=2, random_state=0
+    )
+    chain = sg.make_gpd_pipeline().set_params(lengths__metric=sg.HyperbolicMetric(radius))
+    search = GridSearchCV(chain, {"select__k": [5, 10]}, cv=sg.DisjointKFold(2))
+    for _ in range(2):
+        with pytest.warns(DataWarning) as caught:
+            search.fit(X, y)
+        assert sum(message in str(warning.message) for warning in caught) == 1
