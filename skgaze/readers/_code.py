@@ -25,6 +25,8 @@ def code_of(reader: Any) -> str:
     function = reader.func if isinstance(reader, partial) else reader
     package = str(getattr(function, "__module__", "")).partition(".")[0]
     settings = _settings(getattr(reader, "__dict__", {}))
+    if not settings and type(reader).__module__.startswith("skgaze."):
+        return _shared_code()
     return digest(_shared_code(), list(_Speller(package).spelled((reader, settings))))
 
 

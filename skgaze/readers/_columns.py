@@ -7,26 +7,35 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
+from ..containers import smallest_codes
+
 _EXAMPLES = {2: "a pair such as (0.5, 0.25)", 3: "a vector such as (0.6, 0.0, 0.8)"}
 _COMPONENT = r"([-+]?(?:\d+\.?\d*(?:e[-+]?\d+)?|nan))"
 
 
 def relabel(column: pd.Series, names: Any) -> pd.Series:
     """Give each category of a column a new name, or None. Several may get the same."""
-    codes, distinct = pd.factorize(np.array(names, dtype=object))
-    codes = np.append(codes, -1).astype(column.cat.codes.dtype)[column.cat.codes]
-    return pd.Series(pd.Categorical.from_codes(codes, distinct), column.index, name=column.name)
+    return _renamed(column, column.array.codes, names)
+
+
+def _renamed(column: pd.Series, codes: np.ndarray, names: Any) -> pd.Series:
+    new, distinct = pd.factorize(np.array(names, dtype=object))
+    codes = smallest_codes(np.append(new, -1), len(distinct))[codes]
+    values = pd.Categorical.from_codes(codes, distinct, validate=False)
+    return pd.Series(values, column.index, name=column.name, copy=False)
 
 
 def as_text(column: pd.Series) -> pd.Series:
     """Make a categorical column of stripped text, in which only an empty cell is missing."""
-    if column.dtype != "category":
-        column = pd.Series(pd.Categorical.from_codes(*pd.factorize(column)), column.index)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, values = column.array.codes, column.dtype.categories
+    else:
+        codes, values = pd.factorize(column)
     names = (
         str(int(name) if isinstance(name, float) and name.is_integer() else name)
-        for name in column.cat.categories
+        for name in values.tolist()
     )
-    return relabel(column, [normalize("NFC", name.strip()) or None for name in names])
+    return _renamed(column, codes, [normalize("NFC", name.strip()) or None for name in names])
 
 
 def as_floats(column: pd.Series) -> pd.Series:

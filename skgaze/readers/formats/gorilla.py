@@ -1,18 +1,24 @@
 """Webcam gaze from the Gorilla experiment builder."""
 
-from typing import ClassVar
+import math
+import re
+from typing import Any, ClassVar
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..._text import counted, listing
 from ...containers import Screen
 from .._columns import lowered
 from .._loss import placeholders
 from .._samples import Samples
+from .._source import Source
 from .._units import true_unit
-from ..tables import Table, TableReader, matching
+from ..tables import Table, TableReader, only_rows, plain_name
 
 _NORMALIZED = "(?P<unit>normali[sz]ed)"
+_ZONE = ("zone_name", "zone_width", "zone_height")
 _UPWARDS = (
     "No zone states the window's height, so y counts from the bottom, as Gorilla writes it. Set "
     "screen to count it from the top."
@@ -42,54 +48,70 @@ class GorillaReader(TableReader):
         "zone_name": "zone name",
     }
     required = ("time", "x", "y", "type")
-    sample_rows: ClassVar = {"type": ("prediction",)}
     unit = "px"
     time_unit = "ms"
     states_window = True
 
     def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
         """Keep the predictions, and count their y from the top of the participant's window."""
-        source = table.source
-        _note_other_positions(frame, source.notes)
-        zones = frame.filter(["observer", "zone_name", "zone_width", "zone_height"])
-        frame = frame.drop(columns=zones.columns.drop("observer", errors="ignore"))
-        samples = super().interpret(frame, table, units)
+        source, is_sample = table.source, _predictions(frame, table.source.notes)
+        zones = {name: frame.pop(name) for name in _ZONE if name in frame}
+        people = frame["observer"].array.codes if "observer" in frame else np.zeros(len(frame))
+        samples = super().interpret(only_rows(frame, is_sample), table, units)
         frame = samples.frame
         samples.unit = true_unit(frame, samples.unit, source.options.unit, source.notes)
         # The fractions are those of the task's frame within the window.
-        sizes = _sizes(zones, "screen" if samples.unit == "px" else "gorilla").loc[frame.index]
-        if len(sizes.drop_duplicates()) == 1 and sizes.iloc[0].notna().all():
-            samples.screen = Screen(*(round(size) for size in sizes.iloc[0]))
-        own = [at for pattern in self.numbers["y"] for at, _ in matching(table, pattern)]
-        if self.locate(table)["y"].position in own:
-            heights = sizes["zone_height"] if samples.unit == "px" else pd.Series(1, frame.index)
-            if source.options.screen is not None:
-                heights = heights.fillna(source.options.screen.height_px)
-            if heights.hasnans:
-                source.notes.append(_UPWARDS)
-            lost = placeholders(frame["x"].to_numpy(float), frame["y"].to_numpy(float), False, None)
-            frame["y"] = (heights - frame["y"]).fillna(frame["y"]).mask(lost)
+        sizes = _sizes(zones, "screen" if samples.unit == "px" else "gorilla", people)[is_sample]
+        if (sizes == sizes[0]).all():
+            samples.screen = Screen(*map(math.ceil, sizes[0]))
+        if source.options.y is None or self._is_own(source.options.y):
+            heights = sizes[:, 1] if samples.unit == "px" else np.ones(len(frame))
+            frame["y"] = _downwards(frame, heights, source)
         return samples
 
+    def _is_own(self, name: str) -> bool:
+        """Tell Gorilla's y from a column that the user has computed."""
+        patterns = (pattern.replace(" ", "_?") for pattern in self.numbers["y"])
+        return any(re.fullmatch(pattern, plain_name(name)) for pattern in patterns)
 
-def _note_other_positions(frame: pd.DataFrame, notes: list[str]) -> None:
-    """Say so if rows with a position are left out. Screens and zones have none, or 0/0."""
-    kinds = lowered(frame["type"])
-    others = kinds[(kinds != "prediction") & frame[["x", "y"]].fillna(0).any(axis=1)]
-    if len(others):
+
+def _predictions(frame: pd.DataFrame, notes: list[str]) -> NDArray[np.bool_]:
+    """Mark the samples. Screens and zones have no position, or 0/0, and other rows are noted."""
+    kinds = frame.pop("type")
+    is_sample = _says(kinds, "prediction")
+    x, y = (np.abs(frame[axis].to_numpy(float)) for axis in "xy")
+    if (others := ~is_sample & ((x > 0) | (y > 0))).any():
         notes.append(
             f"Only rows of the type prediction are samples, which leaves out "
-            f"{counted(len(others), 'row')} with a position, of the type "
-            f"{listing(map(str, others.unique()))}."
+            f"{counted(others.sum(), 'row')} with a position, of the type "
+            f"{listing(map(str, lowered(kinds)[others].unique()))}."
         )
+    return is_sample
 
 
-def _sizes(zones: pd.DataFrame, name: str) -> pd.DataFrame:
-    """Give each row the size that its participant's zone of this name last had."""
-    sizes = zones.reindex(columns=["zone_width", "zone_height"]).astype(float)
-    named = lowered(zones["zone_name"]) == name if "zone_name" in zones else False
-    sizes = sizes[(sizes > 0).all(axis=1) & named].reindex(zones.index)
-    if "observer" not in zones or zones["observer"].nunique() < 2:
-        return sizes.ffill().bfill()
-    people = zones["observer"].cat.codes
-    return sizes.groupby(people).ffill().groupby(people).bfill()
+def _says(column: pd.Series, word: str) -> NDArray[np.bool_]:
+    matches = [name.lower() == word for name in column.dtype.categories]
+    return np.array([*matches, False])[column.array.codes]
+
+
+def _sizes(zones: dict[str, pd.Series], name: str, people: NDArray[Any]) -> NDArray[np.float64]:
+    """Give each row the size that its participant's zone of this name last had, or first has."""
+    sizes = np.full((len(people), 2), np.nan)
+    if len(zones) == len(_ZONE):
+        stated = np.column_stack([zones[column].to_numpy(float) for column in _ZONE[1:]])
+        rows = np.flatnonzero(_says(zones["zone_name"], name) & (stated > 0).all(axis=1))
+        for person in np.unique(people[rows]):
+            own, zone_rows = np.flatnonzero(people == person), rows[people[rows] == person]
+            sizes[own] = stated[zone_rows[np.maximum(np.searchsorted(zone_rows, own) - 1, 0)]]
+    return sizes
+
+
+def _downwards(
+    frame: pd.DataFrame, heights: NDArray[np.float64], source: Source
+) -> NDArray[np.float64]:
+    x, y = (frame[axis].to_numpy(float) for axis in "xy")
+    if source.options.screen is not None:
+        heights = np.nan_to_num(heights, nan=source.options.screen.height_px)
+    if (unknown := np.isnan(heights)).any():
+        source.notes.append(_UPWARDS)
+    return np.where(placeholders(x, y, False, None), np.nan, np.where(unknown, y, heights - y))

@@ -31,8 +31,8 @@ class _TobiiLog(LogReader):
 
     def recognizes(self, source: Source) -> bool:
         """Ask for the log's own opening, since Tobii Studio 2 has the same columns."""
-        opened = any(line.lstrip('" ').lower().startswith(self.opening) for line in source.lines)
-        return opened and super().recognizes(source)
+        starts = (line.lstrip('" ').lower() for line in source.lines)
+        return super().recognizes(source) and any(s.startswith(self.opening) for s in starts)
 
     def is_old(self, frame: pd.DataFrame, table: Table) -> bool:
         """Tell the grades 0 to 4 from the later flag, which came with the columns of the pupil."""
