@@ -3,9 +3,14 @@ PYTHON ?= python3
 VENV ?= .venv
 WORKERS ?= auto
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check $(PINS)
+# Python compiles the modules that are used, which is much quicker than pip compiling them all.
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile $(PINS)
+unexport PYTHONDONTWRITEBYTECODE
+# For the tests of training, which are skipped after `make test TORCH=`. Without the pin, pip can
+# pass over a CPU build for a newer CUDA build of several GB.
+TORCH ?= torch==2.13.0
 PLUGINS := $(wildcard plugins/skgaze-*)
-LOWEST := VENV=.venv-lowest PINS="--constraint build/lowest.txt"
+LOWEST := VENV=.venv-lowest TORCH= PINS="--constraint build/lowest.txt"
 
 .PHONY: demo test lint docs html test-pages bench test-lowest test-install setup setup-lowest
 
@@ -47,7 +52,7 @@ setup: $(VENV)/.tools
 # Turns each lower bound in pyproject.toml into a pin.
 setup-lowest:
 	mkdir -p build
-	grep -oE '"[A-Za-z0-9_-]+(\[[a-z]+\])?>=[0-9.]+"' pyproject.toml | grep -v hatchling \
+	grep -oE '"[A-Za-z0-9_-]+(\[[a-z]+\])?>=[0-9.]+"' pyproject.toml | grep -vE 'hatchling|torch' \
 		| sed -E 's/"//g; s/\[[a-z]+\]//; s/>=/==/' > build/lowest.txt
 	$(MAKE) .venv-lowest/.plugins $(LOWEST)
 
@@ -58,7 +63,7 @@ $(VENV)/.base: pyproject.toml
 	touch $@
 
 $(VENV)/.test: $(VENV)/.base
-	$(INSTALL) --editable '.[test]'
+	$(INSTALL) --editable '.[test]' $(TORCH)
 	touch $@
 
 # Built and installed, not linked, so that only their entry points can find them.
