@@ -99,24 +99,21 @@ class Benchmark:
         return " ".join(sentences)
 
     @property
-    def summary(self) -> pd.DataFrame:
-        """The figures as text, with a row for each measure and a column for each model."""
+    def summaries(self) -> dict[str, pd.DataFrame]:
+        """For each condition, the figures as text: a row for each measure, a column per model."""
         measures = [name for name in self.table if f"{name}_low" in self.table]
         measures = [name for name in measures if self.table[name].notna().any()]
-        rows = [
-            [
-                _condition(*condition),
-                _title(name),
-                *(
-                    _with_interval(name, *figures)
-                    for figures in models[[name, f"{name}_low", f"{name}_high"]].to_numpy()
-                ),
-            ]
+
+        def cells(models: pd.DataFrame, name: str) -> list[str]:
+            figures = models[[name, f"{name}_low", f"{name}_high"]].to_numpy()
+            return [_title(name), *(_with_interval(name, *each) for each in figures)]
+
+        return {
+            _condition(*condition): pd.DataFrame(
+                [cells(models, name) for name in measures], columns=["Measure", *self.training]
+            )
             for condition, models in self.table.groupby(["probe_ms", "noise_deg"], sort=False)
-            for name in measures
-        ]
-        table = pd.DataFrame(rows, columns=["Probes", "Measure", *self.training])
-        return table.iloc[:, 1:] if set(table.iloc[:, 0]) == {_condition(np.inf, 0)} else table
+        }
 
     @property
     def comparisons(self) -> pd.DataFrame:
@@ -155,14 +152,17 @@ class Benchmark:
         return json.dumps(whole | {"settings": settings, "notes": self.notes}, indent=2)
 
     def __repr__(self) -> str:
-        tables = [_aligned(table) for table in (self.summary, self.comparisons) if len(table)]
+        tables = self.summaries
+        if len(self.differences):
+            tables[f"{next(iter(tables))}, paired by person"] = self.comparisons
+        blocks = [f"{title}\n{_aligned(table)}" for title, table in tables.items()]
         training = [f"{name}: {text}." for name, text in self.training.items()]
-        return "\n\n".join([*tables, "\n".join(training), textwrap.fill(self.description, 88)])
+        return "\n\n".join([*blocks, "\n".join(training), textwrap.fill(self.description, 88)])
 
 
 def _condition(probe_ms: float, noise_deg: float) -> str:
-    length = "whole" if probe_ms == np.inf else f"first {probe_ms / 1000:g} s"
-    return f"{length}, {noise_deg:g}\N{DEGREE SIGN} of noise" if noise_deg else length
+    length = "Whole probes" if probe_ms == np.inf else f"Probes of {probe_ms / 1000:g} s"
+    return f"{length} with {noise_deg:g}\N{DEGREE SIGN} of noise" if noise_deg else length
 
 
 def _title(measure: str) -> str:

@@ -13,7 +13,7 @@ from ._fonts import add_fonts
 from ._style import COLORS, GREY, plain
 
 _GUIDE = "skgaze-guide"
-_CORNERS = ("upper right", "lower right", "lower left", "upper left")
+_PLACES = ("upper right", "lower right", "lower left", "upper left", "center right", "center left")
 _MARGIN_POINTS = 3
 _BELOW_AXES_INCHES = 0.55
 
@@ -39,13 +39,13 @@ def guide_line(ax: Axes, x: ArrayLike, y: ArrayLike, label: str) -> Line2D:
 
 
 def clear_legend(ax: Axes) -> None:
-    """Put the legend in a corner that nothing crosses, or else under the axes."""
+    """Put the legend at an edge where nothing crosses it, or else under the axes."""
     with warnings.catch_warnings(action="ignore"):  # The finished plot warns of missing glyphs.
-        for corner in _CORNERS:
-            legend = ax.legend(loc=corner, frameon=False, fontsize="small")  # type: ignore[call-overload]
+        for place in _PLACES:
+            legend = ax.legend(loc=place, frameon=False, fontsize="small")  # type: ignore[call-overload]
             legend.set_in_layout(False)
             add_fonts(legend)
-            if corner == _CORNERS[0]:
+            if place == _PLACES[0]:
                 settle_layout(ax)
             if _is_free(ax, legend.get_window_extent()):
                 return

@@ -71,7 +71,7 @@ def write_benchmark(
         "probes.csv": partial(write_csv, result.probes.reset_index(allow_duplicates=True)),
     }
     for name, numbers, text in (
-        ("table", result.table, result.summary),
+        ("table", result.table, _stacked(result.summaries)),
         ("differences", result.differences, result.comparisons),
     ):
         if len(numbers):
@@ -87,6 +87,17 @@ def write_benchmark(
         for stale in set(_FILES) - contents.keys():
             Path(folder, stale).unlink(missing_ok=True)
     return Path(folder, "report.html")
+
+
+def _stacked(summaries: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """Join the conditions' tables, each under a row with its title if there are several."""
+    first, *others = summaries.values()
+    if not others:
+        return first
+    rows = []
+    for title, table in summaries.items():
+        rows += [[f"{title}:", *[""] * (table.shape[1] - 1)], *table.to_numpy().tolist()]
+    return pd.DataFrame(rows, columns=first.columns)
 
 
 def _claims(result: Benchmark) -> pd.DataFrame:
@@ -110,14 +121,19 @@ def _page(
     result: Benchmark, pictures: dict[str, bytes], source: Mapping[str, str], notes: Iterable[str]
 ) -> Page:
     page = Page("Benchmark")
-    page.paragraph(result.description)
-    page.table(result.summary, "For rank-1, higher is better. For all other measures, lower is.")
+    page.paragraph(f"{result.description} Higher is better for rank-1, and lower for the rest.")
+    main, *swept = result.summaries.items()
+    page.table(main[1], f"{main[0]}.")
     for note in dict.fromkeys([*notes, *result.notes]):
         page.warning(note)
     if len(result.differences):
         page.heading("Which model is better?")
-        caption = "Paired by person, on the probes of the table's first rows. A model is called "
-        page.table(result.comparisons, f"{caption}better if the interval leaves out zero.")
+        caption = "A model is called better if the interval leaves out zero."
+        page.table(result.comparisons, f"{main[0]}, paired by person. {caption}")
+    if swept:
+        page.heading("Other conditions")
+    for title, table in swept:
+        page.table(table, f"{title}.")
     page.heading("Figures")
     page.paragraph("Bands are intervals at each point, drawn where the data can give one.")
     for name, picture in pictures.items():

@@ -19,7 +19,7 @@ CAPTIONS = {
     "get one.",
     "cmc": "Identification: how often the right person is among the best k candidates (CMC).",
     "errors_by_person": "The first model's errors for each person, at the threshold of its equal "
-    "error rate. The people with the most errors are named.",
+    "error rate. A dark point holds several people, and those with the most errors are named.",
     "durations": "Rank-1 accuracy from the start of each probe.",
     "noise": "Rank-1 accuracy with Gaussian noise added to the probes alone.",
 }

@@ -5,6 +5,7 @@ import re
 import pandas as pd
 
 _MARKDOWN_SPECIALS = re.compile(r"[\\`*_\[\]<>|&~$#{}]")
+_MINUS = re.compile(r"(?<![\w-])-(?=\d)")
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     # After the line break that ends a row, LaTeX would take [ or * for that break's argument.
@@ -31,13 +32,15 @@ def as_markdown(table: pd.DataFrame) -> str:
 
 def as_latex(table: pd.DataFrame) -> str:
     """Write a table, without its index, as a ``tabular`` that needs no package."""
-    header, *body = (
-        " & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in _rows(table)
-    )
+    header, *body = (" & ".join(map(_latex_cell, row)) + r" \\" for row in _rows(table))
     opening = rf"\begin{{tabular}}{{{'l' * table.shape[1]}}}"
     return "\n".join(
         [opening, r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}", ""]
     )
+
+
+def _latex_cell(text: str) -> str:
+    return _MINUS.sub("$-$", text.translate(_LATEX))
 
 
 def _rows(table: pd.DataFrame) -> list[list[str]]:

@@ -243,7 +243,10 @@ def test_lower_rates_are_given_only_if_the_data_shows_them_or_they_are_asked_for
     ]
     assert result.notes == []
     asked = run(false_accept_rates=[1e-6, 1e-5], stranger_rates=[0.5])
-    assert "False rejects at 0.0001% false accepts (%)" in asked.summary["Measure"].tolist()
+    assert (
+        "False rejects at 0.0001% false accepts (%)"
+        in asked.summaries["Whole probes"]["Measure"].tolist()
+    )
     assert [note.split("at least ")[1].split()[0] for note in asked.notes] == [
         "3,000,000",
         "300,000",

@@ -134,6 +134,7 @@ def test_latex_gets_no_command_from_a_name(tmp_path):
     text = as_latex(AWKWARD)
     assert r"{*}\textbackslash{}input\{x\} \#\textasciicircum{}\textasciitilde{} & " in text
     assert "\n{[}1{]}" in text
+    assert "$-$1 ($-$2 to +3) vgg-16" in as_latex(pd.DataFrame(["-1 (-2 to +3) vgg-16"]))
     if shutil.which("pdflatex"):
         source = rf"\documentclass{{article}}\begin{{document}}{text}\end{{document}}"
         (tmp_path / "paper.tex").write_text(source)
