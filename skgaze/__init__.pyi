@@ -6,6 +6,8 @@ from . import readers as readers
 from . import reports as reports
 from . import study as study
 from . import testing as testing
+from .benchmarking import Benchmark as Benchmark
+from .benchmarking import benchmark as benchmark
 from .containers import Recording as Recording
 from .containers import Recordings as Recordings
 from .containers import Screen as Screen

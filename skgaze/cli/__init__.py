@@ -3,6 +3,7 @@
 import click
 
 from .. import __version__
+from ._benchmark import benchmark
 from ._events import events
 from ._failures import Commands
 from ._identify import identify
@@ -17,6 +18,7 @@ from ._study import study
 @click.group(
     cls=Commands,
     commands=[
+        benchmark,
         enrol,
         events,
         identify,
