@@ -1,105 +1,84 @@
 """Make the pretrained gallery from the background people of BioEye 2015.
 
-Run it as ``python scripts/pretrain.py bioeye2015_background.parquet``. It replaces the file in the
-package, unless a second argument names another.
+Run it as ``python scripts/pretrain.py bioeye2015_background.parquet``, with the extra ``train``
+installed. It replaces both files in the package. ``--keep-network`` makes only the gallery's.
 """
 
-import sys
+import argparse
 import warnings
-from itertools import product
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
 import skgaze as sg
-from skgaze.enrolment._gallery import PRETRAINED_FILE
-from skgaze.enrolment._stored_embedding import kernel_root
-from skgaze.enrolment._thresholds import ImpostorTail, Tails
+from skgaze.enrolment._embedders import TransformerEmbedder
+from skgaze.enrolment._scorer import SiteScorer
+from skgaze.enrolment._stored_steps import kernel_root
+from skgaze.enrolment._training import PRETRAINED_FILE
 from skgaze.exceptions import DataWarning
-from skgaze.network import VelocityNetwork
+from skgaze.network._estimator import WEIGHTS_FILE
 
-N_STEPS = 27_000
-N_FOLDS = 3
+PACKAGE = Path(sg.__file__).parent
+N_STEPS = 12_000
 SACCADES_IN_A_LANDMARK = 8
-TASKS = ("RAN", "TEX")
-PROBE_LENGTHS_MS = (5_000, 20_000, None)
-
-
-def trained(recordings):
-    """Train a gallery that holds nobody's name, template or saccade, in half precision."""
-    embedding = sg.make_saccade_pipeline()
-    embedding.set_params(pool__estimator__discriminant__n_averaged=SACCADES_IN_A_LANDMARK)
-    gallery = sg.Gallery(embedding, adapt_from=2).fit(recordings, recordings.metadata["observer"])
-    gallery.remove()
-    discriminant = gallery.embedding_["pool"].estimator_["discriminant"]
-    root = kernel_root(discriminant)
-    discriminant.whitening_ = solve_triangular(root, halved(root @ discriminant.whitening_))
-    gallery._cohort = gallery._cohort._replace(axes=halved(gallery._cohort.axes))
-    return gallery
-
-
-def trained_network(recordings):
-    """Train the network on the whole signal from random weights."""
-    return VelocityNetwork(None, n_steps=N_STEPS).fit(recordings, recordings.metadata["observer"])
+OWN_SHARE = 0.8  # Half of BioEye's even-numbered people lie within this share of the usual length.
+LOWEST_RATE = 0.001
 
 
 def halved(array):
-    """Round to the values that the file can hold in 16 bits."""
+    """Round to the values that a file can hold in 16 bits."""
     return array.astype(np.float16).astype(array.dtype)
 
 
-def false_claims(gallery, recordings):
-    """Give the scores of strangers' claims, by scale, task and length of probe.
-
-    Template and probe are of one task, in which people look most alike.
-    """
-    scores = {}
-    for task, half in product(TASKS, range(2)):
-        chosen = recordings[recordings.metadata["stimulus"] == task]
-        enrolled = np.arange(len(chosen)) % 2 == half
-        gallery.remove().enrol(chosen[enrolled], chosen[enrolled].metadata["observer"])
-        for length, (scale, adapt_from) in product(
-            PROBE_LENGTHS_MS, [("plain", None), ("adapted", 2)]
-        ):
-            probes = sg.make_windows(chosen[~enrolled], length) if length else chosen[~enrolled]
-            claims = gallery.set_params(adapt_from=adapt_from).score_all(probes)
-            scores.setdefault((scale, task, length), []).append(claims.ravel())
-    return scores
+def train_network(recordings):
+    """Train the network on the whole signal from random weights, and store them."""
+    network = sg.VelocityNetwork(None, n_steps=N_STEPS)
+    weights = network.fit(recordings, recordings.metadata["observer"]).weights_
+    np.savez(
+        PACKAGE / "network" / WEIGHTS_FILE, **{k: v.astype(np.float16) for k, v in weights.items()}
+    )
 
 
-def calibration(recordings):
-    """Score people with models that were not trained on them, and keep the heaviest tail."""
-    fold = np.unique(recordings.metadata["observer"], return_inverse=True)[1] % N_FOLDS
-    folds = [
-        false_claims(trained(recordings[fold != number]), recordings[fold == number])
-        for number in range(N_FOLDS)
-    ]
-    tails = {scale: [] for scale in Tails._fields}
-    for case in folds[0]:
-        scores = np.concatenate([part for claims in folds for part in claims[case]])
-        tails[case[0]].append(ImpostorTail.of(scores))
-    return Tails(**{scale: heaviest(found) for scale, found in tails.items()})
+def make_gallery(recordings):
+    """Train the saccade view, and join the network to it. It holds nobody's name or saccade."""
+    embedding = sg.make_saccade_pipeline()
+    embedding.set_params(pool__estimator__discriminant__n_averaged=SACCADES_IN_A_LANDMARK)
+    gallery = sg.Gallery(embedding).fit(recordings, recordings.metadata["observer"]).remove()
+    discriminant = gallery.embedding_["pool"].estimator_["discriminant"]
+    root = kernel_root(discriminant)
+    discriminant.whitening_ = solve_triangular(root, halved(root @ discriminant.whitening_))
+
+    network = TransformerEmbedder(sg.VelocityNetwork())._ready(recordings)
+    embedders = (*gallery.embedders_, network)
+    # The network has learned these people by heart, so they are no cohort for its view.
+    scorer, (cohort,) = (
+        SiteScorer(own_share=OWN_SHARE).fit(embedders, None),
+        gallery.scorer_.cohorts_,
+    )
+    scorer.cohorts_[0] = cohort._replace(axes=halved(cohort.axes))
+    scorer.home_ = gallery.scorer_.home_
+    calibrator = sg.TailCalibrator(lowest_rate=LOWEST_RATE)
+    state = replace(gallery._state, embedders=embedders, scorer=scorer, calibrator=calibrator)
+    return sg.Gallery("pretrained", adapt_from=2)._holding(state)
 
 
-def heaviest(tails):
-    """Give the tail that lies above all of these."""
-    rates = max((tail.rates for tail in tails), key=min)
-    scores = np.max([[tail.score_at(rate) for rate in rates] for tail in tails], axis=0)
-    return ImpostorTail(rates, scores, max(tail.decay for tail in tails))
-
-
-def main(source, target=Path(sg.__file__).parent / "enrolment" / PRETRAINED_FILE):
-    """Train, calibrate and save."""
+def main():
+    """Train and save."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("background", type=Path)
+    parser.add_argument("--keep-network", action="store_true")
+    options = parser.parse_args()
     warnings.simplefilter("ignore", DataWarning)
-    recordings = sg.read(source, unit="deg")
-    gallery = trained(recordings)
-    gallery._tails = calibration(recordings)
-    gallery.save(target)
-    Path(target).chmod(0o644)
-    size = Path(target).stat().st_size / 1e6
-    print(f"Wrote {target} ({size:.2f} MB); a claim's threshold is {gallery.threshold():.2f}.")
+    recordings = sg.read(options.background, unit="deg")
+    if not options.keep_network:
+        train_network(recordings)
+    target = PACKAGE / "enrolment" / PRETRAINED_FILE
+    make_gallery(recordings).save(target)
+    target.chmod(0o644)
+    print(f"Wrote {target} ({target.stat().st_size / 1e6:.2f} MB).")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -12,4 +12,4 @@ sys.meta_path.insert(0, MovedModules())
 # The names are listed in __init__.pyi and load on first use, so `skgaze --help` is instant.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

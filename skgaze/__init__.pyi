@@ -31,7 +31,12 @@ from .distributions import fit_table as fit_table
 from .distributions import hellinger_distances as hellinger_distances
 from .distributions import register_distribution as register_distribution
 from .distributions import shape_by_threshold as shape_by_threshold
+from .enrolment import Embedder as Embedder
 from .enrolment import Gallery as Gallery
+from .enrolment import LiveVerifier as LiveVerifier
+from .enrolment import PrecomputedEmbedder as PrecomputedEmbedder
+from .enrolment import SiteScorer as SiteScorer
+from .enrolment import TailCalibrator as TailCalibrator
 from .evaluation import UnseenPeople as UnseenPeople
 from .events import AdaptiveDetector as AdaptiveDetector
 from .events import FixationRemover as FixationRemover
@@ -59,6 +64,7 @@ from .models import PooledClassifier as PooledClassifier
 from .models import make_gpd_pipeline as make_gpd_pipeline
 from .models import make_noise_pipeline as make_noise_pipeline
 from .models import make_saccade_pipeline as make_saccade_pipeline
+from .network import VelocityNetwork as VelocityNetwork
 from .plugins import hookimpl as hookimpl
 from .plugins import list_plugins as list_plugins
 from .plugins import register_detector as register_detector

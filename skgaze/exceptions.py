@@ -2,7 +2,13 @@
 
 from typing import Any
 
-__all__ = ["DataWarning", "LeakageWarning", "NotEnoughEvidenceError", "PluginWarning"]
+__all__ = [
+    "DataWarning",
+    "LeakageWarning",
+    "MismatchWarning",
+    "NotEnoughEvidenceError",
+    "PluginWarning",
+]
 
 
 class DataWarning(UserWarning):
@@ -11,6 +17,10 @@ class DataWarning(UserWarning):
 
 class LeakageWarning(UserWarning):
     """Training and test trials overlap, so the score will be too high."""
+
+
+class MismatchWarning(DataWarning):
+    """Gaze was added to the template of someone whose gaze it does not seem to be."""
 
 
 class PluginWarning(UserWarning):

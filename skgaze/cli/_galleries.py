@@ -1,5 +1,6 @@
 """What the commands that work on a gallery's file share."""
 
+import gc
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,30 @@ existing_gallery = click.argument(
     "path", metavar="GALLERY", type=click.Path(exists=True, dir_okay=False, path_type=Path)
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+rate_option = click.option(
+    "--false-accept-rate",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="SHARE",
+    help="Share of impostors that may pass.  [default: the gallery's, usually 0.01]",
+)
+
+
+def open_gallery(path: Path, false_accept_rate: float | None) -> "Gallery":
+    """Load a gallery that is to answer."""
+    # Most of an answer's time goes to importing, and the collector finds nothing in that.
+    gc.disable()
+    try:
+        from ..enrolment import Gallery
+    finally:
+        gc.freeze()
+        gc.enable()
+
+    gallery = Gallery.load(path)
+    if not gallery.templates_:
+        raise ValueError(f"Nobody is enrolled in {path}; add people with skgaze enrol.")
+    if false_accept_rate is not None:
+        gallery.set_params(false_accept_rate=false_accept_rate)
+    return gallery
 
 
 def report(as_json: bool, result: dict[str, Any], text: str) -> None:
@@ -34,9 +59,13 @@ def names_held(gallery: "Gallery") -> list[Any]:
 
 def name_in(gallery: "Gallery", typed: Any) -> Any:
     """Give a name in the gallery's own type, since one from Python may name people by numbers."""
+    held = {str(name): name for name in names_held(gallery)}
+    # Earlier releases could enrol a name with the spaces around it.
+    held = {text.strip(): name for text, name in held.items()} | held
+    typed = typed.strip() if isinstance(typed, str) and typed not in held else typed
     if isinstance(next(iter(gallery.templates_), None), int) and str(typed).isdecimal():
         return int(typed)
-    return {str(name): name for name in names_held(gallery)}.get(str(typed), typed)
+    return held.get(str(typed), typed)
 
 
 def enrolled_name(gallery: "Gallery", typed: str) -> Any:

@@ -3,8 +3,6 @@
 import math
 import warnings
 from collections import Counter
-from contextlib import suppress
-from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,18 +11,17 @@ import click
 from .._text import counted, listing
 from ._data import file_options, load_one_person, load_with_guesses
 from ._galleries import (
+    REJECTED,
     TOO_LITTLE_EVIDENCE,
     enrolled_name,
     existing_gallery,
     json_option,
     name_in,
     names_held,
-    probes_by_label,
     report,
 )
 
 if TYPE_CHECKING:
-    from ..containers import Recordings
     from ..enrolment import Gallery
 
 
@@ -32,16 +29,18 @@ if TYPE_CHECKING:
 @click.argument("path", metavar="GALLERY", type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--name", help="Whose gaze this is.  [default: the observers in the data]")
 @click.option("--replace", is_flag=True, help="Replace these people's templates; do not add.")
+@click.option("--force", is_flag=True, help="Add gaze even if it does not match the template.")
 @json_option
 @file_options
-def enrol(path: Path, name: str | None, replace: bool, as_json: bool, **options: Any) -> None:
+def enrol(path: Path, name: str | None, replace: bool, force: bool, as_json: bool, **options: Any) -> None:
     """Enrol people in a gallery file, or add recordings to those who are in it.
 
     A file that is absent is created from the pretrained model. If someone's recordings hold too
-    few saccades, nobody is enrolled, and the exit status is 4.
+    few saccades, nobody is enrolled, and the exit status is 4. Gaze that does not match the
+    template that it would be added to is refused, with the exit status 3.
     """
     from ..enrolment import Gallery
-    from ..exceptions import NotEnoughEvidenceError
+    from ..exceptions import MismatchWarning, NotEnoughEvidenceError
 
     if name is not None and not name.strip():
         raise click.BadParameter("A name cannot be empty.", param_hint="--name")
@@ -50,7 +49,9 @@ def enrol(path: Path, name: str | None, replace: bool, as_json: bool, **options:
     recordings, guessed = (load_one_person(options), []) if name else load_with_guesses(options)
     typed = [name.strip()] * len(recordings) if name else recordings.metadata["observer"].tolist()
     try:
-        with Gallery.edit(path) as gallery:
+        with Gallery.edit(path) as gallery, warnings.catch_warnings():
+            if not force:
+                warnings.simplefilter("error", MismatchWarning)
             own = {text: name_in(gallery, text) for text in dict.fromkeys(typed)}
             known = [text for text in own if own[text] in gallery.templates_]
             if taken := [text for text in known if text in guessed]:
@@ -60,9 +61,12 @@ def enrol(path: Path, name: str | None, replace: bool, as_json: bool, **options:
                 )
             if len({isinstance(n, str) for n in [*own.values(), *gallery.templates_]}) > 1:
                 raise ValueError(f"{path} names people by whole numbers, so give such a name.")
-            earlier = copy(gallery)
-            gallery.enrol(recordings, [own[text] for text in typed], add=not replace)
-            _warn_of_doubles(earlier, recordings, typed, known)
+            earlier, source = gallery.evidence_, _source(options["paths"], len(own))
+            gallery.enrol(recordings, [own[text] for text in typed], add=not replace, source=source)
+    except MismatchWarning as mismatch:
+        text = f"{mismatch} Nothing was enrolled. Pass --force if you are sure, or --replace."
+        report(as_json, {"answer": "mismatch", "message": text}, text)
+        raise SystemExit(REJECTED) from None
     except NotEnoughEvidenceError as error:
         refusal = {"answer": "not enough evidence", "saccades_needed": error.needed}
         report(as_json, refusal, str(error))
@@ -70,46 +74,37 @@ def enrol(path: Path, name: str | None, replace: bool, as_json: bool, **options:
     people, counts, lines = _people(gallery, list(own.values())), Counter(typed), []
     for text, person in zip(own, people, strict=True):
         verb = "Enrolled" if text not in known else "Replaced" if replace else "Added to"
-        lines.append(f"{verb} {_line(person)} from {counted(counts[text], 'recording')}.")
+        line = f"{verb} {_line(person)} from {counted(counts[text], 'recording')}."
+        same = not replace and earlier.get(own[text]) == gallery.evidence_[own[text]]
+        lines.append(f"Nothing new for {_line(person)}." if same else line)
     result = {"answer": "enrolled", "people": people, "n_enrolled": len(gallery.templates_)}
     report(as_json, result, "\n".join([*lines, _size(gallery, path)]))
 
 
-def _warn_of_doubles(
-    gallery: "Gallery", recordings: "Recordings", typed: list[Any], known: list[Any]
-) -> None:
-    """Note new names whose gaze is that of someone who was enrolled before."""
-    from ..exceptions import DataWarning
-
-    new = [row for row, text in enumerate(typed) if text not in known]
-    if not new or len(gallery.templates_) < 2:
-        return
-    names = [typed[row] for row in new]
-    # The enrolment has given the warnings that are due, and must not fail for want of a threshold.
-    found = []
-    with warnings.catch_warnings(action="ignore"), suppress(ValueError):
-        found = gallery.identify(probes_by_label(recordings[new], names)).tolist()
-    for name, double in zip(dict.fromkeys(names), found, strict=False):
-        if double is not None:
-            warnings.warn(
-                f"{name} matches {double}, who was already enrolled. If they are one person, "
-                "remove one name: two templates of one person make both reject that person.",
-                DataWarning,
-                stacklevel=1,
-            )
+def _source(paths: tuple[Path, ...], n_people: int) -> str | None:
+    """Name the files, unless that would leave one person's name in another's record."""
+    return listing((path.name for path in paths), 3) if 1 in (len(paths), n_people) else None
 
 
 @click.command("list")
 @existing_gallery
 @json_option
 def list_people(path: Path, as_json: bool) -> None:
-    """List the people in a gallery file."""
+    """List the people in a gallery file, and what each template was made from."""
     from ..enrolment import Gallery
 
     gallery = Gallery.load(path)
     people = _people(gallery, list(gallery.templates_))
     others = [name for name in names_held(gallery) if name not in gallery.templates_]
-    lines = [*map(_line, people), _size(gallery, path)]
+    table, lines = gallery.additions(), []
+    table["date"] = table["date"].dt.strftime("%Y-%m-%d %H:%M UTC")
+    additions: dict[Any, list[dict[str, Any]]] = {}
+    for row in table.astype(object).where(table.notna(), None).to_dict("records"):
+        additions.setdefault(row.pop("observer"), []).append(row)
+    for person in people:
+        person["additions"] = additions[person["name"]]
+        lines += [_line(person), *map(_addition_line, person["additions"])]
+    lines.append(_size(gallery, path))
     if others:
         lines.append(f"It also holds training or calibration data of {listing(others, 1000)}.")
     report(
@@ -120,16 +115,20 @@ def list_people(path: Path, as_json: bool) -> None:
 @click.command()
 @existing_gallery
 @click.argument("names", metavar="NAME ...", nargs=-1, required=True)
+@click.option("--last", is_flag=True, help="Undo only each person's last addition.")
 @json_option
-def remove(path: Path, names: tuple[str, ...], as_json: bool) -> None:
-    """Delete people's names and templates from a gallery file."""
+def remove(path: Path, names: tuple[str, ...], last: bool, as_json: bool) -> None:
+    """Delete people's names and templates from a gallery file, or undo their last addition."""
     from ..enrolment import Gallery
 
     with Gallery.edit(path) as gallery:
         gone = [enrolled_name(gallery, name) for name in dict.fromkeys(names)]
-        gallery.remove(gone)
-    result = {"removed": gone, "n_enrolled": len(gallery.templates_)}
-    report(as_json, result, f"Removed {listing(gone)}.\n{_size(gallery, path)}")
+        for name in gone if last else ():
+            gallery.undo(name)
+        gallery.remove([] if last else gone)
+    result = {"undone" if last else "removed": gone, "n_enrolled": len(gallery.templates_)}
+    done = f"Removed {'the last addition of ' * last}{listing(gone)}."
+    report(as_json, result, f"{done}\n{_size(gallery, path)}")
 
 
 def _people(gallery: "Gallery", names: list[Any]) -> list[dict[str, Any]]:
@@ -141,8 +140,16 @@ def _people(gallery: "Gallery", names: list[Any]) -> list[dict[str, Any]]:
 
 
 def _line(person: dict[str, Any]) -> str:
-    name, saccades = person.values()
+    name, saccades = person["name"], person["saccades"]
     return f"{name} ({counted(saccades, 'saccade')})" if saccades else str(name)
+
+
+def _addition_line(addition: dict[str, Any]) -> str:
+    date, source, saccades, rate, noise, step = addition.values()
+    facts = [date or "undated", source, saccades and counted(int(saccades), "saccade")]
+    if rate is not None:
+        facts.append(f"{rate:.0f} Hz, noise {noise:.2g}°, large steps {step:.3g}°")
+    return "  " + "; ".join(filter(None, facts))
 
 
 def _size(gallery: "Gallery", path: Path) -> str:

@@ -1,6 +1,5 @@
 """``skgaze verify`` and ``skgaze match``."""
 
-import gc
 import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +15,8 @@ from ._galleries import (
     existing_gallery,
     json_option,
     probes_by_label,
+    open_gallery,
+    rate_option,
     report,
 )
 
@@ -23,31 +24,29 @@ if TYPE_CHECKING:
     from ..containers import Trials
     from ..enrolment import Gallery
 
-_rate_option = click.option(
-    "--false-accept-rate",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    metavar="SHARE",
-    help="Share of impostors that may pass.  [default: the gallery's, usually 0.01]",
+_threshold_option = click.option(
+    "--threshold", type=float, metavar="SCORE", help="A score of your own, in place of the rate."
 )
 
 
 @click.command()
 @existing_gallery
 @click.option("--claim", metavar="NAME", required=True, help="Whose gaze this is said to be.")
-@_rate_option
+@rate_option
+@_threshold_option
 @json_option
 @file_options
 def verify(
-    path: Path, claim: str, false_accept_rate: float | None, as_json: bool, **options: Any
+    path: Path, claim: str, false_accept_rate: float | None, threshold: float | None, as_json: bool, **options: Any
 ) -> None:
     """Accept or reject the claim that this gaze is an enrolled person's.
 
     All the recordings form one probe. The exit status is 0 on accept, 3 on reject, and 4 on too
     little evidence.
     """
-    gallery = _open(path, false_accept_rate)
-    name, recordings = enrolled_name(gallery, claim.strip()), load_one_person(options)
-    (result,) = _decisions(gallery, probes_by_label(recordings, [0] * len(recordings)), name)
+    gallery = _open(path, false_accept_rate, threshold)
+    name, recordings = enrolled_name(gallery, claim), load_one_person(options)
+    (result,) = _decisions(gallery, probes_by_label(recordings, [0] * len(recordings)), name, threshold)
     result["claim"] = result.pop("observer")
     if result["saccades_needed"]:
         text = f"Not enough evidence. {_shortfall(result)}"
@@ -71,7 +70,8 @@ def verify(
     help="How many candidates to show.",
 )
 @click.option("--together", is_flag=True, help="Take all the files as one person's probe.")
-@_rate_option
+@rate_option
+@_threshold_option
 @json_option
 @file_options
 def match(
@@ -79,6 +79,7 @@ def match(
     top: int,
     together: bool,
     false_accept_rate: float | None,
+    threshold: float | None,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -86,11 +87,11 @@ def match(
 
     Each observer in the data is one probe, and so is each file that names none.
     """
-    gallery = _open(path, false_accept_rate)
+    gallery = _open(path, false_accept_rate, threshold)
     recordings = load_one_person(options) if together else load_unnamed(options)
     labels = ["probe"] * len(recordings) if together else recordings.metadata["observer"].tolist()
     probes = probes_by_label(recordings, labels)
-    decisions, ranks = _decisions(gallery, probes, None), gallery.rank(probes, top)
+    decisions, ranks = _decisions(gallery, probes, None, threshold), gallery.rank(probes, top)
     results = []
     for number, (label, result) in enumerate(zip(dict.fromkeys(labels), decisions, strict=True)):
         if result["answer"] != "match":
@@ -100,34 +101,23 @@ def match(
     report(as_json, {"probes": results}, "\n".join(map(_search_text, results)))
 
 
-def _open(path: Path, false_accept_rate: float | None) -> "Gallery":
-    # Most of an answer's time goes to importing, and the collector finds nothing in that.
-    gc.disable()
-    try:
-        from ..enrolment import Gallery
-    finally:
-        gc.freeze()
-        gc.enable()
-
-    gallery = Gallery.load(path)
-    if not gallery.templates_:
-        raise ValueError(f"Nobody is enrolled in {path}; add people with skgaze enrol.")
-    if false_accept_rate is not None:
-        gallery.set_params(false_accept_rate=false_accept_rate)
-    return gallery
+def _open(path: Path, false_accept_rate: float | None, threshold: float | None) -> "Gallery":
+    if None not in (false_accept_rate, threshold):
+        raise click.UsageError("Give --false-accept-rate or --threshold, but not both.")
+    return open_gallery(path, false_accept_rate)
 
 
-def _decisions(gallery: "Gallery", probes: "Trials", claim: Any) -> list[dict[str, Any]]:
-    results = gallery.decide(probes, claim).to_dict("records")
+def _decisions(gallery: "Gallery", probes: "Trials", claim: Any, threshold: float | None) -> list[dict[str, Any]]:
+    results = gallery.decide(probes, claim, threshold=threshold).to_dict("records")
     for result, duration_ms in zip(results, probes.durations_ms, strict=True):
         needed, found = result["saccades_needed"], result["saccades"]
         pace_known = found and math.isfinite(duration_ms)
         result["seconds_needed"] = (
             math.ceil(needed * duration_ms / found / 1000) if pace_known else None
         )
-        result["false_accept_rate"] = gallery.false_accept_rate
-        if math.isinf(result["threshold"]):  # JSON has no infinity.
-            result["threshold"] = None
+        result["false_accept_rate"] = gallery.false_accept_rate if threshold is None else None
+        for name in ("threshold", "log_likelihood_ratio"):  # JSON has no infinity and no NaN.
+            result[name] = result[name] if math.isfinite(result[name]) else None
     return results
 
 
@@ -142,10 +132,16 @@ def _shortfall(result: dict[str, Any]) -> str:
 
 def _grounds(result: dict[str, Any]) -> str:
     threshold = math.inf if result["threshold"] is None else result["threshold"]
-    return (
-        f"The score is {result['score']:.2f} from {counted(result['saccades'], 'saccade')}; the "
-        f"threshold for {100 * result['false_accept_rate']:g}% false accepts is {threshold:.2f}."
+    rate, ratio = result["false_accept_rate"], result["log_likelihood_ratio"]
+    which = "your threshold" if rate is None else f"the threshold for {100 * rate:g}% false accepts"
+    text = (
+        f"The score is {result['score']:.2f} from {counted(result['saccades'], 'saccade')}; "
+        f"{which} is {threshold:.2f}."
     )
+    if ratio is None:
+        return text
+    times, side = float(f"{math.exp(abs(ratio)):.2g}"), "for" if ratio > 0 else "against"
+    return f"{text} The evidence is {times:,g} to 1 {side} (log likelihood ratio {ratio:.1f})."
 
 
 def _search_text(result: dict[str, Any]) -> str:

@@ -1,5 +1,16 @@
 """Enrol people whom no model was trained on, then verify and identify them."""
 
+from ._calibrator import TailCalibrator
+from ._embedders import Embedder, PrecomputedEmbedder
 from ._gallery import Gallery
+from ._live import LiveVerifier
+from ._scorer import SiteScorer
 
-__all__ = ["Gallery"]
+__all__ = [
+    "Embedder",
+    "Gallery",
+    "LiveVerifier",
+    "PrecomputedEmbedder",
+    "SiteScorer",
+    "TailCalibrator",
+]

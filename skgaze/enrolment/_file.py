@@ -1,28 +1,26 @@
 """A gallery's file: an uncompressed NumPy archive of numbers, with a header in JSON."""
 
 import json
-import math
 import os
 import zipfile
-from contextlib import AbstractContextManager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
-from filelock import FileLock
 from numpy.typing import NDArray
 
-from .._files import check_writable, write_files
-from ._matching import Cohort
-from ._stored_embedding import cannot_store, rebuild_embedding, take_apart
-from ._templates import Template
-from ._thresholds import ImpostorTail, Tails
+from .._files import real_path, write_files
+from ._format import from_format_2, to_format_2
+from ._parts import Arrays, UnknownPartError, cannot_store
+from ._released import from_format_1
+from ._state import State
 
 FORMAT = "skgaze gallery"
-VERSION = 1
+VERSION = 2
+_READERS = {1: from_format_1, 2: from_format_2}
 
-Arrays = dict[str, NDArray[Any]]
-AnyGallery = TypeVar("AnyGallery")
+Built = TypeVar("Built")
 
 # What zipfile, NumPy, JSON and the rebuilding raise for content that `save` did not write.
 _DAMAGE = (
@@ -39,31 +37,25 @@ _DAMAGE = (
 )
 
 
-def locked(path: Path) -> AbstractContextManager[Any]:
-    """Keep other editors of a gallery's file waiting."""
-    path = path.resolve()
-    check_writable([path], overwrite=True)
-    return FileLock(path.with_name(f".{path.name}.lock"), mode=0o600)
-
-
-def write_gallery(path: Path, gallery: Any) -> None:
+def write_gallery(path: Path, parameters: dict[str, Any], state: State) -> None:
     """Write a fitted gallery."""
-    if path.exists() and not os.access(path, os.W_OK):
+    if real_path(path).exists() and not os.access(path, os.W_OK):
         raise PermissionError(f"{path} is write-protected, so it was not changed.")
-    header, arrays = _parts(gallery)
+    header, arrays = to_format_2(parameters, state)
     try:
-        text = json.dumps(header, default=np.generic.item)
-    except TypeError as error:
+        header = {"format": FORMAT, "version": VERSION} | header
+        text = json.dumps(header, default=np.generic.item, allow_nan=False)
+        members: dict[str, Any] = {name: _narrowest(array) for name, array in arrays.items()}
+    except (TypeError, ValueError) as error:
         raise cannot_store("has names or settings that are neither text nor numbers") from error
-    members: dict[str, Any] = {"header": np.frombuffer(text.encode(), np.uint8)}
-    members |= {name: _narrowest(array) for name, array in arrays.items()}
-    contents = {path.resolve(): lambda file: np.savez(file, **members)}
+    members["header"] = np.frombuffer(text.encode(), np.uint8)
+    contents = {real_path(path): lambda file: np.savez(file, **members)}
     write_files(contents, overwrite=True, private=True)
 
 
-def read_gallery(path: Path, gallery: AnyGallery) -> AnyGallery:
-    """Fill a new gallery from a file."""
-    with path.open("rb") as file:
+def read_gallery(path: Path, build: Callable[[dict[str, Any], State], Built]) -> Built:
+    """Read a file's parameters and state, and build a gallery from them."""
+    with real_path(path).open("rb") as file:
         if file.read(1) == b"\x80":
             raise ValueError(
                 f"{path} is a pickle, not a gallery file. If you trust it, open it with "
@@ -74,8 +66,9 @@ def read_gallery(path: Path, gallery: AnyGallery) -> AnyGallery:
             if header["format"] != FORMAT:
                 raise ValueError("It has another format.")
             if header["version"] <= VERSION:
-                _restore(gallery, header, arrays)
-                return gallery
+                return build(*_READERS[header["version"]](header, arrays))
+        except UnknownPartError as error:
+            raise ValueError(f"{path} {error}") from None
         except _DAMAGE as error:
             raise ValueError(
                 f"{path} is not a gallery file, or it is cut short or corrupt. Check the path, "
@@ -105,83 +98,8 @@ def _members(file: BinaryIO) -> tuple[dict[str, Any], Arrays]:
 def _narrowest(array: NDArray[Any]) -> NDArray[Any]:
     """Give the array in the smallest type that loses nothing."""
     array = np.asarray(array, float)
+    if not np.isfinite(array).all():
+        raise ValueError("A number is not finite.")
     with np.errstate(over="ignore", under="ignore"):
         candidates = (array.astype(kind) for kind in (np.float16, np.float32))
         return next((narrow for narrow in candidates if np.array_equal(narrow, array)), array)
-
-
-def _parts(gallery: Any) -> tuple[dict[str, Any], Arrays]:
-    embedding, arrays = take_apart(gallery.embedding_)
-    people, cohort, tails = gallery._people(), gallery._cohort, gallery._tails
-    probes, probed = gallery.calibration_ or (np.zeros(0), None)
-    header = {
-        "format": FORMAT,
-        "version": VERSION,
-        "parameters": {k: v for k, v in gallery.get_params(deep=False).items() if k != "embedding"},
-        "embedding": embedding,
-        "default_embedding": gallery.embedding is None,
-        "people": [
-            {
-                "name": name,
-                "evidence": None if math.isnan(template.evidence) else template.evidence,
-                "sources": template.sources,
-            }
-            for name, template in people.items()
-        ],
-        "training_people": list(gallery.cohort_),
-        "cohort": {k: getattr(cohort, k) for k in ("size", "usual_similarity", "usual_square")},
-        "calibration_people": None if probed is None else probed.tolist(),
-        "guards_by_people": gallery._guards_by_people,
-        "tails": tails and {scale: _listed(tail) for scale, tail in tails._asdict().items()},
-    }
-    return header, arrays | {
-        "templates": np.array(list(gallery.templates_.values())),
-        "training_templates": np.array(list(gallery.cohort_.values())),
-        "cohort_mean": cohort.mean,
-        "cohort_axes": cohort.axes,
-        "cohort_band_energies": cohort.band_energies,
-        "calibration_probes": probes,
-    }
-
-
-def _restore(gallery: Any, header: dict[str, Any], arrays: Arrays) -> None:
-    width = len(arrays["cohort_mean"])
-
-    def rows(name: str, count: int = -1) -> NDArray[Any]:
-        return arrays[name].reshape(count, width)
-
-    settings, gallery.embedding_ = rebuild_embedding(header["embedding"], arrays, width)
-    gallery.set_params(**header["parameters"])
-    gallery.embedding = None if header["default_embedding"] else settings
-    gallery._check_settings()
-    gallery._cohort = Cohort(
-        mean=arrays["cohort_mean"],
-        axes=rows("cohort_axes"),
-        band_energies=arrays["cohort_band_energies"],
-        **header["cohort"],
-    )
-    people, trained = header["people"], header["training_people"]
-    gallery._keep(
-        {
-            person["name"]: Template(
-                vector, float(person["evidence"] or math.nan), tuple(person["sources"])
-            )
-            for person, vector in zip(people, rows("templates", len(people)), strict=True)
-        }
-    )
-    gallery.cohort_ = dict(zip(trained, rows("training_templates", len(trained)), strict=True))
-    gallery._trained_on = frozenset(map(gallery._digest, trained))
-    gallery.calibration_ = None
-    if (probed := header["calibration_people"]) is not None:
-        gallery.calibration_ = rows("calibration_probes", len(probed)), np.array(probed)
-    gallery._guards_by_people = header["guards_by_people"]
-    if tails := header["tails"]:
-        gallery._tails = Tails(**{scale: _tail(**tail) for scale, tail in tails.items()})
-
-
-def _listed(tail: ImpostorTail) -> dict[str, Any]:
-    return {"rates": tail.rates.tolist(), "scores": tail.scores.tolist(), "decay": tail.decay}
-
-
-def _tail(rates: list[float], scores: list[float], decay: float) -> ImpostorTail:
-    return ImpostorTail(np.array(rates, float), np.array(scores, float), float(decay))

@@ -1,10 +1,12 @@
 """Enrol people without training again, then verify and identify them."""
 
 import math
+import operator
 import warnings
 from collections.abc import Iterator, Set
 from contextlib import contextmanager
-from importlib import resources
+from dataclasses import replace
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -12,60 +14,88 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_scalar
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._checks import check_number
-from .._text import counted, listing
+from .._files import locked
+from .._text import UNSEEN_PEOPLE, listing
+from ..containers import Screen
 from ..exceptions import DataWarning, LeakageWarning
-from ..models import check_labels
-from ._embedding import is_precomputed, is_weighed, usual_squared_length
-from ._file import locked, read_gallery, write_gallery
-from ._matching import Floats, Matcher
-from ._ranking import Ranker
-from ._templates import Template
-from ._thresholds import Impostors, Tails, TooFewImpostorsError, raised_for_one, tails_of
+from ..models import make_saccade_pipeline, two_class_form
+from ._additions import encode_names, history_of, template_of
+from ._calibrator import Calibration, TailCalibrator
+from ._embedders import is_precomputed, is_table
+from ._enrolling import enrolled
+from ._file import read_gallery, write_gallery
+from ._judge import Decisions, Judge
+from ._live import LiveVerifier
+from ._parts import Floats
+from ._released import from_pickle
+from ._scorer import SiteScorer
+from ._state import State
+from ._training import NOT_FITTED, PRETRAINED, is_pretrained, trained_state, untrained_state
 
-TOO_LITTLE = "not enough evidence"
-PRETRAINED_FILE = "pretrained.npz"
+_EVERYONE: Any = ...
+_DEFAULT_PARTS = {
+    "embedding": make_saccade_pipeline,
+    "scorer": SiteScorer,
+    "calibrator": TailCalibrator,
+}
+# What `_holding` works out from the state, and a pickle therefore leaves out.
+_DERIVED = frozenset(
+    ["_kept", "_shown", "embedders_", "embedding_", "scorer_", "calibrator_", "cohort_", "templates_", "evidence_", "calibration_"]
+)
 
 
-class Gallery(Ranker):
+class Gallery(ClassifierMixin, BaseEstimator):
     """Keep one template per person, and match probes against them.
 
     `Gallery.pretrained` is ready to `enrol` people. Then `verify` tests a claimed name, `identify`
     gives a name or "none of these", and `decide` explains either answer. To train your own, `fit`
     on many people, and `calibrate` on others.
 
-    A score is a cosine similarity, in standard deviations above the similarities to the training
-    people. That keeps a stranger's scores on one scale, however long the probe is.
+    The work is done by three parts. Embedders turn gaze into vectors, a scorer compares them, and
+    a calibrator turns the scores into decisions. A score counts in standard deviations above what
+    strangers score, however long the probe is.
 
     Parameters
     ----------
-    embedding : transformer or "precomputed", optional
-        Maps trials of gaze samples to vectors around zero, and a trial without evidence to zero.
-        By default `make_saccade_pipeline`. Wrap a fitted one in ``FrozenEstimator``. With
-        ``"precomputed"``, each ``X`` is a table of such vectors from a model of your own.
+    embedding : transformer, Embedder, str or list, optional
+        By default `make_saccade_pipeline`. A transformer maps trials to vectors around zero, and
+        a trial without evidence to zero; wrap a fitted one in ``FrozenEstimator``. A list gives
+        several views, whose scores are fused. With ``"precomputed"``, each ``X`` is a table of
+        vectors. ``"pretrained"`` and ``"pretrained saccades"`` are the models of `pretrained`,
+        which `fit` does not train again.
     false_accept_rate : float, default=0.01
         The share of false claims that `verify` may accept, and the share of strangers' probes
         that `identify` may give a name. It can be changed without fitting or calibrating again.
     adapt_from : int or None, default=11
-        Once this many people are enrolled, discount what they have in common, such as their
-        tracker and their task. Until then, and with None, a score does not depend on who else is
-        enrolled. `pretrained` sets 2, since it always comes from another site.
+        Once this many people are enrolled on one set-up, discount what they have in common, such
+        as their tracker and their task. Until then, and with None, a score does not depend on who
+        else is enrolled. `pretrained` sets 2, since it always comes from another site.
     min_saccades : int, default=6
-        The fewest saccades from which a person is enrolled, accepted or named. It applies to
-        embeddings that end in a `PooledClassifier`.
+        The fewest saccades from which a person is enrolled, accepted or named. To a view of the
+        whole signal, a second of moving gaze counts as one. It does not apply to embeddings that
+        count neither.
+    scorer : SiteScorer, optional
+        By default ``SiteScorer()``.
+    calibrator : TailCalibrator, optional
+        By default ``TailCalibrator()``.
 
     Attributes
     ----------
+    embedders_ : tuple of Embedder
+        One for each view, fitted.
+    scorer_, calibrator_ : object
+        The other two parts.
     embedding_ : transformer
-        The fitted clone.
+        The first view's fitted clone.
     templates_ : dict
-        Each enrolled person's vector, by name, in sorted order.
+        Each enrolled person's vector in the first view, by name, in sorted order.
     evidence_ : dict
-        The number of saccades in each template; with other embeddings, of recordings or rows.
+        The number of saccades in each template; with other embeddings, their own evidence.
     cohort_ : dict
         The vectors of the training people who have not been removed.
     calibration_ : tuple of two ndarrays, or None
@@ -75,11 +105,6 @@ class Gallery(Ranker):
     --------
     make_saccade_pipeline : The default embedding.
     UnseenPeople : Measures a gallery on people whom it was not trained on.
-
-    References
-    ----------
-    Auckenthaler, Carey and Lloyd-Thomas (2000). Score normalization for text-independent speaker
-    verification systems. Digital Signal Processing, 10, 42-54.
 
     Examples
     --------
@@ -93,10 +118,6 @@ class Gallery(Ranker):
     ['sim6', 'sim7']
     """
 
-    # Stands in for calibration probes where those are gone or were never shared.
-    _tails: Tails | None = None
-    _guards_by_people = True
-
     def __init__(
         self,
         embedding: Any = None,
@@ -104,14 +125,18 @@ class Gallery(Ranker):
         false_accept_rate: float = 0.01,
         adapt_from: int | None = 11,
         min_saccades: int = 6,
+        scorer: Any = None,
+        calibrator: Any = None,
     ) -> None:
         self.embedding = embedding
         self.false_accept_rate = false_accept_rate
         self.adapt_from = adapt_from
         self.min_saccades = min_saccades
+        self.scorer = scorer
+        self.calibrator = calibrator
 
     @classmethod
-    def pretrained(cls, **params: Any) -> Self:
+    def pretrained(cls, views: Literal["both", "saccades"] = "both", **params: Any) -> Self:
         """Load the gallery that comes with skgaze: trained, calibrated, with nobody enrolled.
 
         It takes gaze in degrees, or in pixels with the screen's geometry. The manual's model card
@@ -119,16 +144,23 @@ class Gallery(Ranker):
 
         Parameters
         ----------
+        views : {"both", "saccades"}, default="both"
+            Whether to fuse the saccades with `VelocityNetwork`'s view of the whole signal, or to
+            use the saccades alone, which is quicker and less accurate.
         **params
             ``false_accept_rate``, ``adapt_from`` or ``min_saccades``.
 
         Returns
         -------
         Gallery
-            A new one at each call.
+            A new one at each call. `fit`, on it or on a clone, only enrols.
         """
-        with resources.as_file(resources.files(__package__) / PRETRAINED_FILE) as path:
-            return cls.load(path).set_params(**params)
+        if views not in PRETRAINED:
+            raise ValueError(f'views must be "both" or "saccades"; got {views!r}.')
+        gallery = cls(PRETRAINED[views], adapt_from=2).set_params(**params)
+        return gallery._holding(
+            untrained_state(PRETRAINED[views], gallery.scorer, gallery.calibrator)
+        )
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -144,7 +176,7 @@ class Gallery(Ranker):
         Gallery
             It gives the answers of the one that was saved.
         """
-        return read_gallery(Path(path).expanduser(), cls())
+        return read_gallery(Path(path).expanduser(), lambda own, state: cls(**own)._holding(state))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the gallery to one file, whole or not at all, that only its owner can read.
@@ -157,12 +189,12 @@ class Gallery(Ranker):
         Raises
         ------
         TypeError
-            If the embedding is neither `make_saccade_pipeline`, with any numeric settings, nor
-            ``"precomputed"``. Store such a gallery with ``joblib.dump``.
+            If an embedding is a transformer other than `make_saccade_pipeline` or
+            `VelocityNetwork`, with any numeric settings and any `Resampler` or `Degrader` in
+            front. Store such a gallery with ``joblib.dump``.
         """
-        check_is_fitted(self)
-        self._check_settings()
-        write_gallery(Path(path).expanduser(), self)
+        self._rate()
+        write_gallery(Path(path).expanduser(), self.get_params(deep=False), self._judge().state)
 
     @classmethod
     @contextmanager
@@ -187,6 +219,30 @@ class Gallery(Ranker):
             yield gallery
             gallery.save(file)
 
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. Those of the default embedding are reached as ``embedding__<name>``.
+
+        Parameters
+        ----------
+        **params
+            The new values. Those of a part take effect at the next `fit`.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
+        for part, default in _DEFAULT_PARTS.items():
+            if any(name.startswith(f"{part}__") for name in params):
+                own = params.get(part, getattr(self, part))
+                if isinstance(own, str | list | tuple):
+                    raise ValueError(
+                        f"{part}={own!r} has no parameters to set. Pass an estimator, as in "
+                        "Gallery(make_saccade_pipeline())."
+                    )
+                params[part] = default() if own is None else own
+        return super().set_params(**params)
+
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Train the embedding, and enrol the training people alone.
 
@@ -202,13 +258,82 @@ class Gallery(Ranker):
         self
             The estimator.
         """
-        self._rate()
-        self._train(X, y)
-        self.calibration_: tuple[Floats, NDArray[Any]] | None = None
-        self._tails = None
-        return self
+        vars(self).pop("_state", None)
+        self._settings()
+        X = self._checked(X, reset=True)
+        if is_pretrained(self.embedding):
+            return self.enrol(X, y)
+        return self._holding(trained_state(self.embedding, self.scorer, self.calibrator, X, y))
 
-    def remove(self, names: ArrayLike | None = None) -> Self:
+    def enrol(self, X: Any, y: ArrayLike, *, add: bool = False, source: str | None = None) -> Self:
+        """Add people, with no training. An embedding that learns nothing needs no `fit` first.
+
+        It warns of a set-up that differs from the others', of an addition that does not match its
+        template, of gaze that repeats itself, and of one person under two names.
+
+        Parameters
+        ----------
+        X : Trials, Recordings, list of arrays of shape (n, 2), or table of vectors
+            A person's template pools all their recordings, each once.
+        y : name or array-like of shape (n_trials,)
+            One name for all trials, or one for each.
+        add : bool, default=False
+            Add the recordings to the template of a name that is already enrolled, as if they
+            had been given with the earlier ones. Otherwise they replace it.
+        source : str, optional
+            Where the gaze came from, for `additions`; by default its sessions or stimuli.
+
+        Returns
+        -------
+        self
+            The estimator.
+
+        Raises
+        ------
+        skgaze.exceptions.NotEnoughEvidenceError
+            If a template would hold fewer than ``min_saccades``. Then nobody is enrolled.
+        """
+        fitted = hasattr(self, "_state")
+        X = self._checked(X, reset=not fitted)
+        if fitted:
+            judge = self._judge()
+        else:
+            state = untrained_state(self.embedding, self.scorer, self.calibrator, X)
+            judge = Judge(state, *self._settings())
+        judge = enrolled(judge, X, y, add=add, source=source)
+        return self._holding(judge.state, judge)
+
+    def additions(self) -> pd.DataFrame:
+        """List what each template was made from, oldest first.
+
+        Returns
+        -------
+        DataFrame
+            One row for each person in each call of `enrol`: ``observer``, ``date`` (in UTC),
+            ``source``, ``saccades``, and the set-up as ``sampling_rate``, ``noise`` (in degrees)
+            and ``large_step`` (degrees in 50 ms). What skgaze 0.1 did not store is missing.
+        """
+        return history_of(self._judge().state.people)
+
+    def undo(self, name: Any) -> Self:
+        """Take back a person's last addition. If it is their only one, they are not enrolled.
+
+        Parameters
+        ----------
+        name : name
+            The person. A template that was replaced does not come back.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
+        judge = self._judge()
+        name = judge.names.tolist()[judge.claimed(name, 1)[0]]
+        people = judge.state.people | {name: judge.state.people[name][:-1]}
+        return self._holding(judge.state.with_people({n: own for n, own in people.items() if own}))
+
+    def remove(self, names: ArrayLike | None = _EVERYONE) -> Self:
         """Delete people's names, templates and calibration probes.
 
         What was learned from their data stays, and so does the calibration. A frozen embedding
@@ -217,31 +342,39 @@ class Gallery(Ranker):
         Parameters
         ----------
         names : name or array-like, optional
-            Who to remove; by default everyone enrolled, and the training people.
+            Who to remove; by default everyone enrolled, and the training people. None does the
+            same, with a warning, since it is also what `identify` gives for a stranger.
 
         Returns
         -------
         self
             The estimator.
         """
-        check_is_fitted(self)
-        known = self.templates_.keys() | self.cohort_.keys()
-        vectors, probed = self.calibration_ or (np.zeros(0), np.zeros(0))
-        given = list(names) if isinstance(names, Set) else names
-        gone = known if given is None else set(np.atleast_1d(given).tolist())
-        self._columns(np.array(list(gone - known - set(probed.tolist()))))
-        stays = np.array([name not in gone for name in probed.tolist()], bool)
-        if not stays.all():
-            self._tails = self._tails or self._tails_of_calibration(vectors, probed)
-            self.calibration_ = (vectors[stays], probed[stays]) if stays.any() else None
-        self._delete(gone)
-        return self
+        judge = self._judge()
+        state = judge.state
+        if names is None:
+            warnings.warn(
+                "remove(None) removes everyone. If None came from identify, that was not meant; "
+                "otherwise call remove() with no argument.",
+                DataWarning,
+                stacklevel=2,
+            )
+        if names is None or names is _EVERYONE:
+            gone = state.people.keys() | state.cohort.keys()
+        else:
+            gone = set(np.array(list(names) if isinstance(names, Set) else names, object).flat)
+        judge.columns(np.array(list(gone - set(state.names_held)), object))
+        if state.calibration and not gone.isdisjoint(state.calibration.people.tolist()):
+            witness = judge if state.people else Judge(state.with_stand_ins(), math.inf, 1)
+            state = replace(state, calibrator=witness.rule.kept())
+        return self._holding(state.without(gone))
 
     def calibrate(self, X: Any, y: ArrayLike) -> Self:
         """Keep probes to act as impostors, from which the thresholds follow.
 
         Each is an impostor to every template but its own. The thresholds then keep up with
-        `enrol`, `remove` and `false_accept_rate`. This replaces any earlier calibration.
+        `enrol`, `remove` and `false_accept_rate`. This replaces any earlier call. The pretrained
+        model's own calibration still counts, and the less so the more people these are.
 
         Parameters
         ----------
@@ -256,9 +389,10 @@ class Gallery(Ranker):
         self
             The estimator.
         """
-        vectors, evidence = self._embed(X)
-        names, enough = check_labels(y, len(vectors)), evidence >= self._minimum()
-        if trained := [n for n in pd.unique(names).tolist() if self._digest(n) in self._trained_on]:
+        judge = self._judge()
+        probes, state = judge.embed_warily(self._checked(X)), judge.state
+        names, codes = encode_names(y, probes.size)
+        if trained := list(filter(state.was_trained_on, names)):
             warnings.warn(
                 f"The embedding was trained on {listing(trained)}, who match others less than "
                 "strangers do, so false accepts will be above false_accept_rate. Calibrate on "
@@ -266,10 +400,33 @@ class Gallery(Ranker):
                 LeakageWarning,
                 stacklevel=2,
             )
-        self._warn_of_too_little(~enough, "were left out of the calibration")
-        self.calibration_, self._tails = (vectors[enough], names[enough]), None
-        self._guards_by_people = True
-        return self
+        enough = judge.needed(probes) == 0
+        judge.warn_of_too_little(~enough, "were left out of the calibration")
+        calibration = Calibration(probes.take(enough), np.array(names)[codes[enough]])
+        if not enough.any():
+            return self
+        return self._holding(
+            replace(state, calibration=calibration, calibrator=state.calibrator.anew())
+        )
+
+    def calibration_scores(self) -> tuple[NDArray[Any], pd.DataFrame]:
+        """Score the probes of `calibrate`, to measure both error rates with.
+
+        Returns
+        -------
+        y_true : ndarray of shape (n_probes,)
+            The person of each probe.
+        scores : DataFrame of shape (n_probes, n_enrolled)
+            Against other people, each probe is scored as if its own person were not enrolled.
+        """
+        judge = self._judge()
+        if (calibration := judge.state.calibration) is None:
+            raise ValueError("This Gallery holds no calibration probes; call calibrate(X, y).")
+        own = calibration.columns_in(judge.names)
+        scores = judge.matcher.false_scores(calibration.probes, own)
+        true = own[:, None] == np.arange(len(judge.names))
+        scores[true] = judge.matcher.compare(calibration.probes).values[true]
+        return calibration.people, pd.DataFrame(scores, columns=judge.names)
 
     def threshold(self, per: Literal["claim", "search"] = "claim") -> float:
         """Give the score that a match must exceed.
@@ -284,50 +441,18 @@ class Gallery(Ranker):
         Returns
         -------
         float
-            The threshold.
+            The threshold. It warns if that is extrapolated beyond what the calibration has seen.
         """
         if per not in ("claim", "search"):
             raise ValueError(f'per must be "claim" or "search"; got {per!r}.')
-        check_is_fitted(self)
-        if self.calibration_ is None and self._tails is None:
-            raise NotFittedError(
-                "This Gallery has no threshold yet. Call calibrate(X, y) with probes of people "
-                "whom it was not trained on."
-            )
-        rate = self._rate()
-        if self.calibration_ is not None:
-            impostors = self._impostors()
-            try:
-                if per == "claim":
-                    return impostors.claim_threshold(rate)
-                return impostors.search_threshold(rate, by_people=self._guards_by_people)
-            except TooFewImpostorsError:
-                if self._tails is None:
-                    raise
-        return self._threshold_from_tails(rate, per)
+        judge = self._judge()
+        threshold = judge.rule.threshold(self._rate(), per)
+        judge.warn_of_doubts(np.arange(len(judge.names)))
+        return threshold
 
-    def _threshold_from_tails(self, rate: float, per: str) -> float:
-        assert self._tails is not None
-        if not self.templates_ and per == "claim":
-            return self._tails.adapted.score_at(rate)
-        matcher = self._matcher()
-        tail = self._tails.adapted if matcher.adapted else self._tails.plain
-        threshold = tail.threshold(rate, len(matcher) if per == "search" else 1)
-        if len(matcher) > 1 or self._fewest_to_adapt() > 2:
-            return threshold
-        warnings.warn(
-            "With one person enrolled, nothing shows how alike people look on this tracker, so "
-            "false accepts may be far above false_accept_rate. Enrol a second person.",
-            DataWarning,
-            stacklevel=4,
-        )
-        if not is_weighed(self.embedding_):
-            return threshold
-        template, evidence = self._weighed_templates(), *self.evidence_.values()
-        usual = usual_squared_length(self.embedding_, evidence)
-        return raised_for_one(threshold, matcher, template, usual)
-
-    def decide(self, X: Any, claims: ArrayLike | None = None) -> pd.DataFrame:
+    def decide(
+        self, X: Any, claims: ArrayLike | None = None, *, threshold: float | None = None
+    ) -> pd.DataFrame:
         """Answer as `verify` does, or without claims as `identify` does, and say why.
 
         Parameters
@@ -336,6 +461,8 @@ class Gallery(Ranker):
             The probes.
         claims : name or array-like of shape (n_trials,), optional
             One enrolled name for all probes, or one for each.
+        threshold : float, optional
+            A score of your own to exceed, in place of that for ``false_accept_rate``.
 
         Returns
         -------
@@ -344,22 +471,13 @@ class Gallery(Ranker):
             "none of these" for a search, or "not enough evidence". ``observer`` is the claimed
             or the nearest person, and ``score`` is theirs, to compare with ``threshold``.
             ``saccades`` counts the probe's, and ``saccades_needed`` says how many more it needs.
+            ``log_likelihood_ratio`` is NaN if the gallery has none.
         """
-        threshold = self.threshold("search" if claims is None else "claim")
-        columns, scores, evidence = self._candidates(X, claims)
-        yes, no = ("match", "none of these") if claims is None else ("accept", "reject")
-        needed = np.maximum(self._minimum() - evidence, 0).astype(int)
-        table = {
-            "answer": np.where(needed > 0, TOO_LITTLE, np.where(scores > threshold, yes, no)),
-            "observer": self.classes_[columns],
-            "score": scores,
-            "threshold": threshold,
-            "saccades": evidence.astype(int),
-            "saccades_needed": needed,
-        }
-        return pd.DataFrame(table).rename_axis("probe")
+        return self._judge().table(self._decide(X, claims, threshold), searched=claims is None)
 
-    def verify(self, X: Any, claims: ArrayLike) -> NDArray[np.bool_]:
+    def verify(
+        self, X: Any, claims: ArrayLike, *, threshold: float | None = None
+    ) -> NDArray[np.bool_]:
         """Accept or reject each claim, at ``threshold("claim")``.
 
         Parameters
@@ -368,88 +486,286 @@ class Gallery(Ranker):
             The probes. One with too few saccades is not accepted, with a warning.
         claims : name or array-like of shape (n_trials,)
             One enrolled name for all probes, or one for each.
+        threshold : float, optional
+            A score of your own to exceed, in place of that for ``false_accept_rate``.
 
         Returns
         -------
         ndarray of shape (n_trials,)
             True where the claim is accepted.
         """
-        threshold = self.threshold("claim")
-        _, scores, evidence = self._candidates(X, claims)
-        enough = evidence >= self._minimum()
-        self._warn_of_too_little(~enough, "were not accepted; decide says how many each lacks")
-        return (scores > threshold) & enough
+        if claims is None:
+            raise ValueError("claims is None; name someone enrolled, or call identify.")
+        found = self._decide(X, claims, threshold)
+        outcome = "were not accepted; decide says how many each lacks"
+        self._judge().warn_of_too_little(found.needed > 0, outcome)
+        return found.passed
 
-    def identify(self, X: Any) -> NDArray[np.object_]:
+    def identify(self, X: Any, *, threshold: float | None = None) -> NDArray[np.object_]:
         """Name the best match, if it passes ``threshold("search")``.
 
         Parameters
         ----------
         X : Trials, Recordings or list of arrays of shape (n, 2)
             The probes, which may be of strangers.
+        threshold : float, optional
+            A score of your own to exceed, in place of that for ``false_accept_rate``.
 
         Returns
         -------
         ndarray of shape (n_trials,)
             The names. None means "none of these" or, with a warning, too few saccades.
         """
-        threshold = self.threshold("search")
-        columns, scores, evidence = self._candidates(X, None)
-        enough = evidence >= self._minimum()
-        self._warn_of_too_little(~enough, "got no name; decide says how many each lacks")
-        names = self.classes_.astype(object)[columns]
-        names[(scores <= threshold) | ~enough] = None
-        return names
+        found, judge = self._decide(X, None, threshold), self._judge()
+        judge.warn_of_too_little(found.needed > 0, "got no name; decide says how many each lacks")
+        return np.where(found.passed, judge.names.astype(object)[found.columns], np.array(None))
 
-    def _candidates(self, X: Any, claims: Any) -> tuple[NDArray[np.intp], Floats, Floats]:
-        """Give each probe's claimed or best column, its score there, and its evidence."""
-        vectors, evidence = self._embed(X)
-        scores = self._matcher().scores(vectors)
-        columns = (
-            scores.argmax(axis=1) if claims is None else self._claimed_columns(claims, len(scores))
+    def live(
+        self,
+        claim: Any = None,
+        *,
+        unit: str = "px",
+        screen: Screen | None = None,
+        time_limit_s: float = 60,
+        false_alarms_per_hour: float | None = None,
+    ) -> LiveVerifier:
+        """Start an attempt to verify or to name a person from a stream of samples.
+
+        Parameters
+        ----------
+        claim : name, optional
+            Whose gaze it is said to be. Without one, it names the person or nobody.
+        unit : {"px", "deg", "normalized"}, default="px"
+            The unit of the positions.
+        screen : Screen, optional
+            The display.
+        time_limit_s : float, default=60
+            When an attempt that has not been accepted is rejected; from 1 to 3,600.
+        false_alarms_per_hour : float, optional
+            Go on checking after an acceptance, and reject once someone else has taken the seat.
+            This is how often that may be said in error.
+
+        Returns
+        -------
+        LiveVerifier
+            It knows the gallery as it is now.
+        """
+        settings = unit, screen, time_limit_s, false_alarms_per_hour
+        return LiveVerifier(self._judge(), claim, self._rate(), *settings)
+
+    def log_likelihood_ratios(self, X: Any) -> Floats:
+        """Say how much likelier each probe is to come from each person than from a stranger.
+
+        The ratios allow for the evidence on both sides, the gallery's size and the site. They are
+        for one claim; in a search, take the logarithm of the number of people from each.
+
+        Parameters
+        ----------
+        X : Trials, Recordings or list of arrays of shape (n, 2)
+            The probes.
+
+        Returns
+        -------
+        ndarray of shape (n_trials, n_enrolled)
+            Natural logarithms, in the order of `classes_`; zero without evidence.
+        """
+        judge = self._judge()
+        return judge.rule.log_ratios(judge.matcher.compare(judge.embed_warily(self._checked(X))))
+
+    def score_all(self, X: Any) -> Floats:
+        """Score each probe against everyone enrolled, in one column each, however many they are.
+
+        Parameters
+        ----------
+        X : Trials, Recordings or list of arrays of shape (n, 2)
+            The probes.
+
+        Returns
+        -------
+        ndarray of shape (n_trials, n_enrolled)
+            In the order of `classes_`, and higher for a better match.
+        """
+        judge = self._judge()
+        return judge.matcher.compare(judge.embed(self._checked(X))).values
+
+    def score_claims(self, X: Any, claims: ArrayLike) -> Floats:
+        """Score each probe against the person that it claims to be.
+
+        Parameters
+        ----------
+        X : Trials, Recordings or list of arrays of shape (n, 2)
+            The probes.
+        claims : name or array-like of shape (n_trials,)
+            One enrolled name for all probes, or one for each.
+
+        Returns
+        -------
+        ndarray of shape (n_trials,)
+            Higher for a better match.
+        """
+        scores = self.score_all(X)
+        return scores[np.arange(len(scores)), self._judge().claimed(claims, len(scores))]
+
+    def rank(self, X: Any, k: int | None = None) -> pd.DataFrame:
+        """List each probe's candidates, best first.
+
+        Parameters
+        ----------
+        X : Trials, Recordings or list of arrays of shape (n, 2)
+            The probes.
+        k : int, optional
+            The most candidates for a probe; by default all.
+
+        Returns
+        -------
+        DataFrame
+            ``observer`` and ``score``, indexed by ``probe`` (from 0) and ``rank`` (from 1).
+        """
+        if k is not None:
+            check_scalar(k, "k", Integral, min_val=1)
+        scores = self.score_all(X)
+        order = np.argsort(-scores, axis=1, kind="stable")[:, :k]
+        places = [range(len(order)), range(1, order.shape[1] + 1)]
+        return pd.DataFrame(
+            {
+                "observer": self.classes_[order].ravel(),
+                "score": np.take_along_axis(scores, order, axis=1).ravel(),
+            },
+            index=pd.MultiIndex.from_product(places, names=["probe", "rank"]),
         )
-        return columns, scores[np.arange(len(scores)), columns], evidence
 
-    def _warn_of_too_little(self, short: NDArray[np.bool_], outcome: str) -> None:
-        if short.any():
-            warnings.warn(
-                f"Not enough evidence in {short.sum():,} of {counted(len(short), 'probe')}. Those "
-                f"with fewer than {counted(self._minimum(), 'saccade')} {outcome}.",
-                DataWarning,
-                stacklevel=3,
+    def decision_function(self, X: Any) -> Floats:
+        """Score each probe against everyone enrolled.
+
+        Parameters
+        ----------
+        X : Trials, Recordings or list of arrays of shape (n, 2)
+            The probes.
+
+        Returns
+        -------
+        ndarray of shape (n_trials, n_enrolled) or (n_trials,)
+            In the order of `classes_`. With two enrolled it is one column, as scikit-learn
+            requires: half the second's lead. `score_all` always gives the scores.
+        """
+        return two_class_form(self.score_all(X))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Name the best match, however poor. `identify` can also answer "none of these".
+
+        Parameters
+        ----------
+        X : Trials, Recordings or list of arrays of shape (n, 2)
+            The probes.
+
+        Returns
+        -------
+        ndarray of shape (n_trials,)
+            The names.
+        """
+        best = self.score_all(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Give the share of probes whose best match is right.
+
+        Parameters
+        ----------
+        X : Trials, Recordings or list of arrays of shape (n, 2)
+            The probes.
+        y : array-like of shape (n_trials,)
+            Each probe's person. At least one must be enrolled.
+        sample_weight : array-like of shape (n_trials,), optional
+            Each probe's weight.
+
+        Returns
+        -------
+        float
+            The rank-1 accuracy.
+        """
+        check_is_fitted(self)
+        if self.templates_ and self.templates_.keys().isdisjoint(np.ravel(y).tolist()):
+            raise ValueError(
+                f"None of these people is enrolled, so none can be named. {UNSEEN_PEOPLE}"
             )
+        return super().score(X, y, sample_weight)
 
-    def _tails_of_calibration(self, probes: Floats, people: NDArray[Any]) -> Tails | None:
-        if self.templates_:
-            return tails_of(self._matcher(), self.classes_, probes, people)
-        # With nobody enrolled, each person's first probe stands in for their template.
-        names, first = np.unique(people, return_index=True)
-        return tails_of(Matcher(probes[first], self._cohort), names, probes, people)
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The enrolled names, sorted."""
+        return np.array(list(self.templates_))
 
-    def _impostors(self) -> Impostors:
-        matcher, probes = self._matcher(), self.calibration_
-        assert probes is not None
-        return self._cache.get(
-            "impostors", [matcher, probes], lambda: Impostors(matcher, self.classes_, *probes)
+    def _decide(self, X: Any, claims: ArrayLike | None, threshold: float | None) -> Decisions:
+        judge = self._judge()
+        if threshold is None:
+            limit = judge.rule.threshold(self._rate(), "search" if claims is None else "claim")
+        else:
+            limit = check_number(threshold, "threshold", -math.inf, math.inf)
+        found = judge.decide(judge.embed_warily(self._checked(X)), claims, limit)
+        if threshold is None:
+            judge.warn_of_doubts(found.columns)
+        return found
+
+    def _checked(self, X: Any, *, reset: bool = False) -> Any:
+        """Note or check the columns of a table of vectors."""
+        if is_precomputed(self.embedding) and is_table(X):
+            # A released program may give arrays and frames in turn, so only a clash is refused.
+            if reset or (hasattr(self, "feature_names_in_") and hasattr(X, "columns")):
+                validate_data(self, X, reset=reset, skip_check_array=True)
+        return X
+
+    def _holding(self, state: State, judge: Judge | None = None) -> Self:
+        """Take a new state, and show it in the public attributes."""
+        self._rate()
+        self._state, self._kept = state, judge or Judge(state, *self._settings())
+        self.embedders_, self.embedding_ = state.embedders, state.embedders[0]._embedding
+        self.scorer_, self.calibrator_, self.cohort_ = state.scorer, state.calibrator, state.cohort
+        views = {name: template_of(person).views[0] for name, person in state.people.items()}
+        self.templates_ = {name: view.vectors[0] for name, view in views.items()}
+        self.evidence_ = {name: view.evidence.item() for name, view in views.items()}
+        self._shown, calibration = dict(self.templates_), state.calibration
+        self.calibration_ = calibration and (
+            calibration.probes.views[0].vectors,
+            calibration.people,
         )
+        return self
 
-    def _check_settings(self) -> None:
-        self._rate(), self._minimum(), self._fewest_to_adapt()
+    def _judge(self) -> Judge:
+        check_is_fitted(self, msg=NOT_FITTED)
+        shown, templates = self._shown, self.templates_
+        if len(shown) != len(templates) or not all(
+            map(operator.is_, shown.values(), templates.values())
+        ):
+            self._holding(self._state.with_templates(templates, shown))
+        if (self._kept.adapt_from, self._kept.min_saccades) != self._settings():
+            self._kept = Judge(self._state, *self._settings())
+        return self._kept
+
+    def _settings(self) -> tuple[float, int]:
+        check_scalar(self.min_saccades, "min_saccades", Integral, min_val=1)
+        if self.adapt_from is None:
+            return math.inf, self.min_saccades
+        return check_scalar(self.adapt_from, "adapt_from", Integral, min_val=2), self.min_saccades
 
     def _rate(self) -> float:
         return check_number(self.false_accept_rate, "false_accept_rate", 0, 1)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if "adapt_from" in state:
-            return
-        # A gallery that was stored without these settings must go on giving its answers.
-        self.adapt_from, self.min_saccades = None, 1
-        if "cohort_" in state:
-            self._guards_by_people = False
-            self._keep({n: Template(v, math.nan, ()) for n, v in state["cohort_"].items()})
-            self._note_cohort()
-            self._keep({n: Template(v, math.nan, ()) for n, v in state["templates_"].items()})
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_state")
+
+    def __getstate__(self) -> dict[str, Any]:
+        if hasattr(self, "_state"):
+            self._judge()
+        return {name: own for name, own in super().__getstate__().items() if name not in _DERIVED}
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        if "scorer" not in stored:
+            parameters, state = from_pickle(stored)
+            version = {name: own for name, own in stored.items() if name == "_sklearn_version"}
+            stored = parameters | version | ({"_state": state} if state else {})
+        super().__setstate__(stored)
+        if "_state" in stored:
+            self._holding(self._state)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

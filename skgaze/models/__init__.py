@@ -2,6 +2,7 @@
 
 from .._moved import moved_names
 from ._discriminant import KernelDiscriminant
+from ._forgetting import forgotten
 from ._gpd import make_gpd_pipeline
 from ._pooling import PooledClassifier, steps_of
 from ._saccade import make_noise_pipeline, make_saccade_pipeline
@@ -15,6 +16,7 @@ __all__ = [
     "Scaling",
     "check_labels",
     "encode_labels",
+    "forgotten",
     "labelled_recordings",
     "make_gpd_pipeline",
     "make_noise_pipeline",

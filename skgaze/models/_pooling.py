@@ -95,6 +95,7 @@ class PooledClassifier(
     ['ann']
     """
 
+    evidence_unit = "saccades"
     # For estimators that were stored without them.
     balance = False
     usual_log_amplitude_: float | None = None
@@ -219,8 +220,42 @@ class PooledClassifier(
         ndarray of shape (n_trials, n_dimensions)
             The means; zero for a trial with no saccade.
         """
+        return self.transform_with_evidence(X)[0]
+
+    @available_if(_can_embed)
+    def transform_with_evidence(self, X: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Give `transform`, and the number of rows behind each of its vectors.
+
+        Parameters
+        ----------
+        X : TrialValues or list of 2-D arrays
+            Each trial's rows.
+
+        Returns
+        -------
+        vectors : ndarray of shape (n_trials, n_dimensions)
+            As from `transform`.
+        saccades : ndarray of shape (n_trials,)
+            The counts.
+        """
         totals, counts = self._totals(X, self._transform_sums)
-        return totals / counts
+        return totals / np.maximum(counts, 1)[:, None], counts.astype(float)
+
+    def coordinate_variances(self) -> NDArray[np.float64] | None:
+        """Tell how each column of `transform` varies, if the classifier knows.
+
+        Returns
+        -------
+        ndarray of shape (3, n_dimensions), or None
+            The variance between people, that between one person's recordings, and the factor by
+            which `transform` has divided both. One row's variance is the unit.
+        """
+        check_is_fitted(self)
+        last = steps_of(self.estimator_)[-1][1]
+        if not hasattr(last, "class_variances_"):
+            return None
+        recordings = last.group_variances_
+        return np.array([last.class_variances_, recordings, 1 + last.group_weight * recordings])
 
     @available_if(_can_embed)
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
@@ -253,11 +288,13 @@ class PooledClassifier(
             return _run_sums(self.estimator_.transform(rows), offsets, weights)
         for _, step in earlier:
             rows = step.transform(rows)
+        if not hasattr(last, "feature_names_in_"):  # Under set_config, a step may give a table.
+            rows = np.asarray(rows)
         return last.transform_sums(rows, offsets, weights)
 
     def _evidence(self, X: Any) -> NDArray[np.float64]:
         totals, counts = self._totals(X, self._evidence_sums)
-        return totals / np.sqrt(counts)
+        return totals / np.sqrt(np.maximum(counts, 1))[:, None]
 
     def _evidence_sums(
         self, rows: pd.DataFrame, offsets: NDArray[Any], weights: NDArray[Any]
@@ -270,14 +307,14 @@ class PooledClassifier(
         return _run_sums(evidence, offsets, weights)
 
     def _totals(self, X: Any, sums: Callable[..., Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Add up the sums of each trial's recordings, and count its rows, as one at least."""
+        """Add up the sums of each trial's recordings, and count its rows."""
         check_is_fitted(self)
         self._warn_of_leak(X)
         trials = as_rows_named(X, self.row_names_)
         warn_of_empty(trials, "a neutral score")
         weights = self._weights(trials.values, trials.offsets)
         totals = _sum_by_trial(trials, weights, lambda rows, *rest: sums(self._table(rows), *rest))
-        return totals, np.maximum(trials.sizes, 1)[:, None]
+        return totals, trials.sizes
 
     def _table(self, rows: NDArray[np.float64]) -> pd.DataFrame:
         return pd.DataFrame(rows, columns=_column_index(self.row_names_), copy=True)

@@ -70,6 +70,16 @@ class ColumnScaler(ColumnTransformer):
             scaled[start : start + 1024] = values * scaling.gain + scaling.shift
         return scaled
 
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """Name each column by its transformer and its source."""
+        if hasattr(self, "transformers_") or getattr(self, "scaling_", None) is None:
+            return super().get_feature_names_out(input_features)
+        assert self.scaling_ is not None  # It was loaded as the formula alone.
+        table = pd.DataFrame(columns=self.feature_names_in_)
+        owners = {column: name for name, _, select in self.transformers for column in select(table)}
+        columns = self.feature_names_in_[self.scaling_.column]
+        return np.array([f"{owners.get(name, 'remainder')}__{name}" for name in columns], object)
+
 
 def scaling_of(scaler: ColumnTransformer) -> Scaling | None:
     """Fold a fitted transformer into one formula, if its parts allow that."""

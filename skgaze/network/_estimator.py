@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base import mark_ragged_and_stateless
 from .._checks import check_number
+from .._compiled import kernel
 from .._random import Seed, generator
 from .._text import counted
 from ..containers import Recordings, Trials, as_trials, degrees_per_unit, tally
@@ -21,8 +22,11 @@ from ..models import encode_labels, labelled_recordings
 from ._augmentation import Windows
 from ._layers import FEWEST_STEPS, Weights, embedded, shapes
 from ._signal import LOST, RATE, Singles, channels_of, path_of, pieces_of
+from ._widening import widened
 
 WEIGHTS_FILE = "weights-1.npz"
+# An eye that only stares shows its tracker more than its owner.
+_STILL_DEG, _WEIGHT_OF_STILL_GAZE = 1, 0.05
 _SLOWEST_HZ = 24  # Trackers of 30 Hz that drop frames come down to this.
 
 
@@ -73,7 +77,11 @@ class VelocityNetwork(TransformerMixin, BaseEstimator):
     --------
     >>> import skgaze as sg
     >>> recordings = sg.datasets.simulate_observers(n_observers=2, n_stimuli=3, random_state=0)
+    >>> sg.VelocityNetwork().transform(recordings).shape
+    (6, 256)
     """
+
+    evidence_unit = "seconds"
 
     def __init__(
         self,
@@ -140,11 +148,14 @@ class VelocityNetwork(TransformerMixin, BaseEstimator):
         if len(names) < 2:
             raise ValueError("Training needs at least two people with a second of gaze each.")
         rng = generator(self.random_state)
-        windows = Windows([paths[row] for row in rows[usable]], people, rng)
-        settings = {"n_steps": self.n_steps, "learning_rate": self.learning_rate}
+        paths, seed = [paths[row] for row in rows[usable]], int(rng.integers(2**31))
+        settings = {"n_steps": self.n_steps, "learning_rate": self.learning_rate, "seed": seed}
         settings |= {"device": self.device, "verbose": self.verbose}
-        network, losses = train(windows, start, seed=int(rng.integers(2**31)), **settings)
-        return network.weights(), losses
+        network, losses = train(Windows(paths, people, rng), start, **settings)
+        if start is not None:
+            return network.weights(), losses
+        windows = Windows(paths, people, np.random.default_rng(seed))
+        return widened(network.weights(), windows, min(5 + self.n_steps // 10, 64)), losses
 
     def transform(self, X: Any) -> NDArray[np.float64]:
         """Give each trial's vector.
@@ -158,7 +169,7 @@ class VelocityNetwork(TransformerMixin, BaseEstimator):
         Returns
         -------
         ndarray of shape (n_trials, n_dimensions)
-            The vectors; zero for a trial in which the eye was never seen to move.
+            The vectors; zero for a trial whose gaze is all lost or frozen.
         """
         return self.transform_with_evidence(X)[0]
 
@@ -175,7 +186,7 @@ class VelocityNetwork(TransformerMixin, BaseEstimator):
         vectors : ndarray of shape (n_trials, n_dimensions)
             As from `transform`.
         seconds : ndarray of shape (n_trials,)
-            The tracked time, without the pieces in which the gaze stays within a degree.
+            The tracked time. A piece in which the gaze stays within a degree counts a twentieth.
         """
         weights, trials = self._weights(), _in_degrees(X)
         sums = np.concatenate(trials.recordings.map_chunks(partial(_sums, weights)))
@@ -262,21 +273,26 @@ def _sums(weights: Weights, recordings: Recordings) -> NDArray[np.float64]:
     sums = np.zeros((len(recordings), len(weights["offset"]) + 1))
     for own, recording in zip(sums, recordings, strict=True):
         for path in pieces_of(recording):
-            if len(path) > FEWEST_STEPS and _moves(path):
-                channels = channels_of(path[None])[0]
+            channels = channels_of(path[None])[0] if len(path) > FEWEST_STEPS else None
+            if channels is not None and channels[:, :2].any():
                 seconds = (len(channels) - float(channels[:, LOST].sum())) / RATE
+                seconds *= 1 if _range_of(path) > _STILL_DEG else _WEIGHT_OF_STILL_GAZE
                 own += seconds * np.append(embedded(channels, weights), 1)
     return sums
 
 
-def _moves(path: Singles) -> bool:
-    """Tell whether the mean positions of some two tenths of a second lie a degree apart."""
-    size = min(RATE // 10, len(path))
-    axes = path[: len(path) // size * size].T.reshape(2, -1, size)
-    seen = np.isfinite(axes)
-    counts = seen[0].sum(axis=1)
-    means = (np.where(seen, axes, 0).sum(axis=2) / np.maximum(counts, 1))[:, 2 * counts > size]
-    return bool(means.size and np.ptp(means, axis=1).max() > 1)
+@kernel
+def _range_of(path: Singles) -> float:
+    """Give how far the gaze moves on either axis, once its noise is averaged over 0.1 s."""
+    size, widest = RATE // 10, 0.0
+    for axis in range(2):
+        low, high = np.inf, -np.inf
+        for start in range(0, len(path) - size + 1, size):
+            mean = np.nanmean(path[start : start + size, axis])
+            if not np.isnan(mean):
+                low, high = min(low, mean), max(high, mean)
+        widest = max(widest, high - low)
+    return widest
 
 
 def _unknown_rate(count: int) -> str:

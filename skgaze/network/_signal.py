@@ -114,5 +114,5 @@ def _fill_channels(path: Singles, channels: Singles) -> None:
 
 @kernel
 def _short_way(turn: float) -> float:
-    """A headset's azimuth wraps at 180°."""
+    """Undo the wrap of a headset's azimuth."""
     return turn - math.copysign(360, turn) if abs(turn) > 180 else turn

@@ -12,7 +12,7 @@ from ._augmentation import Windows
 from ._layers import LAYERS, N_POOLED, SQUARE_FLOOR, Weights
 from ._signal import RATE
 
-# These were compared in short runs, on the even-numbered people of BioEye 2015 and three other labs.
+# The margin was compared in short runs, on the even-numbered people of five labs.
 _WIDTH = 128
 _BATCHES = ((64, 2.56), (48, 4), (32, 6.4))  # Windows, and their seconds.
 _SCALE, _MARGIN = 24, 0.15

@@ -1,7 +1,8 @@
-"""The fitted saccade pipeline as settings and arrays, without the people it was trained on."""
+"""The built-in transformers as settings and arrays, without the people they were trained on."""
 
 import math
 from dataclasses import asdict
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,10 @@ from numpy.typing import NDArray
 from scipy import linalg
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
+from sklearn.frozen import FrozenEstimator
 from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from ..containers import Screen
 from ..events import AdaptiveDetector, FixationRemover, IVTDetector, JuddDetector, LabelDetector
@@ -22,9 +26,12 @@ from ..models import (
     scaling_of,
     steps_of,
 )
-from ._embedding import PRECOMPUTED, is_precomputed, working_steps
+from ..network import VelocityNetwork
+from ..preprocessing import Degrader, Resampler
+from ._parts import Arrays, cannot_store, restored
 
 _RIDGE = 1e-4  # Part of the format.
+_PREPROCESSING = {"degrader": Degrader, "resampler": Resampler}
 _DETECTORS = {
     "adaptive": AdaptiveDetector,
     "ivt": IVTDetector,
@@ -33,22 +40,54 @@ _DETECTORS = {
 }
 
 
-def cannot_store(reason: str) -> TypeError:
-    """Make the error for a gallery that holds more than numbers and text."""
-    return TypeError(
-        f"This gallery {reason}, so it cannot be saved without pickle. Store it with "
-        "joblib.dump(gallery, path), and open it with joblib.load."
-    )
-
-
-def take_apart(embedding: Any) -> tuple[dict[str, Any] | None, dict[str, NDArray[Any]]]:
+def take_apart(transformer: Any) -> tuple[dict[str, Any], Arrays]:
     """Give the settings and the arrays that `transform` needs."""
-    if is_precomputed(embedding):
-        return None, {}
-    steps = working_steps(embedding)
+    steps = _working_steps(transformer)
+    before = list(takewhile(lambda step: type(step) in _PREPROCESSING.values(), steps))
+    steps, names = steps[len(before) :], {kind: name for name, kind in _PREPROCESSING.items()}
+    settings = {"before": [[names[type(step)], step.get_params()] for step in before]}
+    if list(map(type, steps)) == [VelocityNetwork]:
+        return settings | {"network": True}, dict(steps[0].weights_)
     if list(map(type, steps)) != [FixationRemover, SaccadeFeatures, PooledClassifier]:
         raise cannot_store("has a custom embedding")
-    remover, features, pool = steps
+    own, arrays = _saccades_apart(*steps)
+    return settings | own, arrays
+
+
+def rebuild(settings: dict[str, Any], arrays: Arrays) -> tuple[Any, Any]:
+    """Give the transformer as a parameter, and as fitted. It can transform, but not classify."""
+    if settings.get("network"):
+        unfitted = VelocityNetwork(
+            {name: array.astype(np.float32) for name, array in arrays.items()}
+        )
+        fitted = clone(unfitted).fit(None)
+    else:
+        unfitted, fitted = _saccades_together(settings, arrays)
+    before = [
+        (f"{name}{number or ''}", restored(_PREPROCESSING[name], parameters))
+        for number, (name, parameters) in enumerate(settings.get("before", ()))
+    ]
+    if not before:
+        return unfitted, fitted
+    unfitted, fitted = (
+        Pipeline([*before, *getattr(own, "steps", [("network", own)])])
+        for own in (unfitted, fitted)
+    )
+    return clone(unfitted), fitted
+
+
+def _working_steps(transformer: Any) -> list[Any]:
+    if isinstance(transformer, FrozenEstimator):
+        return _working_steps(transformer.estimator)
+    if type(transformer) is Pipeline:
+        return [own for _, step in steps_of(transformer) for own in _working_steps(step)]
+    identity = type(transformer) is FunctionTransformer and transformer.func is None
+    return [] if identity else [transformer]
+
+
+def _saccades_apart(
+    remover: FixationRemover, features: SaccadeFeatures, pool: PooledClassifier
+) -> tuple[dict[str, Any], Arrays]:
     inner = [step for _, step in steps_of(pool.estimator_)]
     scaler, discriminant = inner[0], inner[-1]
     usual = len(inner) == 2 and isinstance(scaler, ColumnTransformer)
@@ -83,15 +122,10 @@ def take_apart(embedding: Any) -> tuple[dict[str, Any] | None, dict[str, NDArray
     return settings, arrays
 
 
-def rebuild_embedding(
-    settings: dict[str, Any] | None, arrays: dict[str, NDArray[Any]], width: int
-) -> tuple[Any, Any]:
-    """Give the embedding as a parameter, and as fitted. It can transform, but not classify."""
-    if settings is None:
-        return PRECOMPUTED, PRECOMPUTED
-    detector = _DETECTORS[settings["detector"]](**settings["detector_parameters"])
-    pipeline = make_saccade_pipeline(detector=detector)
-    pipeline["saccades"].set_params(**settings["features"])
+def _saccades_together(settings: dict[str, Any], arrays: Arrays) -> tuple[Pipeline, Pipeline]:
+    detector = restored(_DETECTORS[settings["detector"]], settings["detector_parameters"])
+    pipeline, width = make_saccade_pipeline(detector=detector), len(arrays["center"])
+    pipeline.set_params(saccades=restored(SaccadeFeatures, settings["features"]))
     pipeline["pool"].estimator["discriminant"].set_params(**settings["discriminant"])
     usual = settings["usual_log_amplitude"]
     pipeline["pool"].set_params(balance=usual is not None)
@@ -110,7 +144,7 @@ def rebuild_embedding(
     scaler, discriminant = (step for _, step in pool.estimator_.steps)
     scaling = Scaling(*np.array([arrays[f"scaling_{name}"] for name in Scaling._fields]))
     scaling = scaling._replace(column=scaling.column.astype(int), tamed=scaling.tamed.astype(bool))
-    scaler.scaling_, scaler.feature_names_in_ = scaling, names
+    scaler.scaling_, scaler.feature_names_in_, scaler.n_features_in_ = scaling, names, len(names)
     n_features = len(names[scaling.column])
     precision = np.float32 if settings["single_precision"] else float
     discriminant.components_ = arrays["landmarks"].reshape(width, n_features).astype(precision)
