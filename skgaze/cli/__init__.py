@@ -4,6 +4,7 @@ import click
 
 from .. import __version__
 from ._benchmark import benchmark
+from ._calibrate import calibrate
 from ._events import events
 from ._failures import Commands
 from ._identify import identify
@@ -13,12 +14,14 @@ from ._plugins import plugins
 from ._probes import match, verify
 from ._protect import protect
 from ._study import study
+from ._watch import watch
 
 
 @click.group(
     cls=Commands,
     commands=[
         benchmark,
+        calibrate,
         enrol,
         events,
         identify,
@@ -30,6 +33,7 @@ from ._study import study
         remove,
         study,
         verify,
+        watch,
     ],
 )
 @click.version_option(__version__)

@@ -54,7 +54,9 @@ def calibrate(
 
     plot = plot or path.with_name(f"{path.name}.calibration.png")
     if plot.suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise click.BadParameter("Name a file that ends in .png, .pdf or .svg.", param_hint="--plot")
+        raise click.BadParameter(
+            "Name a file that ends in .png, .pdf or .svg.", param_hint="--plot"
+        )
     check_writable([plot], overwrite=True)
     if not Gallery.load(path).templates_:
         raise ValueError(f"Nobody is enrolled in {path}; add people with skgaze enrol.")
@@ -71,7 +73,9 @@ def calibrate(
         typed = probes.metadata["observer"].tolist()
         gallery.calibrate(probes, [name_in(gallery, name) for name in typed])
         result, figure = _measured(gallery)
-        write_files({plot: lambda file: figure.savefig(file, format=plot.suffix[1:])}, overwrite=True)
+        write_files(
+            {plot: lambda file: figure.savefig(file, format=plot.suffix[1:])}, overwrite=True
+        )
     report(as_json, result | {"plot": str(plot)}, f"{_text(result)}\nThe scores are in {plot}.")
 
 
@@ -85,7 +89,9 @@ def _measured(gallery: "Gallery") -> tuple[dict[str, Any], Any]:
     rates = error_rates_at(people, scores, threshold).to_dict("index")
     result = {"n_people": len(set(people)), "n_probes": len(people), "threshold": threshold}
     result["asked_rate"] = gallery.false_accept_rate
-    return result | {name: None if math.isnan(r["value"]) else r for name, r in rates.items()}, figure
+    return result | {
+        name: None if math.isnan(r["value"]) else r for name, r in rates.items()
+    }, figure
 
 
 def _text(result: dict[str, Any]) -> str:

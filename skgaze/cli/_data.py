@@ -71,6 +71,10 @@ _READ_OPTIONS: dict[str, dict[str, Any]] = {
     },
     "--rate": {"type": _POSITIVE, "metavar": "HZ", "help": "Sampling rate."},
     "--screen": {"type": _Size(), "metavar": "WxH", "help": "Screen resolution in pixels."},
+    "--origin": {
+        "type": click.Choice(["corner", "center"], case_sensitive=False),
+        "help": "Where pixel (0, 0) of --screen lies.  [default: corner]",
+    },
     "--screen-mm": {"type": _Size(), "metavar": "WxH", "help": "Screen size in millimetres."},
     "--distance-mm": {"type": _POSITIVE, "metavar": "MM", "help": "Viewing distance."},
     "--min-confidence": {
@@ -131,7 +135,9 @@ def read_options(options: dict[str, Any]) -> dict[str, Any]:
     if "rate" in given:
         given["sampling_rate"] = given.pop("rate")
     if "screen" in given:
-        given["screen"] = Screen(*given["screen"])
+        given["screen"] = Screen(*given["screen"], origin=given.pop("origin", "corner"))
+    elif "origin" in given:
+        raise click.UsageError("--origin needs --screen.")
     return given
 
 

@@ -32,7 +32,9 @@ if TYPE_CHECKING:
 @click.option("--force", is_flag=True, help="Add gaze even if it does not match the template.")
 @json_option
 @file_options
-def enrol(path: Path, name: str | None, replace: bool, force: bool, as_json: bool, **options: Any) -> None:
+def enrol(
+    path: Path, name: str | None, replace: bool, force: bool, as_json: bool, **options: Any
+) -> None:
     """Enrol people in a gallery file, or add recordings to those who are in it.
 
     A file that is absent is created from the pretrained model. If someone's recordings hold too

@@ -14,8 +14,8 @@ from ._galleries import (
     enrolled_name,
     existing_gallery,
     json_option,
-    probes_by_label,
     open_gallery,
+    probes_by_label,
     rate_option,
     report,
 )
@@ -37,7 +37,12 @@ _threshold_option = click.option(
 @json_option
 @file_options
 def verify(
-    path: Path, claim: str, false_accept_rate: float | None, threshold: float | None, as_json: bool, **options: Any
+    path: Path,
+    claim: str,
+    false_accept_rate: float | None,
+    threshold: float | None,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Accept or reject the claim that this gaze is an enrolled person's.
 
@@ -46,7 +51,9 @@ def verify(
     """
     gallery = _open(path, false_accept_rate, threshold)
     name, recordings = enrolled_name(gallery, claim), load_one_person(options)
-    (result,) = _decisions(gallery, probes_by_label(recordings, [0] * len(recordings)), name, threshold)
+    (result,) = _decisions(
+        gallery, probes_by_label(recordings, [0] * len(recordings)), name, threshold
+    )
     result["claim"] = result.pop("observer")
     if result["saccades_needed"]:
         text = f"Not enough evidence. {_shortfall(result)}"
@@ -107,7 +114,9 @@ def _open(path: Path, false_accept_rate: float | None, threshold: float | None) 
     return open_gallery(path, false_accept_rate)
 
 
-def _decisions(gallery: "Gallery", probes: "Trials", claim: Any, threshold: float | None) -> list[dict[str, Any]]:
+def _decisions(
+    gallery: "Gallery", probes: "Trials", claim: Any, threshold: float | None
+) -> list[dict[str, Any]]:
     results = gallery.decide(probes, claim, threshold=threshold).to_dict("records")
     for result, duration_ms in zip(results, probes.durations_ms, strict=True):
         needed, found = result["saccades_needed"], result["saccades"]

@@ -72,8 +72,13 @@ def watch(
         recordings = load_one_person(options)
         where, pieces = {"unit": recordings.unit, "screen": recordings.screen}, _replay(recordings)
     else:
-        text = click.get_text_stream("stdin", encoding=options["encoding"] or "utf-8-sig", errors="replace")
-        where, pieces = _geometry(options), lines.read(iter(partial(text.readline, LONGEST_LINE), ""))
+        text = click.get_text_stream(
+            "stdin", encoding=options["encoding"] or "utf-8-sig", errors="replace"
+        )
+        where, pieces = (
+            _geometry(options),
+            lines.read(iter(partial(text.readline, LONGEST_LINE), "")),
+        )
     alarms = false_alarms_per_hour or (1 if continuous else None)
     verifier = gallery.live(name, **where, time_limit_s=time_limit, false_alarms_per_hour=alarms)
     show = _show_json if as_json or not sys.stdout.isatty() else _show_bar
@@ -89,7 +94,9 @@ def watch(
     show(verifier.status(), last=True)
     _note_what_was_left_out(lines.n_skipped, verifier.n_ignored)
     if verifier.answer != "accept":
-        raise SystemExit(TOO_LITTLE_EVIDENCE if verifier.reason == "not enough evidence" else REJECTED)
+        raise SystemExit(
+            TOO_LITTLE_EVIDENCE if verifier.reason == "not enough evidence" else REJECTED
+        )
 
 
 _paths = next(parameter for parameter in watch.params if parameter.name == "paths")
@@ -114,7 +121,9 @@ def _replay(recordings: "Recordings") -> Iterator[Any]:
 
 
 def _show_json(status: dict[str, Any], last: bool) -> None:
-    finite = {k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in status.items()}
+    finite = {
+        k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in status.items()
+    }
     click.echo(json.dumps(finite | {"final": last}))
 
 
@@ -130,12 +139,12 @@ def _show_bar(status: dict[str, Any], last: bool) -> None:
     bar = ("#" * round(_BAR_WIDTH * min(max(share, 0), 1))).ljust(_BAR_WIDTH, ".")
     click.echo(f"\r{status['seconds']:6.1f} s [{bar}] {status['answer']}: {grounds}\033[K", nl=last)
     if last:
-        name = status["observer"]
+        name = "anyone enrolled" if status["observer"] is None else status["observer"]
         click.echo(
             {
                 None: f"Accept: this is {name}.",
                 "takeover": f"Takeover: this is no longer {name}.",
-                "no match": f"Reject: this is not shown to be {'anyone enrolled' if name is None else name}.",
+                "no match": f"Reject: this is not shown to be {name}.",
                 "not enough evidence": "Not enough evidence.",
             }[status["reason"]]
         )

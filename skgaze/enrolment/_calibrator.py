@@ -17,7 +17,7 @@ from sklearn.exceptions import NotFittedError
 from ..exceptions import DataWarning
 from ._parts import Floats, Part
 from ._probes import Probes
-from ._scorer import Matcher, Scores
+from ._scoring import Matcher, Scores
 
 NOT_CALIBRATED = (
     "This Gallery has no threshold yet. Call calibrate(X, y) with probes of people whom it was not "
@@ -241,10 +241,11 @@ class _TailRule:
         count = 0 if seen is None else seen.n_pairs if per == "claim" else seen.n_people
         if rate >= (lowest or 1) or rate * (count + 1) >= 1 - 1e-9:
             return
+        needed = math.ceil(1 / rate - 1 - 1e-9)
         what = "pairs of people" if per == "claim" else "people"
         warnings.warn(
-            f"This false-accept rate needs impostor probes of about {math.ceil(1 / rate - 1 - 1e-9):,} "
-            f"{what}, but calibration has {count:,}"
+            f"This false-accept rate needs impostor probes of about {needed:,} {what}, but "
+            f"calibration has {count:,}"
             + (f", and the model's own vouches for {lowest:g} or more" if lowest else "")
             + f". The threshold for a {per} is therefore extrapolated. Calibrate on more people, "
             "or raise false_accept_rate.",

@@ -45,7 +45,18 @@ _DEFAULT_PARTS = {
 }
 # What `_holding` works out from the state, and a pickle therefore leaves out.
 _DERIVED = frozenset(
-    ["_kept", "_shown", "embedders_", "embedding_", "scorer_", "calibrator_", "cohort_", "templates_", "evidence_", "calibration_"]
+    [
+        "_kept",
+        "_shown",
+        "embedders_",
+        "embedding_",
+        "scorer_",
+        "calibrator_",
+        "cohort_",
+        "templates_",
+        "evidence_",
+        "calibration_",
+    ]
 )
 
 
@@ -708,10 +719,10 @@ class Gallery(ClassifierMixin, BaseEstimator):
 
     def _checked(self, X: Any, *, reset: bool = False) -> Any:
         """Note or check the columns of a table of vectors."""
-        if is_precomputed(self.embedding) and is_table(X):
-            # A released program may give arrays and frames in turn, so only a clash is refused.
-            if reset or (hasattr(self, "feature_names_in_") and hasattr(X, "columns")):
-                validate_data(self, X, reset=reset, skip_check_array=True)
+        # A released program may give arrays and frames in turn, so only a clash is refused.
+        may_clash = hasattr(self, "feature_names_in_") and hasattr(X, "columns")
+        if (reset or may_clash) and is_precomputed(self.embedding) and is_table(X):
+            validate_data(self, X, reset=reset, skip_check_array=True)
         return X
 
     def _holding(self, state: State, judge: Judge | None = None) -> Self:

@@ -19,7 +19,7 @@ from ._embedders import Embedded
 from ._parts import Floats
 from ._probes import Probes, as_input
 from ._repeats import Marks, copied_from, fresh_share, marks_of
-from ._scorer import Matcher, Scores
+from ._scoring import Matcher, Scores
 from ._state import State
 
 TOO_LITTLE = "not enough evidence"
@@ -105,8 +105,8 @@ class Judge:
         """Say that probes hold the gaze that these people were enrolled from."""
         if names := self.names[sorted(columns)].tolist():
             warnings.warn(
-                f"A probe holds the very gaze that {listing(names)} was enrolled from, so its match "
-                "shows nothing. Record new gaze.",
+                f"A probe holds the very gaze that {listing(names)} was enrolled from, so its "
+                "match shows nothing. Record new gaze.",
                 LeakageWarning,
                 stacklevel=5,
             )

@@ -27,7 +27,7 @@ from ._calibrator import NOT_CALIBRATED, Calibration, Calibrator, Rule
 from ._embedders import PRECOMPUTED, SACCADES, Embedded, Embedder
 from ._parts import Arrays, Floats
 from ._probes import Probes
-from ._scorer import Scorer, Scores
+from ._scoring import Scorer, Scores
 from ._setups import describe
 from ._state import State
 from ._stored_steps import rebuild, take_apart

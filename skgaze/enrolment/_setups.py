@@ -20,6 +20,7 @@ _FEWEST_PLACES = 16
 _LAG_MS = 50
 _BEND_PER_NOISE = 2.88  # The median length of white noise's second difference, on two axes.
 _FINEST = 1e-4
+_MOST_TO_LINK, _CELL = 2000, 0.25
 
 
 def setups_of(trials: Trials) -> tuple[Floats, Floats]:
@@ -89,7 +90,7 @@ def pooled_setup(setups: Floats, seconds: Floats) -> Floats:
 
 
 def sites_of(setups: Floats, tolerances: Floats) -> NDArray[np.intp]:
-    """Number the groups of set-ups that lie, on average, within a distance of one of each other.
+    """Group the set-ups that lie, on average, within a distance of one of each other.
 
     Each feature counts in units of its tolerance. Unknown set-ups join the largest group.
     """
@@ -98,9 +99,23 @@ def sites_of(setups: Floats, tolerances: Floats) -> NDArray[np.intp]:
     if len(points) > 1 and np.linalg.norm(np.ptp(points, axis=0)) > 1:
         from scipy.cluster import hierarchy
 
-        sites[known] = hierarchy.fcluster(hierarchy.average(points), 1, "distance")
+        rows = np.arange(len(points))
+        if len(points) > _MOST_TO_LINK:  # Linking takes the square of the number in memory.
+            cells, rows = np.unique((points / _CELL).round(), axis=0, return_inverse=True)
+            points = cells * _CELL
+        sites[known] = hierarchy.fcluster(hierarchy.average(points), 1, "distance")[rows.ravel()]
         sites[~known] = np.bincount(sites[known]).argmax()
     return np.unique(sites, return_inverse=True)[1]
+
+
+def distances_from_the_rest(points: Floats) -> Floats:
+    """Give each point's distance from the median, or 0 if it is unknown."""
+    known, distances = ~np.isnan(points[:, 0]), np.zeros(len(points))
+    if (count := known.sum()) > 1:
+        own = np.linalg.norm(points[known] - np.median(points[known], axis=0), axis=1)
+        # The median of two is no third point, but lies halfway between them.
+        distances[known] = own * (math.sqrt(2) if count == 2 else 1)
+    return distances
 
 
 def describe(setup: Floats) -> str:

@@ -11,7 +11,7 @@ from ._additions import Addition, Person, addition_of, template_of
 from ._calibrator import Calibration, Calibrator
 from ._embedders import Embedder
 from ._parts import Floats
-from ._scorer import Scorer
+from ._scoring import Scorer
 
 
 @dataclass(eq=False)

@@ -1,5 +1,6 @@
 """The comparison of probes with the templates of one site, in one view."""
 
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -136,8 +137,7 @@ class SiteView:
 
     def without(self, column: int) -> "SiteView":
         """Give the view as it would be, nearly, had this template never been enrolled."""
-        other = object.__new__(SiteView)
-        vars(other).update(vars(self))
+        other = copy(self)
         other._adapt(np.arange(len(self._vectors)) != column)
         return other
 
@@ -166,6 +166,17 @@ class SiteView:
         expected = cosines * centred.gains(self._templates)
         return scores / spread[:, None], expected / spread[:, None]
 
+    def lengths(self) -> Floats:
+        """Give each template's squared distance from the middle, over what is usual here."""
+        counted, found = self._counted, np.zeros(len(self._vectors))
+        if counted.sum() > 2:
+            vectors = self._vectors[counted]
+            middle = np.median(vectors[:: -(-len(vectors) // _MOST_TO_PAIR)], axis=0)
+            squares = ((vectors - middle) ** 2).sum(axis=1)
+            squares /= 1 + self._even / self._evidence[counted]
+            found[counted] = squares / max(np.median(squares), 1e-300)
+        return found
+
     def _adapt(self, members: NDArray[np.bool_]) -> None:
         constants = self._view.constants
         self._counted = members & (self._evidence > 0)
@@ -185,7 +196,7 @@ class SiteView:
         self._variance = constants.variance * np.exp(constants.variance_per_likeness * likeness)
 
     def _even_evidence(self, personal: float) -> float:
-        """Give the evidence at which a vector is half the person's and half chance, at this site."""
+        """Give the evidence at which a vector is half the person's and half chance, here."""
         usual, known = self._view.constants.even_evidence, self._counted & (self._scatter > 0)
         if known.sum() < 2:
             return usual

@@ -10,7 +10,7 @@ from ._enrolling import last_step as last_step
 from ._enrolling import split_off_last as split_off_last
 from ._enrolling import with_enrolled as with_enrolled
 from ._importance import feature_importance
-from ._intervals import Comparison, compare_models, confidence_interval
+from ._intervals import Comparison, compare_models, confidence_interval, error_rates_at
 from ._intervals import read_scores as read_scores
 from ._intervals import reject_band as reject_band
 from ._measures import (
@@ -47,6 +47,7 @@ __all__ = [
     "equal_error_rate",
     "equal_error_threshold",
     "error_rates",
+    "error_rates_at",
     "errors_by_person",
     "false_reject_rate",
     "feature_importance",

@@ -47,12 +47,17 @@ class Claims:
     @classmethod
     def of(cls, y_true: ArrayLike, scores: ArrayLike) -> Self:
         """Match the probes' observers to the columns."""
-        table = as_score_table(y_true, scores)
-        own = table.columns.get_indexer(np.asarray(y_true))
-        if (own < 0).all():
+        claims = cls.in_table(y_true, as_score_table(y_true, scores))
+        if not claims.true.any():
             raise ValueError(
                 f"No observer in y_true is among the columns of the scores. {UNSEEN_PEOPLE}"
             )
+        return claims
+
+    @classmethod
+    def in_table(cls, y_true: ArrayLike, table: pd.DataFrame) -> Self:
+        """Do the same where every probe may be a stranger's."""
+        own = table.columns.get_indexer(np.asarray(y_true))
         return cls(table.to_numpy(float), own[:, None] == np.arange(table.shape[1]))
 
     @classmethod

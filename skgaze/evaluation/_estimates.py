@@ -145,6 +145,19 @@ def rejects_at(claims: Claims, people: People, z: float, limits: Iterable[float]
     return list(map(at, limits))
 
 
+def accept_rate(claims: Claims, people: People, accepted: NDArray[np.bool_]) -> Rate:
+    """Estimate the share of the false claims that are accepted."""
+    false, per_claim = claims.false, 1 if people.of_columns is None else 2
+    counts = people.involved_in(false & accepted), people.involved_in(false)
+    return Rate.of_false_claims(*counts, per_claim)
+
+
+def reject_rate(claims: Claims, people: People, accepted: NDArray[np.bool_]) -> Rate:
+    """Estimate the share of the true claims that are not."""
+    rejected, claimed = (claims.true & ~accepted).any(axis=1), claims.true.any(axis=1)
+    return Rate.of_probes(people.total(rejected), people.total(claimed))
+
+
 def _on_trade_off(
     claims: Claims,
     trade_off: tuple[Floats, Floats, Floats],
@@ -160,14 +173,9 @@ def _on_trade_off(
     thresholds, accepts, rejects = trade_off
     nearest = distance(accepts[2::2], rejects[2::2]).argsort(kind="stable")[:1]
     accepted = claims.scores >= thresholds[nearest].min(initial=np.inf)
-    true, false = claims.true, claims.false
-    rejecting = Rate.of_probes(
-        people.total((true & ~accepted).any(axis=1)), people.total(true.any(axis=1))
-    )
-    accepting = Rate.of_false_claims(
-        people.involved_in(false & accepted),
-        people.involved_in(false),
-        per_claim=1 if people.of_columns is None else 2,
+    accepting, rejecting = (
+        accept_rate(claims, people, accepted),
+        reject_rate(claims, people, accepted),
     )
 
     def moved(z_accepts: Floats, z_rejects: Floats) -> Floats:

@@ -17,7 +17,7 @@ from ..exceptions import DataWarning
 from ._bootstrap import on_draws, percentile_interval
 from ._claims import Claims, Floats, as_score_table
 from ._costs import cllr, min_cllr
-from ._estimates import Estimate, People, estimate_rate, rejects_at
+from ._estimates import Estimate, People, accept_rate, estimate_rate, reject_rate, rejects_at
 from ._measures import d_prime, equal_error_rate, false_reject_rate
 from ._pairs import pairs_as_table
 from ._rates import critical_value
@@ -201,6 +201,46 @@ def compare_models(
         confidence_level,
     )
     return Comparison(a, b, a - b, *interval)
+
+
+def error_rates_at(
+    y_true: ArrayLike, scores: ArrayLike, threshold: float, *, confidence_level: float = 0.95
+) -> pd.DataFrame:
+    """Give both error rates at one threshold, with intervals as from `confidence_interval`.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_probes,)
+        The observer of each probe, who may be a stranger.
+    scores : DataFrame or array-like of shape (n_probes, n_observers)
+        As from `score_matrix` or `skgaze.Gallery.calibration_scores`.
+    threshold : float
+        The score that a claim must exceed, as `skgaze.Gallery.threshold` gives it.
+    confidence_level : float, default=0.95
+        How often such an interval should hold the true rate.
+
+    Returns
+    -------
+    DataFrame
+        The rows ``false_accept_rate`` and ``false_reject_rate``, with ``value``, ``low``,
+        ``high`` and ``n_claims``. A rate that rests on no claim is NaN.
+
+    See Also
+    --------
+    error_rates : Both rates at every threshold.
+    """
+    check_number(confidence_level, "confidence_level", 0, 1)
+    y, (table,), people = read_scores(y_true, [scores], None, pairs=False)
+    claims, z = Claims.in_table(y, table), critical_value(confidence_level, len(people))
+    rows = {}
+    for name, estimate, side in (
+        ("false_accept_rate", accept_rate, claims.false),
+        ("false_reject_rate", reject_rate, claims.true),
+    ):
+        rate = estimate(claims, people, claims.scores > threshold) if side.any() else None
+        figures = rate.bound(rate.value, np.array([0, -z, z]), z) if rate else [np.nan] * 3
+        rows[name] = (*figures, side.sum())
+    return pd.DataFrame.from_dict(rows, "index", columns=["value", "low", "high", "n_claims"])
 
 
 def reject_band(claims: Claims, people: People, limits: Floats, confidence_level: float) -> Floats:

@@ -2,10 +2,10 @@
 
 import math
 from numbers import Real
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 
 from ..containers import Recording
 from ..preprocessing import Pace, pace_of, unrolled
@@ -45,6 +45,10 @@ class SpeedDetector(BaseEstimator):
                 "saccade: most give only a step or two, and small ones are missed."
             ]
         return []
+
+    def _as_first_released(self) -> Self:
+        """Give a copy with every later correction switched off."""
+        return clone(self).set_params(**dict.fromkeys(_SWITCHES & vars(self).keys(), False))
 
     def _rate(self, recording: Recording) -> float:
         rate = recording.sampling_rate

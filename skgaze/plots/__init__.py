@@ -4,7 +4,7 @@ from ._biometrics import plot_cmc, plot_confusion, plot_durations, plot_noise, p
 from ._colors import observer_colors as observer_colors
 from ._comparisons import plot_families, plot_shape_by_detector
 from ._cone import plot_viewing_cone
-from ._errors import plot_det, plot_errors_by_person, plot_open_set
+from ._errors import plot_det, plot_errors_by_person, plot_open_set, plot_scores
 from ._fit import plot_histogram, plot_qq, plot_shape_by_threshold, plot_tail
 from ._main_sequence import plot_main_sequence
 from ._observers import plot_parameters, plot_r2_ecdf
@@ -32,6 +32,7 @@ __all__ = [
     "plot_rates",
     "plot_recognition",
     "plot_scanpath",
+    "plot_scores",
     "plot_shape_by_detector",
     "plot_shape_by_threshold",
     "plot_tail",

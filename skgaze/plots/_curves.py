@@ -23,8 +23,8 @@ def draw_curve(
 ) -> Line2D:
     """Draw a model's line in the next colour, unless the user's keywords say otherwise."""
     earlier = sum(line.get_gid() != _GUIDE for line in ax.lines)
-    defaults |= {"color": COLORS[earlier % len(COLORS)], "label": plain(label), "zorder": 3}
-    return ax.plot(x, y, **defaults | normalize_kwargs(keywords, Line2D))[0]
+    look = {"color": COLORS[earlier % len(COLORS)], "label": plain(label), "zorder": 3}
+    return ax.plot(x, y, **look | defaults | normalize_kwargs(keywords, Line2D))[0]
 
 
 def draw_band(ax: Axes, x: ArrayLike, low: ArrayLike, high: ArrayLike, line: Line2D) -> None:

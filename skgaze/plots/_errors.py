@@ -8,17 +8,26 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr, ndtri
 
-from ..evaluation import Claims, Searches, errors_by_person, read_scores, reject_band, where_equal
+from ..evaluation import (
+    Claims,
+    Searches,
+    as_score_table,
+    errors_by_person,
+    read_scores,
+    reject_band,
+    where_equal,
+)
 from ._curves import clear_legend, draw_band, draw_curve, guide_line, settle_layout
 from ._fonts import with_fonts
 from ._labels import name_points
-from ._style import styled
+from ._style import BLUE, INK, ORANGE, styled
 
 _DET_TICKS = (0.01, 0.5, 0.001, 0.2, 0.05, 0.8, *10.0 ** -np.arange(4, 10))  # By importance.
 _DET_TOP = 0.9
 _NONE_SEEN = 0.5  # Where a rate of zero is drawn, in errors.
 _BAND_POINTS = 24
 _DIGIT_POINTS = 7.5
+_SCORE_BINS = 40
 
 
 @with_fonts
@@ -237,4 +246,54 @@ def plot_errors_by_person(
     name_points(ax, list(worst), rates.loc[worst].to_numpy())
     if label is not None:
         clear_legend(ax)
+    return ax
+
+
+@with_fonts
+def plot_scores(
+    y_true: ArrayLike,
+    scores: ArrayLike,
+    *,
+    threshold: float | None = None,
+    ax: Axes | None = None,
+    **keywords: Any,
+) -> Axes:
+    """Draw the scores of false and of true claims as two histograms.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_probes,)
+        The observer of each probe, who may be a stranger.
+    scores : DataFrame or array-like of shape (n_probes, n_observers)
+        As from `skgaze.evaluation.score_matrix`.
+    threshold : float, optional
+        A score to mark.
+    ax : Axes, optional
+        Where to draw.
+    **keywords : dict
+        For `matplotlib.axes.Axes.plot`, such as ``linewidth``.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    See Also
+    --------
+    skgaze.evaluation.error_rates_at : The errors at a threshold.
+    """
+    claims, ax = Claims.in_table(y_true, as_score_table(y_true, scores)), styled(ax)
+    finite = np.isfinite(claims.scores)
+    edges = np.histogram_bin_edges(claims.scores[finite], _SCORE_BINS)
+    for name, side, color in (("False", claims.false, ORANGE), ("True", claims.true, BLUE)):
+        if len(own := claims.scores[side & finite]):
+            shares = np.pad(np.histogram(own, edges)[0].repeat(2) / len(own), 1)
+            label = f"{name} claims ({len(own):,})"
+            draw_curve(ax, edges.repeat(2), shares, label, keywords, color=color)
+    if threshold is not None:
+        top = ax.get_ylim()[1]
+        ax.plot([threshold] * 2, [0, top], "--", color=INK, label=f"Threshold, {threshold:.2f}")
+    ax.set(xlabel="Score", ylabel="Share of the claims (%)", ylim=(0, None))
+    ax.yaxis.set_major_formatter(FuncFormatter(_percent))
+    clear_legend(ax)
     return ax

@@ -3,6 +3,7 @@ import copy
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from skgaze.enrolment._thresholds import threshold_for
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
@@ -10,7 +11,6 @@ from sklearn.frozen import FrozenEstimator
 import skgaze as sg
 from skgaze.containers import as_trials
 from skgaze.datasets import simulate_observers
-from skgaze.enrolment._thresholds import threshold_for
 from skgaze.exceptions import DataWarning, LeakageWarning
 
 

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cosine
-
 from skgaze.enrolment._matching import Cohort, Matcher
 from skgaze.enrolment._thresholds import threshold_for
 

@@ -5,9 +5,8 @@ from itertools import combinations
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.preprocessing import normalize
-
 from skgaze.enrolment._matching import Cohort, Matcher
+from sklearn.preprocessing import normalize
 
 
 def fisher_scores(probes, templates, cohort):
