@@ -52,6 +52,12 @@ def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
+@parametrize_with_checks([sg.Gallery("precomputed")])
+@pytest.mark.filterwarnings("ignore::skgaze.exceptions.DataWarning")
+def test_scikit_learns_checks_on_a_gallery_of_vectors(estimator, check):
+    check(estimator)
+
+
 @pytest.fixture
 def any_table_is_a_fit(monkeypatch):
     def as_fits(X):
@@ -84,6 +90,7 @@ RAGGED = [
     (sg.StepQuantiles(), "steps"),
     (sg.SaccadeSummary(), "saccades"),
     (sg.PooledClassifier(GaussianNB()), "saccades"),
+    (sg.VelocityNetwork(), "gaze"),
     (sg.Gallery(), "gaze"),
 ]
 
@@ -115,9 +122,11 @@ def outputs(estimator, X):
     ]
 
 
-def assert_same(first, second):
+def assert_same(first, second, *, precision=np.float64):
+    """Allow for sums of 1,000 terms in any order, as BLAS chooses one by the batch's size."""
+    error = max(1000 * np.finfo(precision).eps, 1e-9)
     for ours, theirs in zip(first, second, strict=True):
-        assert_allclose(ours, theirs, rtol=1e-7, atol=1e-9)
+        assert_allclose(ours, theirs, rtol=max(error, 1e-7), atol=error)
 
 
 def test_every_public_estimator_is_checked():
@@ -125,6 +134,7 @@ def test_every_public_estimator_is_checked():
     classes = [c for c in public if inspect.isclass(c) and issubclass(c, BaseEstimator)]
     tabular = {sg.VarianceSelector, sg.HellingerSampler, sg.HellingerKernel, sg.KernelDiscriminant}
     tabular |= {sg.FeatureFilter}  # It needs named columns, and has tests of its own.
+    tabular |= {sg.Embedder, sg.PrecomputedEmbedder, sg.SiteScorer}  # Checked inside a Gallery.
     assert {c for c in classes if hasattr(c, "fit")} == tabular | {type(e) for e, _ in RAGGED}
     assert all(">>>" in c.__doc__ for c in classes)
 
@@ -147,8 +157,9 @@ def test_fitting_changes_neither_the_input_nor_the_parameters(case):
 def test_a_trials_result_does_not_depend_on_the_others(case):
     estimator, X, y, _ = case
     whole, rows = outputs(estimator.fit(X, y), X), [7, 2, 2]
-    assert_same(outputs(estimator, X[rows]), [whole[row] for row in rows])
-    assert_same(outputs(estimator, np.asarray(X)[rows]), [whole[row] for row in rows])
+    precision = np.float32 if isinstance(estimator, sg.Gallery) else np.float64
+    for chosen in (X[rows], np.asarray(X)[rows]):
+        assert_same(outputs(estimator, chosen), [whole[row] for row in rows], precision=precision)
 
 
 def test_pickles_and_clones_give_the_same(case):

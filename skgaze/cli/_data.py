@@ -135,7 +135,8 @@ def read_options(options: dict[str, Any]) -> dict[str, Any]:
     if "rate" in given:
         given["sampling_rate"] = given.pop("rate")
     if "screen" in given:
-        given["screen"] = Screen(*given["screen"], origin=given.pop("origin", "corner"))
+        width, height = given["screen"]
+        given["screen"] = Screen(width, height, origin=given.pop("origin", "corner"))
     elif "origin" in given:
         raise click.UsageError("--origin needs --screen.")
     return given

@@ -68,17 +68,15 @@ def watch(
     """
     gallery, lines = open_gallery(path, false_accept_rate), SampleLines(options)
     name = None if claim is None else enrolled_name(gallery, claim)
+    where: dict[str, Any]
     if options["paths"] and options["paths"] != (Path("-"),):
         recordings = load_one_person(options)
         where, pieces = {"unit": recordings.unit, "screen": recordings.screen}, _replay(recordings)
     else:
-        text = click.get_text_stream(
-            "stdin", encoding=options["encoding"] or "utf-8-sig", errors="replace"
-        )
-        where, pieces = (
-            _geometry(options),
-            lines.read(iter(partial(text.readline, LONGEST_LINE), "")),
-        )
+        encoding = options["encoding"] or "utf-8-sig"
+        text = click.open_file("-", encoding=encoding, errors="replace")
+        where = _geometry(options)
+        pieces = lines.read(iter(partial(text.readline, LONGEST_LINE), ""))
     alarms = false_alarms_per_hour or (1 if continuous else None)
     verifier = gallery.live(name, **where, time_limit_s=time_limit, false_alarms_per_hour=alarms)
     show = _show_json if as_json or not sys.stdout.isatty() else _show_bar

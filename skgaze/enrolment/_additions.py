@@ -74,7 +74,7 @@ def encode_names(y: Any, n_trials: int) -> tuple[list[Any], NDArray[np.intp]]:
     """Give the sorted names, and each trial's index into them. One name may stand for all."""
     if y is None:
         raise ValueError("Gallery requires y to be passed, but the target y is None.")
-    labels = [y] * n_trials if np.isscalar(y) else y
+    labels: Any = [y] * n_trials if np.isscalar(y) else y
     # NumPy would turn these into text, as "nan" and "1".
     given = np.array(labels, object).ravel()
     if pd.isna(given).any():

@@ -72,6 +72,7 @@ class TailCalibrator(Calibrator):
     """DOC"""
 
     kind = "tail"
+    kept_: dict[str, Any] | None = None
 
     def __init__(
         self,
@@ -118,7 +119,7 @@ class TailCalibrator(Calibrator):
             A copy.
         """
         calibrator = copy(self)
-        vars(calibrator).pop("kept_", None)
+        calibrator.kept_ = None
         return calibrator
 
     def _score_at(self, rate: float) -> float:
@@ -188,7 +189,7 @@ class _TailRule:
     def kept(self) -> Calibrator:
         calibrator = copy(self._calibrator)
         if seen := self._most_seen():
-            calibrator.kept_ = seen._asdict()  # type: ignore[attr-defined]
+            calibrator.kept_ = seen._asdict()
         return calibrator
 
     @cached_property
@@ -203,8 +204,8 @@ class _TailRule:
         return seen
 
     def _most_seen(self) -> _Seen | None:
-        kept = getattr(self._calibrator, "kept_", None)
-        found = [seen for seen in (self._seen_now(), kept and _Seen(**kept)) if seen]
+        kept = self._calibrator.kept_
+        found = [seen for seen in (self._seen_now(), _Seen(**kept) if kept else None) if seen]
         return max(found, key=lambda seen: seen.n_people, default=None)
 
     def _seen_now(self) -> _Seen | None:
@@ -229,7 +230,7 @@ class _TailRule:
         n_enrolled = int((own[first] >= 0).sum())
         prior = self._calibrator.prior_people if self._calibrator.lowest_rate else 1
         correction = (
-            _correction(ratios, true, weights, prior / n_enrolled) if n_enrolled else [1, 0]
+            _correction(ratios, true, weights, prior / n_enrolled) if n_enrolled else [1.0, 0.0]
         )
         n_pairs = int(tried[first].sum())
         return _Seen(

@@ -245,7 +245,7 @@ class TransformerEmbedder(Embedder):
         """Transform the trials. Unless a step tells the evidence, each recording counts once."""
         vectors, evidence, *_ = _run(self.transformer_, X)
         if evidence is None:
-            evidence = X.membership.sizes if isinstance(X, Trials) else np.ones(len(vectors))
+            return vectors, X.membership.sizes if isinstance(X, Trials) else np.ones(len(vectors))
         return vectors, evidence
 
     def _coordinate_weights(self, evidence: Floats) -> Floats | None:
@@ -297,7 +297,8 @@ def _run(estimator: Any, X: Any) -> _Output:
         return _run(estimator.estimator, X)
     if hasattr(estimator, "transform_with_evidence"):
         variances = getattr(estimator, "coordinate_variances", lambda: None)()
-        return _Output(*estimator.transform_with_evidence(X), estimator.evidence_unit, variances)
+        vectors, evidence = estimator.transform_with_evidence(X)
+        return _Output(vectors, evidence, estimator.evidence_unit, variances)
     if type(estimator) is Pipeline:
         earlier = _Output(X)
         for _, step in steps_of(estimator):

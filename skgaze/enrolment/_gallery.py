@@ -38,7 +38,7 @@ from ._state import State
 from ._training import NOT_FITTED, PRETRAINED, is_pretrained, trained_state, untrained_state
 
 _EVERYONE: Any = ...
-_DEFAULT_PARTS = {
+_DEFAULT_PARTS: dict[str, Any] = {
     "embedding": make_saccade_pipeline,
     "scorer": SiteScorer,
     "calibrator": TailCalibrator,
@@ -269,7 +269,7 @@ class Gallery(ClassifierMixin, BaseEstimator):
         self
             The estimator.
         """
-        vars(self).pop("_state", None)
+        self.__dict__.pop("_state", None)
         self._settings()
         X = self._checked(X, reset=True)
         if is_pretrained(self.embedding):

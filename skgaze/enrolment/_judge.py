@@ -149,7 +149,7 @@ class Judge:
         """Give how many more saccades each probe needs. One view with enough is enough."""
         views = list(zip(self.state.embedders, probes.views, strict=True))
         counts = [view.evidence for embedder, view in views if embedder.evidence_unit]
-        most = np.max(counts or [view.evidence > 0 for _, view in views], axis=0)
+        most = np.max(counts or [np.sign(view.evidence) for _, view in views], axis=0)
         return np.ceil(self.minimum - np.nan_to_num(most, nan=self.minimum)).clip(0).astype(np.intp)
 
     def decide(self, probes: Probes, claims: ArrayLike | None, threshold: float) -> Decisions:

@@ -444,7 +444,7 @@ class ReleasedEmbedder(Embedder):
         steps = settings["steps"]
         unfitted, fitted = rebuild(steps, arrays) if steps else (PRECOMPUTED, PRECOMPUTED)
         embedder = cls(fitted)
-        embedder.transformer = unfitted  # type: ignore[attr-defined]
+        embedder.transformer = unfitted
         return embedder
 
 
@@ -483,7 +483,7 @@ class ReleasedScorer(Scorer):
     @classmethod
     def _put_together(cls, settings: dict[str, Any], arrays: Arrays) -> Self:
         scorer, axes = cls(), arrays["axes"].reshape(-1, len(arrays["mean"]))
-        scorer.cohort_ = Cohort(**settings, **arrays | {"axes": axes})
+        scorer.cohort_ = Cohort(**settings | arrays | {"axes": axes})
         return scorer
 
 
@@ -679,7 +679,7 @@ def from_pickle(old: dict[str, Any]) -> tuple[dict[str, Any], State | None]:
     calibrator.tails_ = old.get("_tails")
     calibrator.guards_by_people_ = old.get("_guards_by_people", "adapt_from" in old)
     evidence, sources = old.get("evidence_", {}), old.get("_sources", {})
-    people = {
+    people: dict[Any, Person] = {
         name: (addition_of(vector, evidence.get(name, math.nan), sources.get(name, ())),)
         for name, vector in old["templates_"].items()
     }
@@ -705,7 +705,7 @@ def from_format_1(header: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any
     if header["embedding"]:
         rows("center", 1)
     cohort = {name: arrays[f"cohort_{name}"] for name in ("mean", "axes", "band_energies")}
-    people = {
+    people: dict[Any, Person] = {
         person["name"]: (addition_of(vector, person["evidence"] or math.nan, person["sources"]),)
         for person, vector in zip(names, rows("templates", len(names)), strict=True)
     }
@@ -718,7 +718,7 @@ def from_format_1(header: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any
         None if probed is None else _calibration(rows("calibration_probes", len(probed)), probed),
     )
     state.note_training(arrays["cohort_mean"].tobytes())
-    embedding = None if header["default_embedding"] else embedder.transformer  # type: ignore[attr-defined]
+    embedding = None if header["default_embedding"] else embedder.transformer
     return header["parameters"] | parameters() | {"embedding": embedding}, state
 
 

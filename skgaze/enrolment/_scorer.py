@@ -74,7 +74,7 @@ class SiteScorer(Scorer):
             The scorer.
         """
         changes = self.views or [{}] * len(embedders)
-        self.constants_ = [
+        self.constants_: list[dict[str, Any]] = [
             _USUAL_CONSTANTS[embedder.evidence_unit]._asdict() | dict(own)
             for embedder, own in zip(embedders, changes, strict=True)
         ]

@@ -26,7 +26,7 @@ _MOST_TO_LINK, _CELL = 2000, 0.25
 def setups_of(trials: Trials) -> tuple[Floats, Floats]:
     """Give each trial's set-up, NaN if it is not known, and the seconds that it rests on."""
     found = np.concatenate(trials.recordings.map_chunks(_weighed_setups))
-    totals = trials.membership.total(found)
+    totals = np.asarray(trials.membership.total(found), float)
     seconds = totals[:, -1:]
     return totals[:, :-1] / np.where(seconds > 0, seconds, np.nan), seconds[:, 0]
 

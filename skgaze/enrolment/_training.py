@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
-from ._additions import additions_of
+from ._additions import Person, additions_of
 from ._calibrator import TailCalibrator
 from ._embedders import embedders_for, is_table
 from ._file import read_gallery
@@ -39,7 +39,7 @@ def trained_state(embedding: Any, scorer: Any, calibrator: Any, X: Any, y: Any) 
     embedders = tuple(embedder.fit(X, y) for embedder in embedders_for(embedding))
     additions = additions_of(embedders, as_input(embedders, X), y)[0]
     # The embedding has already warned of people without evidence.
-    people = {
+    people: dict[Any, Person] = {
         name: (own,)
         for name, own in additions.items()
         if own and any(view.evidence.item() for view in own.whole.views)

@@ -149,9 +149,8 @@ class VelocityNetwork(TransformerMixin, BaseEstimator):
             raise ValueError("Training needs at least two people with a second of gaze each.")
         rng = generator(self.random_state)
         paths, seed = [paths[row] for row in rows[usable]], int(rng.integers(2**31))
-        settings = {"n_steps": self.n_steps, "learning_rate": self.learning_rate, "seed": seed}
-        settings |= {"device": self.device, "verbose": self.verbose}
-        network, losses = train(Windows(paths, people, rng), start, **settings)
+        settings = {k: getattr(self, k) for k in ("n_steps", "learning_rate", "device", "verbose")}
+        network, losses = train(Windows(paths, people, rng), start, seed=seed, **settings)
         if start is not None:
             return network.weights(), losses
         windows = Windows(paths, people, np.random.default_rng(seed))
@@ -190,7 +189,7 @@ class VelocityNetwork(TransformerMixin, BaseEstimator):
         """
         weights, trials = self._weights(), _in_degrees(X)
         sums = np.concatenate(trials.recordings.map_chunks(partial(_sums, weights)))
-        totals = trials.membership.total(sums)
+        totals = np.asarray(trials.membership.total(sums), float)
         seconds = totals[:, -1]
         return totals[:, :-1] / np.where(seconds > 0, seconds, 1)[:, None], seconds
 
@@ -288,7 +287,7 @@ def _range_of(path: Singles) -> float:
     for axis in range(2):
         low, high = np.inf, -np.inf
         for start in range(0, len(path) - size + 1, size):
-            mean = np.nanmean(path[start : start + size, axis])
+            mean = float(np.nanmean(path[start : start + size, axis]))
             if not np.isnan(mean):
                 low, high = min(low, mean), max(high, mean)
         widest = max(widest, high - low)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,7 +50,8 @@ def path_of(recording: Recording, span: slice = slice(None)) -> Singles:
     n_steps = int((time[-1] * n_averaged / STEP_MS + 1) / n_averaged)
     fine = np.empty((n_steps * n_averaged, 2), np.float32)
     read_evenly(time, np.array(positions, order="C"), 0.0, STEP_MS / n_averaged, fine)
-    return sum(fine[shift::n_averaged] for shift in range(n_averaged)) / np.float32(n_averaged)
+    total: Any = sum(fine[shift::n_averaged] for shift in range(n_averaged))
+    return total / np.float32(n_averaged)
 
 
 @kernel

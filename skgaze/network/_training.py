@@ -1,6 +1,7 @@
 """Train the network with PyTorch. Nothing else in skgaze imports it."""
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
@@ -72,7 +73,8 @@ class Network(nn.Module):
         """Give the arrays that `_layers` computes with."""
         found = {}
         self.cpu().eval()
-        for number, (convolve, norm) in enumerate(zip(self.convolutions, self.norms, strict=True)):
+        for number, norm in enumerate(self.norms):
+            convolve: Any = self.convolutions[number]
             if isinstance(norm, nn.BatchNorm2d):
                 convolve = nn.utils.fuse_conv_bn_eval(convolve, norm)
             found[f"kernel_{number}"] = convolve.weight.permute(3, 2, 1, 0).flatten(0, 2)
@@ -102,7 +104,7 @@ def train(
     """
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        network = Network(start).to(device, memory_format=torch.channels_last)
+        network = Network(start).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         centres = 0.05 * torch.randn(windows.n_classes, network.projection.out_features)
     centres = nn.Parameter(centres.to(device))
     matrices = {p: torch.zeros_like(p) for p in network.parameters() if p.ndim > 1}

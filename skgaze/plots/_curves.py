@@ -23,7 +23,11 @@ def draw_curve(
 ) -> Line2D:
     """Draw a model's line in the next colour, unless the user's keywords say otherwise."""
     earlier = sum(line.get_gid() != _GUIDE for line in ax.lines)
-    look = {"color": COLORS[earlier % len(COLORS)], "label": plain(label), "zorder": 3}
+    look: dict[str, Any] = {
+        "color": COLORS[earlier % len(COLORS)],
+        "label": plain(label),
+        "zorder": 3,
+    }
     return ax.plot(x, y, **look | defaults | normalize_kwargs(keywords, Line2D))[0]
 
 

@@ -10,10 +10,12 @@ import skgaze as sg
 from skgaze.cli import main
 
 
-def run(line, status=0):
+def run(line, status=0, input=None):
     words = line.split()
-    unit = ["--unit", "deg"] if words[0] in ("enrol", "verify", "match") else []
-    result = CliRunner().invoke(main, [*words, *unit])
+    unit = (
+        ["--unit", "deg"] if words[0] in ("enrol", "verify", "match", "calibrate", "watch") else []
+    )
+    result = CliRunner().invoke(main, [*words, *unit], input=input)
     assert result.exit_code == status, result.output
     return json.loads(result.stdout) if "--json" in words else result.output
 
@@ -31,6 +33,7 @@ def exports(tmp_path_factory):
     for name, own in second.groupby("observer"):
         own[samples].to_csv(folder / f"{name}_later.csv", index=False)
     own[samples][:250].to_csv(folder / "glance.csv", index=False)
+    second[["observer", *samples]].to_csv(folder / "everyone.csv", index=False)
     return folder
 
 
@@ -132,3 +135,73 @@ def test_people_who_only_calibrated_are_listed_and_removed():
     assert run("list office --json")["others"] == ["visitor"]
     run("remove office visitor")
     assert b"visitor" not in Path("office").read_bytes()
+
+
+def test_another_persons_gaze_is_refused_unless_forced_and_can_be_undone():
+    before = Path("office").read_bytes()
+    assert "Pass --force" in run("enrol office sim4_later.csv --name sim0", 3)
+    assert Path("office").read_bytes() == before
+    run("enrol office sim4_later.csv --name sim0 --force")
+    first, second = run("list office --json")["people"][0]["additions"]
+    assert (first["source"], second["source"]) == ("staff.csv", "sim4_later.csv")
+    assert second["sampling_rate"] == pytest.approx(250)
+    assert f"{second['date']}; sim4_later.csv;" in run("list office")
+    run("remove office sim0 --last")
+    assert run("list office --json")["people"][0]["additions"] == [first]
+
+
+def test_a_threshold_of_ones_own_decides():
+    result = run("verify office sim2_later.csv --claim sim2 --threshold 99 --json", 3)
+    assert (result["threshold"], result["false_accept_rate"]) == (99, None)
+    assert result["log_likelihood_ratio"] > 0
+    assert "matches sim" in run("match office sim4_later.csv --threshold -9")
+    assert "not both" in run("match office glance.csv --threshold 1 --false-accept-rate 0.1", 2)
+
+
+def test_calibrating_shows_both_rates_draws_them_and_keeps_match_working():
+    result = run("calibrate office everyone.csv --probe-seconds 10 --json")
+    accepts, rejects = result["false_accept_rate"], result["false_reject_rate"]
+    # Four members and a stranger give three probes each.
+    assert (accepts["n_claims"], rejects["n_claims"]) == (3 * (4 * 3 + 4), 3 * 4)
+    assert all(rate["low"] <= rate["value"] < rate["high"] for rate in (accepts, rejects))
+    assert result["threshold"] == pytest.approx(sg.Gallery.load("office").threshold())
+    assert Path(result["plot"]).read_bytes().startswith(b"\x89PNG")
+    assert "matches sim2" in run("match office sim2_later.csv")
+    assert "names nobody" in run("calibrate office sim2_later.csv", 1)
+
+
+def watched(line, status=0, input=None):
+    lines = run(f"watch office {line}", status, input).splitlines()
+    return [json.loads(line) for line in lines if line.startswith("{")]
+
+
+def test_watch_reads_a_pipe_or_replays_a_file_and_ends_as_verify_does():
+    text = Path("sim2_later.csv").read_text()
+    *earlier, last = watched("--claim sim2", input=text)
+    assert {line["answer"] for line in earlier} == {"wait"}
+    assert (last["answer"], last["final"]) == ("accept", True)
+    assert watched("sim2_later.csv --claim sim2")[-1] == pytest.approx(last)
+    assert watched("", input=text)[-1]["observer"] == "sim2"
+    assert watched("sim4_later.csv --claim sim2 --time-limit 5", 3)[-1]["seconds"] == 5
+    assert watched("--claim sim2", 4, input="")[-1]["reason"] == "not enough evidence"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text.partition("\n")[2],
+        lambda text: "A title\n\n" + text.upper().replace("\n", "\r\n"),
+        lambda text: text.replace(",", ";").replace(".", ","),
+        lambda text: text.replace(",", "\t"),
+        lambda text: text.replace("\n", "\n12.5,3\n", 40),
+    ],
+)
+def test_watch_takes_lines_as_they_are_written(change):
+    text = Path("sim2_later.csv").read_text()
+    assert watched("--claim sim2", input=change(text)) == watched("--claim sim2", input=text)
+
+
+def test_watch_reports_a_takeover():
+    text = Path("sim2_later.csv").read_text() + Path("sim4_later.csv").read_text()
+    last = watched("--claim sim2 --continuous", 3, input=text)[-1]
+    assert (last["reason"], last["seconds"] > 30) == ("takeover", True)

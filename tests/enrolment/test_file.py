@@ -16,6 +16,8 @@ from sklearn.preprocessing import FunctionTransformer
 
 import skgaze as sg
 
+CENTER, VECTORS = "embedder0/center", "templates/vectors0"
+
 
 @pytest.fixture
 def path(tmp_path):
@@ -46,7 +48,7 @@ def test_a_loaded_gallery_answers_as_the_saved_one(office, second_day, path):
     assert_allclose(loaded.score_all(second_day[0]), office.score_all(second_day[0]), atol=1e-8)
     assert loaded.threshold("search") == office.threshold("search")
     assert (loaded.evidence_, loaded.min_saccades) == (office.evidence_, 9)
-    assert path.stat().st_size < 3e6
+    assert path.stat().st_size < 4e6
 
 
 def test_a_gallery_trained_here_keeps_its_settings_and_calibration(first_day, second_day, path):
@@ -114,8 +116,8 @@ def test_no_cut_and_no_changed_byte_gives_other_answers(path):
 
 def test_a_newer_format_asks_for_an_upgrade(office, path):
     office.save(path)
-    rewrite(path, lambda header, members: (header.update(version=2), members.clear()))
-    with pytest.raises(ValueError, match=r"format 2, which is newer.*Upgrade skgaze"):
+    rewrite(path, lambda header, members: (header.update(version=3), members.clear()))
+    with pytest.raises(ValueError, match=r"format 3, which is newer.*Upgrade skgaze"):
         sg.Gallery.load(path)
 
 
@@ -123,10 +125,12 @@ def test_a_newer_format_asks_for_an_upgrade(office, path):
     "change",
     [
         lambda header, members: header["people"].pop(),
-        lambda header, members: members.update(center=members["center"][1:]),
-        lambda header, members: members.update(templates=members["templates"] * np.nan),
+        lambda header, members: members.update({CENTER: members[CENTER][1:]}),
+        lambda header, members: members.update({VECTORS: members[VECTORS] * np.nan}),
         lambda header, members: header["parameters"].update(false_accept_rate=7),
-        lambda header, members: header["embedding"].update(detector="os.system"),
+        lambda header, members: header["embedders"][0]["settings"]["steps"].update(
+            detector="os.system"
+        ),
     ],
 )
 def test_parts_that_do_not_fit_are_refused_at_once(office, path, change):

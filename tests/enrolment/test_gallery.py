@@ -3,7 +3,6 @@ import copy
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from skgaze.enrolment._thresholds import threshold_for
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
@@ -12,6 +11,9 @@ import skgaze as sg
 from skgaze.containers import as_trials
 from skgaze.datasets import simulate_observers
 from skgaze.exceptions import DataWarning, LeakageWarning
+
+# The saccade model sums 200 terms in single precision, in an order that depends on the batch.
+SINGLE = 200 * np.finfo(np.float32).eps
 
 
 def labelled(recordings):
@@ -71,9 +73,9 @@ def test_a_score_does_not_depend_on_who_else_is_enrolled(gallery, probes):
 def test_a_template_counts_each_recording_once_and_can_be_replaced(gallery, newcomers):
     before = dict(gallery.templates_)
     gallery.enrol(*sg.make_trials(newcomers, 2, 15, disjoint=None, random_state=0))
-    assert_allclose(list(gallery.templates_.values()), list(before.values()), atol=1e-9)
+    assert_allclose(list(gallery.templates_.values()), list(before.values()), atol=SINGLE)
     gallery.enrol(newcomers.query("observer == 'sim11'"), ["sim10"] * 6)
-    assert_allclose(gallery.templates_["sim10"], before["sim11"], atol=1e-9)
+    assert_allclose(gallery.templates_["sim10"], before["sim11"], atol=SINGLE)
 
 
 def test_a_frozen_embedding_is_not_trained_again(trained, newcomers, probes):
@@ -102,7 +104,7 @@ def test_bad_use_names_the_fix(gallery, probes):
         sg.Gallery().enrol(X, y)
     with pytest.raises(NotFittedError, match="Call calibrate"):
         gallery.verify(X, y)
-    with pytest.raises(ValueError, match=r"at least \d+ impostor probes.*Calibrate on more"):
+    with pytest.warns(DataWarning, match="about 99 people.*extrapolated. Calibrate on more"):
         gallery.calibrate(X, y).identify(X)
     with pytest.raises(ValueError, match="Not enrolled: ann"):
         gallery.score_claims(X, "ann")
@@ -149,12 +151,6 @@ def test_false_accepts_meet_the_rate_per_claim_and_per_search(impostors_are_enro
 
     crowded = gallery.threshold("search")
     assert gallery.remove(np.arange(5, 20)).threshold("search") < crowded
-
-
-def test_the_threshold_is_right_on_average_with_few_scores():
-    samples = np.random.default_rng(0).uniform(size=(4000, 19))
-    exceeding = [1 - threshold_for(scores, 0.1, "scores") for scores in samples]
-    assert np.mean(exceeding) == pytest.approx(0.1, abs=0.004)
 
 
 def test_false_accepts_of_held_out_simulated_people_are_near_the_rate(gallery):

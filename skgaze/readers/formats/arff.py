@@ -2,6 +2,7 @@
 
 import re
 from pathlib import PurePath
+from typing import Any
 
 from ..._text import listing
 from ...containers import Screen
@@ -49,6 +50,6 @@ class ArffReader:
         if video and (video == source.folder.name or "handlabeller_final" in header):
             frame = frame.assign(**{"observer": observer, "stimulus": video} | dict(frame.items()))
         stated = {match[1]: float(match[2]) for match in map(_METADATA.match, head) if match}
-        geometry = {name: stated[name] for name in _GEOMETRY if name in stated}
+        geometry: dict[str, Any] = {name: stated[name] for name in _GEOMETRY if name in stated}
         screen = Screen(**geometry) if set(_GEOMETRY[:2]) <= set(geometry) else None
         return Samples(frame, "px", "us", screen)

@@ -187,5 +187,5 @@ def _screen(screen: Any) -> Screen | None:
     if screen is None or not (screen.width_px and screen.height_px):
         return None
     lengths_cm = (screen.width_cm, screen.height_cm, screen.distance_cm)
-    lengths_mm = (None if length is None else round(10 * length, 6) for length in lengths_cm)
-    return Screen(screen.width_px, screen.height_px, *lengths_mm)
+    width, height, distance = (None if cm is None else round(10 * cm, 6) for cm in lengths_cm)
+    return Screen(screen.width_px, screen.height_px, width, height, distance)

@@ -1,12 +1,13 @@
-"""The corrections of a score for short trials and for a site, against worked values."""
+"""How skgaze 0.1 corrects a score for short trials and for a site, against worked values."""
 
 from itertools import combinations
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from skgaze.enrolment._matching import Cohort, Matcher
 from sklearn.preprocessing import normalize
+
+from skgaze.enrolment._released import Cohort, Matcher
 
 
 def fisher_scores(probes, templates, cohort):
