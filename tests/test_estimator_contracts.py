@@ -113,13 +113,15 @@ def case(request, inputs):
     return clone(estimator), inputs[0][kind], inputs[1], kind
 
 
+def samples_of(recordings):
+    positions = recordings.positions
+    return positions if recordings.kept is None else np.c_[positions, recordings.kept]
+
+
 def outputs(estimator, X):
     """One array per trial."""
     result = getattr(estimator, "decision_function", None) or estimator.transform
-    return [
-        np.c_[item.positions, item.kept] if isinstance(item, sg.Recordings) else item
-        for item in result(X)
-    ]
+    return [samples_of(item) if isinstance(item, sg.Recordings) else item for item in result(X)]
 
 
 def assert_same(first, second, *, precision=np.float64):

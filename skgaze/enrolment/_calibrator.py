@@ -77,7 +77,7 @@ class TailCalibrator(Calibrator):
     def __init__(
         self,
         *,
-        tail: Sequence[float] = (0.0, 1.0, 30),
+        tail: Sequence[float] = (0.0, 1.12, 30),
         crossing: Sequence[float] = (0.0, 0.5),
         slope: Sequence[float] = (0.0, 0.5),
         lowest_rate: float | None = None,

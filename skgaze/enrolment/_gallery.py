@@ -169,6 +169,7 @@ class Gallery(ClassifierMixin, BaseEstimator):
         if views not in PRETRAINED:
             raise ValueError(f'views must be "both" or "saccades"; got {views!r}.')
         gallery = cls(PRETRAINED[views], adapt_from=2).set_params(**params)
+        gallery._rate()
         return gallery._holding(
             untrained_state(PRETRAINED[views], gallery.scorer, gallery.calibrator)
         )
@@ -187,7 +188,13 @@ class Gallery(ClassifierMixin, BaseEstimator):
         Gallery
             It gives the answers of the one that was saved.
         """
-        return read_gallery(Path(path).expanduser(), lambda own, state: cls(**own)._holding(state))
+
+        def build(parameters: dict[str, Any], state: State) -> Self:
+            gallery = cls(**parameters)
+            gallery._rate()
+            return gallery._holding(state)
+
+        return read_gallery(Path(path).expanduser(), build)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the gallery to one file, whole or not at all, that only its owner can read.
@@ -271,6 +278,7 @@ class Gallery(ClassifierMixin, BaseEstimator):
         """
         self.__dict__.pop("_state", None)
         self._settings()
+        self._rate()
         X = self._checked(X, reset=True)
         if is_pretrained(self.embedding):
             return self.enrol(X, y)
@@ -727,7 +735,6 @@ class Gallery(ClassifierMixin, BaseEstimator):
 
     def _holding(self, state: State, judge: Judge | None = None) -> Self:
         """Take a new state, and show it in the public attributes."""
-        self._rate()
         self._state, self._kept = state, judge or Judge(state, *self._settings())
         self.embedders_, self.embedding_ = state.embedders, state.embedders[0]._embedding
         self.scorer_, self.calibrator_, self.cohort_ = state.scorer, state.calibrator, state.cohort

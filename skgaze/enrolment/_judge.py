@@ -66,19 +66,17 @@ class Judge:
         matcher = self.matcher if self.state.people else None
         return self.state.calibrator.rule(matcher, self.names, self.state.calibration)
 
-    def embed(self, X: Any) -> Probes:
-        """Embed trials or a table."""
-        embedders = self.state.embedders
-        probes = Probes.of(
-            embedders, as_input(embedders, X), measure=self.state.scorer.needs_setups
-        )
+    def embed(self, X: Any, *, measure: bool = False) -> Probes:
+        """Embed trials or a table. Their set-ups are measured on request, or if they count."""
+        embedders, measure = self.state.embedders, measure or self.matcher.needs_setups
+        probes = Probes.of(embedders, as_input(embedders, X), measure=measure)
         self.check_widths(probes)
         return probes
 
     def embed_warily(self, X: Any) -> Probes:
         """Embed, and name gaze that repeats itself or an enrolment."""
         X = as_input(self.state.embedders, X)
-        probes = self.embed(X)
+        probes = self.embed(X, measure=True)
         if not isinstance(X, Trials):
             return probes
         marks = marks_of(X)

@@ -33,6 +33,11 @@ class Probes(NamedTuple):
         return cls(tuple(views), np.tile(UNKNOWN, (count, 1)), np.zeros(count))
 
     @classmethod
+    def without_views(cls, parts: Sequence["Probes"]) -> Self:
+        """Join only the set-ups of sets of probes."""
+        return cls.concat([part._replace(views=()) for part in parts])
+
+    @classmethod
     def concat(cls, parts: Sequence["Probes"]) -> Self:
         """Join sets of probes."""
         views, *rest = zip(*parts, strict=True)

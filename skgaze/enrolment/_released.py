@@ -490,6 +490,8 @@ class ReleasedScorer(Scorer):
 class ReleasedMatcher:
     """The released `Matcher` behind the present interface."""
 
+    needs_setups = False
+
     def __init__(
         self, embedding: Any, cohort: Cohort, people: Mapping[Any, Person], adapt_from: float
     ) -> None:

@@ -18,8 +18,8 @@ from ._views import Cohort, View, ViewConstants
 _PRIOR_MEMBERS = 3
 
 _USUAL_CONSTANTS = {
-    SACCADES: ViewConstants(None, 1.2, 2.0, 60, 1.0, 0.3, 0.3, 0.005, 2.0, 5.0),
-    SECONDS: ViewConstants(0.2, 3.0, 1.0, 4, 1.0, 0.0, 0.0, 0.03, 2.0, 4.0),
+    SACCADES: ViewConstants(None, 0.6, 3.5, 60, 1.0, 0.3, 0.3, 0.005, 2.0, 5.0),
+    SECONDS: ViewConstants(0.2, 7.0, 0.0, 4, 1.0, 0.0, 0.0, 0.035, 2.3, 4.0),
     None: ViewConstants(None, 1.2, 2.0, 1, 1.0, 0.0, 0.0, 0.0, 2.0, 4.0),
 }
 
@@ -33,25 +33,22 @@ class SiteScorer(Scorer):
         self,
         *,
         tolerances: Sequence[float] = (0.9, 2.2, 0.5, 1.0, 1.25),
-        stray_distances: Sequence[float] = (0.5, 0.85),
-        stray_lengths: Sequence[float] = (1.8, 2.8),
+        stray_gaps: Sequence[float] = (0.3, 0.55),
+        home_radius: float = 0.5,
+        freedom: Sequence[float] = (8, 4),
         prior_templates: float = 6,
         correlation: float = 0.3,
         own_share: float | None = None,
         views: Sequence[Mapping[str, float | None]] | None = None,
     ) -> None:
         self.tolerances = tolerances
-        self.stray_distances = stray_distances
-        self.stray_lengths = stray_lengths
+        self.stray_gaps = stray_gaps
+        self.home_radius = home_radius
+        self.freedom = freedom
         self.prior_templates = prior_templates
         self.correlation = correlation
         self.own_share = own_share
         self.views = views
-
-    @property
-    def needs_setups(self) -> bool:  # type: ignore[override]
-        """Whether the probes' set-ups count, as they do in weighing several views."""
-        return len(self.constants_) > 1
 
     @property
     def widths(self) -> list[Any]:

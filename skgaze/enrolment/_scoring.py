@@ -23,6 +23,8 @@ class Scores(NamedTuple):
 class Matcher(Protocol):
     """A scorer that is ready for certain people."""
 
+    needs_setups: bool  # Whether the probes' set-ups count.
+
     def compare(self, probes: Probes) -> Scores:
         """Score each probe against each person."""
 
@@ -39,7 +41,6 @@ class Matcher(Protocol):
 class Scorer(Part):
     """The base of the parts that compare probes with templates."""
 
-    needs_setups = False
     discounts_repeats = True
 
     @property

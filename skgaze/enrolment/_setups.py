@@ -108,14 +108,17 @@ def sites_of(setups: Floats, tolerances: Floats) -> NDArray[np.intp]:
     return np.unique(sites, return_inverse=True)[1]
 
 
-def distances_from_the_rest(points: Floats) -> Floats:
-    """Give each point's distance from the median, or 0 if it is unknown."""
-    known, distances = ~np.isnan(points[:, 0]), np.zeros(len(points))
-    if (count := known.sum()) > 1:
-        own = np.linalg.norm(points[known] - np.median(points[known], axis=0), axis=1)
-        # The median of two is no third point, but lies halfway between them.
-        distances[known] = own * (math.sqrt(2) if count == 2 else 1)
-    return distances
+def gaps_to_neighbours(points: Floats) -> Floats:
+    """Give each point's distance to its second nearest, or to the only other; 0 if unknown."""
+    known, gaps = np.flatnonzero(~np.isnan(points[:, 0])), np.zeros(len(points))
+    others = points[known[:: 1 + len(known) // _MOST_TO_LINK]]
+    for rows in np.array_split(known, 1 + len(known) // _MOST_TO_LINK) if len(known) > 1 else ():
+        squares = (
+            (points[rows] ** 2).sum(1)[:, None] + (others**2).sum(1) - 2 * points[rows] @ others.T
+        )
+        nearest = min(2, len(others) - 1)  # The point itself comes first.
+        gaps[rows] = np.sqrt(np.partition(squares, nearest, axis=1)[:, nearest].clip(0))
+    return gaps
 
 
 def describe(setup: Floats) -> str:

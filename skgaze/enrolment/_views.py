@@ -1,6 +1,7 @@
 """The comparison of probes with the templates of one site, in one view."""
 
 from copy import copy
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from ._parts import Floats, unit
 _BELOW_ONE = 0.99  # Keeps Fisher's transformation finite.
 _MOST_TO_PAIR = 100
 _MOST_DEVIATIONS = 4096
+_TOLERABLE_NOISE = 0.25  # Degrees, were the tracker's noise spread over 250 samples a second.
 
 
 class ViewConstants(NamedTuple):
@@ -100,8 +102,12 @@ class PlainView:
 class LoneView:
     """Scores by the distance from each template, in units of its owner's own scatter."""
 
-    def __init__(self, view: View, templates: Embedded, deviations: list[list[Floats]]) -> None:
+    def __init__(
+        self, view: View, templates: Embedded, deviations: list[list[Floats]], noise: Floats
+    ) -> None:
         self._view, self._templates = view, templates
+        # On a noisy tracker, strangers come as near as chance alone allows.
+        self._floor = view.constants.lone_floor / np.fmax(noise / _TOLERABLE_NOISE, 1) ** 4
         weights = view.embedder._coordinate_weights(templates.evidence)
         self._squares = np.ones_like(templates.vectors) if weights is None else weights**2
         self._scatter = np.array(
@@ -115,7 +121,7 @@ class LoneView:
         distances -= 2 * probes.vectors @ (self._squares * vectors).T
         by_chance = 1 / probes.evidence.clip(1e-6)[:, None] + 1 / evidence.clip(1e-6)
         least = self._scatter * by_chance / 10  # Only a copy of the enrolment comes nearer.
-        allowed = constants.lone_floor + by_chance
+        allowed = self._floor + by_chance
         ratios = np.maximum(distances, least) / (self._scatter * allowed)
         scores = constants.lone_limit - constants.lone_slope * np.log(ratios)
         expected = constants.lone_limit - constants.lone_slope * np.log(by_chance / allowed)
@@ -127,18 +133,23 @@ class SiteView:
     """Scores against templates that share a set-up, after taking out what they share."""
 
     def __init__(
-        self, view: View, templates: Embedded, deviations: list[list[Floats]], prior: float
+        self,
+        view: View,
+        templates: Embedded,
+        deviations: list[list[Floats]],
+        members: NDArray[np.bool_],
+        prior: float,
     ) -> None:
         self._view, self._prior, self._evidence = view, prior, templates.evidence
-        self._whitening = _whitening(deviations, view.constants.shrinkage)
+        self._whitening = _whitening(list(compress(deviations, members)), view.constants.shrinkage)
         self._vectors = self._prepared(templates)
         self._scatter = self._scatters(templates, deviations)
-        self._adapt(np.ones(len(self._vectors), bool))
+        self._adapt(members)
 
     def without(self, column: int) -> "SiteView":
         """Give the view as it would be, nearly, had this template never been enrolled."""
         other = copy(self)
-        other._adapt(np.arange(len(self._vectors)) != column)
+        other._adapt(self._counted & (np.arange(len(self._vectors)) != column))
         return other
 
     def compare(
@@ -166,17 +177,6 @@ class SiteView:
         expected = cosines * centred.gains(self._templates)
         return scores / spread[:, None], expected / spread[:, None]
 
-    def lengths(self) -> Floats:
-        """Give each template's squared distance from the middle, over what is usual here."""
-        counted, found = self._counted, np.zeros(len(self._vectors))
-        if counted.sum() > 2:
-            vectors = self._vectors[counted]
-            middle = np.median(vectors[:: -(-len(vectors) // _MOST_TO_PAIR)], axis=0)
-            squares = ((vectors - middle) ** 2).sum(axis=1)
-            squares /= 1 + self._even / self._evidence[counted]
-            found[counted] = squares / max(np.median(squares), 1e-300)
-        return found
-
     def _adapt(self, members: NDArray[np.bool_]) -> None:
         constants = self._view.constants
         self._counted = members & (self._evidence > 0)
@@ -193,6 +193,7 @@ class SiteView:
             self._centre, likeness = mean * shared / max(mean @ mean, 1e-300), shared / square
             self._even = self._even_evidence(square - shared)
         self._templates = self._centred(self._vectors, self._evidence)
+        self._likeness = likeness
         self._variance = constants.variance * np.exp(constants.variance_per_likeness * likeness)
 
     def _even_evidence(self, personal: float) -> float:

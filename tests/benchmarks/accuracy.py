@@ -5,79 +5,31 @@ columns, and words of the rows' titles: ``--columns Pretrained Odd --rows Tobii 
 """
 
 import argparse
-import os
 import warnings
 from functools import cache
-from pathlib import Path
 
-import pandas as pd
+from protocols import (
+    DOT,
+    READING,
+    at_odd_place,
+    bioeye,
+    gazecom,
+    harpaz,
+    hooge,
+    load,
+    names,
+    quest_pro,
+)
 
 import skgaze as sg
 from skgaze.exceptions import DataWarning
-
-SCREEN = sg.Screen(1280, 720, width_mm=400, height_mm=225, distance_mm=450)
-READ_OPTIONS = {"gazecom": {"screen": SCREEN}, "hooge2022": {"unit": "deg", "metadata": "tracker"}}
-DOT, READING = "RAN", "TEX"
-
-
-@cache
-def load(name):
-    frame = pd.read_parquet(Path(os.environ["SKGAZE_DATA"], "data", f"{name}.parquet"))
-    frame = frame.filter(["observer", "session", "tracker", "stimulus", "time_ms", "x", "y"])
-    options = READ_OPTIONS.get(name, {"unit": "deg"})
-    return sg.Recordings.from_frame(frame, time="time_ms", **options)
-
-
-def names(recordings):
-    return recordings.metadata["observer"].to_numpy()
-
-
-def at_odd_place(column):
-    return pd.factorize(column.astype(str), sort=True)[0] % 2 == 1
-
-
-def bioeye(first, later, session=2, **faults):
-    """Enrol from one recording of session 1. Faults are simulated, on the probes."""
-    data = load("bioeye2015")
-    sittings, tasks = data.metadata["session"].astype(int), data.metadata["stimulus"]
-    probes = data[(sittings == session) & (tasks == later)]
-    return {
-        "enrolment": data[(sittings == 1) & (tasks == first)],
-        "probes": sg.Degrader(**faults).transform(probes) if faults else probes,
-    }
-
-
-def harpaz(later):
-    data = load("harpaz2024")
-    enrolment, again = (data.query(f"session == 'tobii_{run}'") for run in (1, 2))
-    enrolment = enrolment[enrolment.metadata["observer"].isin(names(again))]
-    return {"enrolment": enrolment, "probes": data.query(f"session == {later!r}")}
-
-
-def quest_pro():
-    data = load("eyenavgs")
-    first, later = (data[data.metadata["session"].str.endswith(end)] for end in "AB")
-    return {"enrolment": first, "probes": later, "pool": "observer"}
-
-
-def by_stimulus(data):
-    odd = at_odd_place(data.metadata["stimulus"])
-    return {"enrolment": data[~odd], "probes": data[odd]}
-
-
-def gazecom():
-    """Take the observers with at least 12 recordings at 250 Hz."""
-    data = load("gazecom").query("observer != 'SSK'")
-    observers = data.metadata["observer"]
-    return by_stimulus(data[observers.map(observers.value_counts()) >= 12])
-
 
 ROWS = {
     "Tobii, another run": lambda: harpaz("tobii_2"),
     "Tobii, then camera": lambda: harpaz("camera_2"),
     "Quest Pro, other scenes": quest_pro,
     "GazeCom, one video": gazecom,
-    "Hooge, one image": lambda: by_stimulus(load("hooge2022").query("tracker == 'RED250'")),
+    "Hooge, one image": lambda: hooge("RED250"),
     "BioEye dot": lambda: bioeye(DOT, DOT),
     "BioEye reading": lambda: bioeye(READING, READING),
     "Dot, a year later": lambda: bioeye(DOT, DOT, 3),

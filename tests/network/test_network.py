@@ -1,6 +1,7 @@
 """The network on the whole signal: its input, its arithmetic and its training."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.neighbors import NearestCentroid
@@ -17,7 +18,8 @@ VELOCITY = slice(5, 7)
 
 
 def recorded(time, positions):
-    return sg.Recordings.from_arrays([positions], time=[time], unit="deg")
+    frame = pd.DataFrame(positions, columns=["x", "y"]).assign(observer=0, stimulus=0, time=time)
+    return sg.Recordings.from_frame(frame, time="time", unit="deg")
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,152 @@
+"""The templates of one set-up: the fusion of their views, and the guard on those that stray."""
+
+from copy import copy
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._additions import Addition, template_of
+from ._parts import Floats
+from ._probes import Probes
+from ._scoring import Scores
+from ._setups import NOISE, RATE, gaps_to_neighbours, pooled_setup
+from ._views import LoneView, PlainView, SiteView, View
+
+if TYPE_CHECKING:
+    from ._scorer import SiteScorer
+
+Members = dict[int, list[Addition]]  # By their columns in the gallery.
+
+_FULL_RATE, _LEAST_NOISE = np.log(250), np.log(0.02)  # Past these, no view gains any more.
+_MOST_TO_LEAVE_OUT = 24  # Among more, one template hardly moves the centre.
+_HARMLESS_SCORE = 1.0
+_SECONDS_TO_MEASURE = 4  # From so little gaze, a set-up's error equals people's differences.
+_NEARER_BY = (-0.3, 0.0)
+
+
+class Site:
+    """Scores against members who share a set-up, and against guests, who shape nothing."""
+
+    def __init__(
+        self,
+        scorer: "SiteScorer",
+        views: list[View],
+        members: Members,
+        adapt_from: float,
+        guests: Members | None = None,
+    ) -> None:
+        self._scorer, self._views = scorer, views
+        self._additions = dict(sorted((members | (guests or {})).items()))
+        self.columns = np.array(list(self._additions))
+        self._is_member = np.array([column in members for column in self._additions])
+        self._templates = Probes.concat([template_of(own) for own in self._additions.values()])
+        own = self._templates.setups[self._is_member], self._templates.seconds[self._is_member]
+        self._setup, self.adapted = pooled_setup(*own), len(members) >= adapt_from
+        from_home = np.linalg.norm((scorer.home_ - self._setup) / scorer.tolerances, axis=1)
+        self.at_home = bool(np.isnan(self._setup[0]) or not (from_home > scorer.home_radius).all())
+        self._comparisons = [self._comparison(place) for place in range(len(views))]
+        self._strayness = self._how_stray() if self.adapted else np.zeros(len(self.columns))
+        self.has_strays = bool(self._strayness.any())
+        self._alone: dict[int, Site] = {}
+
+    def _comparison(self, place: int) -> Any:
+        view, templates, scorer = self._views[place], self._templates.views[place], self._scorer
+        deviations = [
+            [a.deviations[place] for a in own if a.deviations and len(a.deviations[place])]
+            for own in self._additions.values()
+        ]
+        if self.adapted:
+            return SiteView(view, templates, deviations, self._is_member, scorer.prior_templates)
+        if (self.at_home and scorer.cohorts_[place] is not None) or not any(deviations):
+            return PlainView(view, templates, scorer.own_share)
+        setups = self._templates.setups
+        noise = np.exp(setups[:, NOISE] + (_FULL_RATE - setups[:, RATE]) / 2)
+        return LoneView(view, templates, deviations, noise)
+
+    def _how_stray(self) -> Floats:
+        """Say from 0 to 1 how little the others show of the strangers on each template's set-up."""
+        scorer, (_, setups, seconds) = self._scorer, self._templates
+        gaps = gaps_to_neighbours(setups / scorer.tolerances)
+        gaps *= np.sqrt(seconds / (seconds + _SECONDS_TO_MEASURE))
+        return np.where(self._is_member, np.interp(gaps, scorer.stray_gaps, (0, 1)), 1)
+
+    def compare(self, probes: Probes, own: NDArray[np.intp]) -> Scores:
+        """Score each probe. One whose own column is given is scored as if that were absent."""
+        places = np.where(np.isin(own, self.columns), np.searchsorted(self.columns, own), -1)
+        scores = self._fused(probes, places)
+        if self.adapted and len(self.columns) <= _MOST_TO_LEAVE_OUT:
+            # Adapting pushes a member away from all others, whom they would then never match.
+            for place in np.unique(places[places >= 0]):
+                rows = np.flatnonzero(places == place)
+                scores.values[rows] = self._without(place)._fused(probes.take(rows)).values
+        return self._guarded(scores, probes, places) if self.has_strays else scores
+
+    def _without(self, place: int) -> "Site":
+        if self._is_member.sum() - self._is_member[place] < 2:
+            return Site(self._scorer, self._views, self._additions, np.inf)
+        site = copy(self)
+        site._comparisons = [own.without(place) for own in self._comparisons]
+        return site
+
+    def _fused(self, probes: Probes, places: NDArray[np.intp] | None = None) -> Scores:
+        own = [places] if self.adapted else []
+        views = zip(self._comparisons, probes.views, strict=True)
+        scores, expected = np.moveaxis([c.compare(view, *own) for c, view in views], 0, 1)
+        if len(scores) > 1:
+            expected *= self._trust(probes)
+        correlation = self._scorer.correlation
+        variance = (1 - correlation) * (expected**2).sum(0) + correlation * expected.sum(0) ** 2
+        weights = expected / np.sqrt(variance.clip(1e-300)) if len(scores) > 1 else 1
+        fused = np.array([(weights * scores).sum(axis=0), (weights * expected).sum(axis=0)])
+        if self.adapted:  # From Student's t to the normal, as Wallace (1959) approximates it.
+            first, further = self._scorer.freedom
+            freedom = first + further * (self._is_member.sum() - 2)
+            fused = np.copysign(np.sqrt(freedom * np.log1p(fused**2 / freedom)), fused)
+        return Scores(*fused)
+
+    def _trust(self, probes: Probes) -> Floats:
+        """Give each view's share of trust, by the slower and the noisier side of each pair."""
+        mine, theirs = probes.setups[:, None], self._templates.setups
+        slowness = np.fmax(_FULL_RATE - np.fmin(mine[..., RATE], theirs[:, RATE]), 0)
+        noisiness = np.fmax(np.fmax(mine[..., NOISE], theirs[:, NOISE]) - _LEAST_NOISE, 0)
+        trust = np.array(
+            [
+                c.trust * np.exp(-c.trust_per_rate * slowness - c.trust_per_noise * noisiness)
+                for _, c, _ in self._views
+            ]
+        )
+        # A scatter from few parts is too unsteady to stand beside one from many.
+        n_parts = np.array([view.embedder.n_parts for view in self._views])
+        lone = np.array([isinstance(own, LoneView) for own in self._comparisons])
+        trust[lone & (n_parts < n_parts[lone].max(initial=0))] = 0
+        return trust
+
+    def _guarded(self, scores: Scores, probes: Probes, places: NDArray[np.intp]) -> Scores:
+        """Lower a stray's score towards what it earns by itself, for probes from its set-up.
+
+        The people whom it outranks are no likelier than before, so they sink with it.
+        """
+        values, tolerances = scores.values, self._scorer.tolerances
+        lowering = np.zeros_like(values)
+        for place in np.flatnonzero(self._strayness):
+            rows = np.flatnonzero((values[:, place] > _HARMLESS_SCORE) & (places != place))
+            if not len(rows):
+                continue
+            to_site, to_stray = (
+                np.linalg.norm((probes.setups[rows] - setup) / tolerances, axis=1)
+                for setup in (self._setup, self._templates.setups[place])
+            )
+            nearness = np.interp(np.nan_to_num(to_site - to_stray), _NEARER_BY, (0, 1))
+            own = values[rows, place, None]
+            alone = self._by_itself(place)._fused(probes.take(rows)).values
+            excess = (own - alone.clip(_HARMLESS_SCORE)).clip(0)
+            excess *= self._strayness[place] * nearness[:, None]
+            lowering[rows] = np.maximum(lowering[rows], excess * (values[rows] <= own))
+        return Scores(values - lowering, scores.expected)
+
+    def _by_itself(self, place: int) -> "Site":
+        if place not in self._alone:
+            member = {0: self._additions[self.columns[place]]}
+            self._alone[place] = Site(self._scorer, self._views, member, np.inf)
+        return self._alone[place]

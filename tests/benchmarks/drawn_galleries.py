@@ -1,0 +1,82 @@
+"""Galleries drawn at random from people who are embedded once, which is many times as fast."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from protocols import DOT, READING, bioeye, gazecom, harpaz, hooge, names, quest_pro
+
+import skgaze as sg
+from skgaze.benchmarking._protocol import pooled, shortened
+from skgaze.enrolment._additions import additions_of
+from skgaze.enrolment._judge import Judge
+from skgaze.enrolment._probes import Probes
+
+# Each has its lab, its protocol, the probes' recordings and milliseconds, and galleries' sizes.
+CASES = {
+    "BioEye reading, 5 s": ("BioEye", (bioeye, READING, READING), 1, 5000, (1, 2, 6, 76)),
+    "BioEye reading, 60 s": ("BioEye", (bioeye, READING, READING), 1, np.inf, (2, 76)),
+    "BioEye dot, then reading": ("BioEye", (bioeye, DOT, READING), 1, np.inf, (2, 76)),
+    "GazeCom, 20 s": ("GazeCom", (gazecom,), 1, np.inf, (2, 6, 22)),
+    "GazeCom, 60 s": ("GazeCom", (gazecom,), 3, np.inf, (1, 6)),
+    "Tobii": ("Tobii", (harpaz, "tobii_2"), 1, np.inf, (2, 6, 59)),
+    "Quest Pro": ("Quest Pro", (quest_pro,), "observer", np.inf, (2, 20)),
+    "Hooge RED250, 8 images": ("Hooge", (hooge, "RED250"), 8, np.inf, (2, 4)),
+    "Hooge EyeLink, 1 image": ("Hooge", (hooge, "EL1000"), 1, np.inf, (4,)),
+}
+DRAWN_IN_ALL = 240
+
+
+class Embedded(NamedTuple):
+    people: dict
+    probes: Probes
+    y: np.ndarray
+
+    def half(self, parity):
+        """Keep the even-numbered people for 0, the odd ones for 1, and everyone for None."""
+        chosen = list(self.people)[parity :: 1 if parity is None else 2]
+        rows = np.isin(self.y, chosen)
+        people = {name: self.people[name] for name in chosen}
+        return Embedded(people, self.probes.take(rows), self.y[rows])
+
+
+@cache
+def pretrained():
+    return sg.Gallery.pretrained()._state
+
+
+def people_in(recordings):
+    X = sg.containers.as_trials(recordings)
+    additions = additions_of(pretrained().embedders, X, names(recordings))[0]
+    return {name: (addition,) for name, addition in additions.items()}
+
+
+def probes_in(recordings, pool=1, duration_ms=np.inf):
+    X = shortened(pooled(recordings, pool), duration_ms, "probe")
+    y = names(X.recordings)[X.membership.indices[X.membership.indptr[:-1]]]
+    return Probes.of(pretrained().embedders, X), y
+
+
+@cache
+def _enrolled(make, *arguments):
+    return people_in(make(*arguments)["enrolment"])
+
+
+@cache
+def embedded(title):
+    _, (make, *arguments), pool, duration_ms, _ = CASES[title]
+    probes = make(*arguments)["probes"]
+    return Embedded(_enrolled(make, *arguments), *probes_in(probes, pool, duration_ms))
+
+
+def judge_of(people, state=None):
+    return Judge((state or pretrained()).with_people(people), adapt_from=2, min_saccades=6)
+
+
+def draws(data, size, state=None, in_all=DRAWN_IN_ALL):
+    """Give each gallery's judge, its scores, which of them are true, and who gave too little."""
+    for seed in range(max(min(in_all // size, len(data.people) * 3), 4)):
+        drawn = np.random.default_rng(seed).choice(list(data.people), size, replace=False)
+        judge = judge_of({name: data.people[name] for name in drawn.tolist()}, state)
+        true, too_little = data.y[:, None] == judge.names, judge.needed(data.probes) > 0
+        yield judge, judge.matcher.compare(data.probes), true, too_little
