@@ -69,7 +69,44 @@ class Calibrator(Part):
 
 
 class TailCalibrator(Calibrator):
-    """DOC"""
+    """Take thresholds from the tail of strangers' scores, and ratios from a straight line.
+
+    The threshold for a rate ``r`` is the upper ``r`` quantile of a Student's t distribution. For a
+    search among ``n`` people, ``r`` becomes ``1 - (1 - r) ** (1 / n)`` (Šidák, 1967). The log ratio
+    of a score ``z`` is ``slope * (z - crossing)``, bent so that it stays within 12 of zero. Both
+    terms are powers of the score that the owner is expected to get, as they would be for two
+    normal distributions (van Leeuwen and Brümmer, 2013).
+
+    `Gallery.calibrate` adds the quantiles that it sees, weighing each person alike, and corrects
+    the ratios by logistic regression.
+
+    The defaults were fitted to the pretrained model by ``tests/benchmarks/fit_calibrator.py``, on
+    the even-numbered people of BioEye 2015, GazeCom, a Quest Pro and Hooge's two trackers.
+
+    Parameters
+    ----------
+    tail : sequence of 3 floats
+        The location, the scale and the degrees of freedom of strangers' scores.
+    crossing, slope : pair of floats
+        For each, the logarithm of its factor, and its power.
+    lowest_rate : float, optional
+        The lowest rate for which these constants were checked. Without it they are not trusted,
+        and there is no threshold until `Gallery.calibrate` is called.
+    prior_people : float
+        For how many people of a calibration these constants count.
+
+    See Also
+    --------
+    SiteScorer : Gives the scores.
+
+    Examples
+    --------
+    >>> import skgaze as sg
+    >>> normal = sg.TailCalibrator(tail=(0, 1, 1e6), lowest_rate=0.001)
+    >>> gallery = sg.Gallery("precomputed", calibrator=normal).enrol([[1, 0], [0, 1]], [1, 2])
+    >>> round(gallery.threshold(), 2)
+    2.33
+    """
 
     kind = "tail"
     kept_: dict[str, Any] | None = None

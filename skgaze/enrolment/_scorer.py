@@ -25,7 +25,75 @@ _USUAL_CONSTANTS = {
 
 
 class SiteScorer(Scorer):
-    """DOC"""
+    """Score in standard deviations above what strangers score on the template's own set-up.
+
+    Templates are sorted into sites by their set-ups. At a site, each view is centred on what the
+    templates share, and may be whitened by the scatter within a person (Hatch and others, 2006).
+    With ``c`` the cosine and ``s`` the spread of the probe's values over all templates but its
+    best, a view's score is ``z = artanh(c) / s`` (T-norm; Auckenthaler and others, 2000). The
+    views are fused as ``sum(w * z) / sd``, where ``w`` is the score that the owner is expected to
+    get from that much evidence. Since ``s`` rests on few templates, the result is taken from
+    Student's t to the normal.
+
+    Without a site, a score is standardised against the training people (S-norm; Kenny, 2010).
+    Someone who is alone on another set-up gets ``lone_limit - lone_slope * log(d)``, where ``d``
+    is the squared distance in units of their own scatter. The score of a template whose set-up
+    strays from its site's is lowered towards that.
+
+    The defaults were tuned on the even-numbered people of BioEye 2015, GazeCom, a 60 Hz Tobii and
+    a Quest Pro, and on Hooge's eight.
+
+    Parameters
+    ----------
+    tolerances : sequence of 5 floats
+        The differences that make another site, in the logarithms of the rate, the noise, the
+        roughness, the drift and the size of large steps.
+    stray_gaps : pair of floats
+        The distances to the second nearest set-up, in tolerances, at which a template begins to
+        count as a stray, and at which it wholly does.
+    home_radius : float
+        The distance within which a site is that of the training people.
+    freedom : pair of floats
+        The degrees of freedom at a site of two people, and those that each further one adds.
+    prior_templates : float
+        For how many templates the usual spread counts in ``s``.
+    correlation : float
+        That between two views' scores for a stranger, which gives ``sd``.
+    own_share : float, optional
+        Without a site, whatever of a template's squared length exceeds this share of the usual
+        one is taken to be its tracker's. By default none is.
+    views : list of dict, optional
+        For each view, the constants to change from those usual for its unit of evidence:
+
+        - ``shrinkage`` of the scatter towards a sphere, or None for no whitening;
+        - ``variance`` of strangers' values, times ``exp(variance_per_likeness * likeness)`` where
+          templates share that part of their squared length;
+        - ``even_evidence``, at which a vector is half the person's and half chance;
+        - ``trust``, a factor of ``w``, which falls as the powers ``trust_per_rate`` of the
+          slowness and ``trust_per_noise`` of the noise;
+        - ``lone_floor``, the distance that a person keeps from themselves however long the probe
+          is, with ``lone_limit`` and ``lone_slope``.
+
+    Attributes
+    ----------
+    constants_ : list of dict
+        Each view's constants.
+    cohorts_ : list
+        Each view's summary of the training people, or None.
+    home_ : ndarray of shape (n_sites, 5)
+        Their set-ups.
+
+    See Also
+    --------
+    TailCalibrator : Turns these scores into decisions.
+
+    Examples
+    --------
+    >>> import skgaze as sg
+    >>> gallery = sg.Gallery("precomputed", scorer=sg.SiteScorer(prior_templates=20))
+    >>> gallery.enrol([[1, 0], [0, 1]], ["ann", "bob"]).predict([[0.9, 0.2]]).tolist()
+    ['ann']
+    """
 
     kind = "sites"
 

@@ -193,7 +193,6 @@ class SiteView:
             self._centre, likeness = mean * shared / max(mean @ mean, 1e-300), shared / square
             self._even = self._even_evidence(square - shared)
         self._templates = self._centred(self._vectors, self._evidence)
-        self._likeness = likeness
         self._variance = constants.variance * np.exp(constants.variance_per_likeness * likeness)
 
     def _even_evidence(self, personal: float) -> float:

@@ -16,7 +16,7 @@ import pytest
 
 from skgaze.exceptions import DataWarning
 
-RELEASE = "451a2a5"
+RELEASE = "c8d64cd"
 ROOT = Path(__file__).resolve().parents[2]
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")

@@ -11,6 +11,7 @@ from skgaze.benchmarking._protocol import pooled, shortened
 from skgaze.enrolment._additions import additions_of
 from skgaze.enrolment._judge import Judge
 from skgaze.enrolment._probes import Probes
+from skgaze.enrolment._scoring import Scores
 
 # Each has its lab, its protocol, the probes' recordings and milliseconds, and galleries' sizes.
 CASES = {
@@ -73,10 +74,51 @@ def judge_of(people, state=None):
     return Judge((state or pretrained()).with_people(people), adapt_from=2, min_saccades=6)
 
 
-def draws(data, size, state=None, in_all=DRAWN_IN_ALL):
-    """Give each gallery's judge, its scores, which of them are true, and who gave too little."""
-    for seed in range(max(min(in_all // size, len(data.people) * 3), 4)):
-        drawn = np.random.default_rng(seed).choice(list(data.people), size, replace=False)
-        judge = judge_of({name: data.people[name] for name in drawn.tolist()}, state)
-        true, too_little = data.y[:, None] == judge.names, judge.needed(data.probes) > 0
-        yield judge, judge.matcher.compare(data.probes), true, too_little
+class Claims(NamedTuple):
+    """Every probe against each of several galleries of one size, one below the other."""
+
+    scores: Scores
+    true: np.ndarray
+    too_little: np.ndarray
+
+
+def drawn(people, size, seed):
+    chosen = np.random.default_rng(seed).choice(list(people), size, replace=False)
+    return {name: people[name] for name in chosen.tolist()}
+
+
+def claims_in(data, size, state=None, in_all=DRAWN_IN_ALL):
+    n_draws = max(min(in_all // size, len(data.people) * 3), 4)
+    judges = [judge_of(drawn(data.people, size, seed), state) for seed in range(n_draws)]
+    scores = zip(*(judge.matcher.compare(data.probes) for judge in judges), strict=True)
+    return Claims(
+        Scores(*map(np.concatenate, scores)),
+        np.concatenate([data.y[:, None] == judge.names for judge in judges]),
+        np.concatenate([judge.needed(data.probes) > 0 for judge in judges]),
+    )
+
+
+def errors(claims, calibrator, rate=0.01):
+    """Give the false accepts, the false rejects, the strangers named and the members missed."""
+    scores, true = np.where(claims.too_little[:, None], -np.inf, claims.scores.values), claims.true
+    per_template = 1 - (1 - rate) ** (1 / true.shape[1])
+    strangers, best = ~true.any(axis=1), scores.max(axis=1)
+    accepted, named = scores > calibrator._score_at(rate), best > calibrator._score_at(per_template)
+    found = named[~strangers] & (scores[true] == best[~strangers])
+    return np.array([x.mean() for x in (accepted[strangers], ~accepted[true], named[strangers], ~found)])
+
+
+def mixture_errors(hosts, n_hosts, guests, n_guests, state=None, n_draws=24):
+    """Give the false accepts and rejects of a few guests, probed from their own set-up."""
+    false, true = [], []
+    for seed in range(n_draws):
+        invited = drawn(guests.people, n_guests, seed)
+        others = {name: own for name, own in hosts.people.items() if name not in guests.people}
+        judge = judge_of(drawn(others, n_hosts, seed) | invited, state)
+        scores = judge.matcher.compare(guests.probes).values[:, judge.columns(list(invited))]
+        enough = judge.needed(guests.probes)[:, None] == 0
+        accepted = (scores > judge.rule.threshold(0.01, "claim")) & enough
+        own = guests.y[:, None] == list(invited)
+        false.append(accepted[~own.any(axis=1)].ravel())
+        true.append(accepted[own])
+    return np.concatenate(false).mean(), 1 - np.concatenate(true).mean()

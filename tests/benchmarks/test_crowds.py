@@ -38,7 +38,7 @@ def test_identify_with_300_and_1000_people(released, current, crowd, report):
     for code in (released, current):
         code.run(IDENTIFY, crowd(3))  # Compiles.
     for name, code, n_people, role in (
-        ("451a2a5, 300 people", released, 300, {"peer": True}),
+        ("released, 300 people", released, 300, {"peer": True}),
         ("300 people", current, 300, {"baseline": True}),
         ("1,000 people", current, 1000, {}),
     ):

@@ -22,7 +22,7 @@ result["seconds"] = min(timeit.repeat(lambda: remover.transform(gaze), number=1,
 def test_the_default_detector_against_the_release(released, current, report, seconds, n):
     before, now = (code.run(DETECT, 1000 * seconds, n) for code in (released, current))
     group = f"detection, {n} x {seconds} s at 1000 Hz"
-    report(group, "451a2a5", before["seconds"], peer=True)
+    report(group, "released", before["seconds"], peer=True)
     report(group, "now", now["seconds"])
     assert now["marks"] == before["marks"]
 

@@ -91,7 +91,7 @@ def test_against_the_release(case, released, current, report, tmp_path):
     # In turns, so that a busy spell of the machine does not fall on one version alone.
     runs = [code.run(FIT, tmp_path / "steps") for code in (released, current) * 4]
     before, now = (min(runs[first::2], key=lambda run: run["seconds"]) for first in (0, 1))
-    report(f"{group}, from a list", "451a2a5", before["seconds"], peer=True)
+    report(f"{group}, from a list", "released", before["seconds"], peer=True)
     report(f"{group}, from a list", "now", now["seconds"])
     np.testing.assert_allclose(now["fits"], before["fits"], rtol=1e-6)
 

@@ -19,12 +19,8 @@ result["seconds"] = time.process_time() - start
 
 
 def test_an_eer_interval_for_300_people(released, current, report):
-    # The release's time grows with the resamples, of which this is a twentieth of the default.
-    for name, code, n_resamples in (
-        ("451a2a5, 50 resamples", released, 50),
-        ("now", current, 1000),
-    ):
-        run = code.run(INTERVAL, "equal_error_rate", "300", str(n_resamples))
+    for name, code in (("released", released), ("now", current)):
+        run = code.run(INTERVAL, "equal_error_rate", "300", "1000")
         report("EER interval, 300 people", name, run["seconds"], peer=code is released)
         assert run["interval"][0] < 0.0668 < run["interval"][1]  # The normal's tail beyond 1.5.
 
