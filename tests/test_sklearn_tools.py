@@ -49,7 +49,7 @@ def by_hand(trials):
     return predicted, [np.mean((predicted == y)[X.blocks == block]) for block in range(3)]
 
 
-def designed_search(frame, screen):
+def designed_search(frame, screen, n_jobs=None):
     recordings = sg.Recordings.from_frame(
         frame,
         x="x",
@@ -79,13 +79,14 @@ def designed_search(frame, screen):
         "select__k": [10, 20],
         "svc__estimator__C": [1, 10],
     }
-    return GridSearchCV(pipeline, grid, cv=sg.DisjointKFold(6), n_jobs=2).fit(X, y)
+    return GridSearchCV(pipeline, grid, cv=sg.DisjointKFold(6), n_jobs=n_jobs).fit(X, y)
 
 
 def test_the_whole_chain_is_searched_from_a_table():
     recordings = sg.datasets.simulate_observers(4, 18, observer_effect=3, random_state=0)
     frame = recordings.to_frame().rename(columns={"time": "time_ms"})
-    assert designed_search(frame, recordings.screen).cv_results_["mean_test_score"].min() > 0.5
+    search = designed_search(frame, recordings.screen, n_jobs=2)
+    assert search.cv_results_["mean_test_score"].min() > 0.5
 
 
 @pytest.mark.filterwarnings("ignore::skgaze.exceptions.DataWarning")

@@ -73,9 +73,9 @@ class TailCalibrator(Calibrator):
 
     The threshold for a rate ``r`` is the upper ``r`` quantile of a Student's t distribution. For a
     search among ``n`` people, ``r`` becomes ``1 - (1 - r) ** (1 / n)`` (Šidák, 1967). The log ratio
-    of a score ``z`` is ``slope * (z - crossing)``, bent so that it stays within 12 of zero. Both
-    terms are powers of the score that the owner is expected to get, as they would be for two
-    normal distributions (van Leeuwen and Brümmer, 2013).
+    of a score ``z`` is ``slope * (z - crossing + lift / n)``, bent so that it stays within 12 of
+    zero. The slope and the crossing are powers of the score that the owner is expected to get, as
+    they would be for two normal distributions (van Leeuwen and Brümmer, 2013).
 
     `Gallery.calibrate` adds the quantiles that it sees, weighing each person alike, and corrects
     the ratios by logistic regression.
@@ -89,6 +89,8 @@ class TailCalibrator(Calibrator):
         The location, the scale and the degrees of freedom of strangers' scores.
     crossing, slope : pair of floats
         For each, the logarithm of its factor, and its power.
+    lift : float
+        What makes up for the caution of a small gallery's scores.
     lowest_rate : float, optional
         The lowest rate for which these constants were checked. Without it they are not trusted,
         and there is no threshold until `Gallery.calibrate` is called.
@@ -117,12 +119,14 @@ class TailCalibrator(Calibrator):
         tail: Sequence[float] = (0.0, 1.12, 30),
         crossing: Sequence[float] = (0.0, 0.5),
         slope: Sequence[float] = (0.0, 0.5),
+        lift: float = 0.0,
         lowest_rate: float | None = None,
         prior_people: float = 12,
     ) -> None:
         self.tail = tail
         self.crossing = crossing
         self.slope = slope
+        self.lift = lift
         self.lowest_rate = lowest_rate
         self.prior_people = prior_people
 
@@ -169,7 +173,8 @@ class TailCalibrator(Calibrator):
             math.exp(offset) * scores.expected**power
             for offset, power in (self.crossing, self.slope)
         )
-        return _WIDEST_RATIO * np.tanh(slope * (scores.values - crossing) / _WIDEST_RATIO)
+        ratios = slope * (scores.values - crossing + self.lift / scores.values.shape[1])
+        return _WIDEST_RATIO * np.tanh(ratios / _WIDEST_RATIO)
 
 
 class _Seen(NamedTuple):
@@ -178,6 +183,7 @@ class _Seen(NamedTuple):
     quantiles: list[float]  # Of the false claims' scores, at `_RATES`.
     spread: float
     n_pairs: int
+    n_independent: float  # How many independent scores the pairs are worth.
     n_people: int
     correction: list[float]  # A factor and an offset for the log ratios.
 
@@ -205,9 +211,9 @@ class _TailRule:
         usual = calibrator._score_at(rate)
         if seen is None:
             return usual
-        shown = max(rate, min(_FEWEST_IN_TAIL / seen.n_pairs, 0.5))
+        shown = max(rate, min(_FEWEST_IN_TAIL / seen.n_independent, 0.5))
         # A further pair is as likely to fall above the highest so far as between any two.
-        at = math.log(shown * (1 - 0.5 / max(shown * seen.n_pairs, 1)))
+        at = math.log(shown * (1 - 0.5 / max(shown * seen.n_independent, 1)))
         own = float(np.interp(-at, -np.log(_RATES), seen.quantiles))
         own += (usual - calibrator._score_at(shown)) * max(seen.spread, 1)
         if calibrator.lowest_rate is None:
@@ -269,10 +275,9 @@ class _TailRule:
         correction = (
             _correction(ratios, true, weights, prior / n_enrolled) if n_enrolled else [1.0, 0.0]
         )
-        n_pairs = int(tried[first].sum())
-        return _Seen(
-            quantiles.tolist(), float(scores[tried].std()), n_pairs, len(first), correction
-        )
+        n_pairs, spread = int(tried[first].sum()), float(scores[tried].std())
+        n_independent = n_pairs * _worth_of_a_pair(scores, person)
+        return _Seen(quantiles.tolist(), spread, n_pairs, n_independent, len(first), correction)
 
     def _warn_if_extrapolated(self, rate: float, per: str) -> None:
         seen, lowest = self._seen, self._calibrator.lowest_rate
@@ -292,6 +297,22 @@ class _TailRule:
         )
 
 
+def _worth_of_a_pair(scores: Floats, person: NDArray[np.intp]) -> float:
+    """Give how many independent scores one person's probes against one template are worth.
+
+    This is their number over the design effect of Kish (1965).
+    """
+    pairs = pd.DataFrame(scores).groupby(person)
+    size, total = (
+        np.count_nonzero(~np.isnan(scores)) / np.count_nonzero(pairs.count()),
+        np.nanvar(scores),
+    )
+    if size <= 1 or not total:
+        return 1.0
+    correlation = np.clip(1 - np.nanmean(pairs.var()) / total, 0, 1)
+    return float(size / (1 + (size - 1) * correlation))
+
+
 def _correction(
     ratios: Floats, true: NDArray[np.bool_], weights: Floats, doubt: float
 ) -> list[float]:
@@ -301,7 +322,7 @@ def _correction(
 
     def cost(terms: Floats) -> float:
         losses = np.logaddexp(0, -signs * (math.exp(terms[0]) * ratios + terms[1]))
-        return (weights * losses).sum() + doubt * (terms[0] ** 2 / 4 + terms[1] ** 2 / 50)
+        return (weights * losses).sum() + doubt * (terms[0] ** 2 / 16 + terms[1] ** 2 / 400)
 
     log_factor, offset = scipy.optimize.minimize(cost, [0, 0]).x
     return [math.exp(log_factor), float(offset)]

@@ -18,9 +18,9 @@ from ._views import Cohort, View, ViewConstants
 _PRIOR_MEMBERS = 3
 
 _USUAL_CONSTANTS = {
-    SACCADES: ViewConstants(None, 0.6, 3.5, 60, 1.0, 0.3, 0.3, 0.005, 2.0, 5.0),
-    SECONDS: ViewConstants(0.2, 7.0, 0.0, 4, 1.0, 0.0, 0.0, 0.035, 2.3, 4.0),
-    None: ViewConstants(None, 1.2, 2.0, 1, 1.0, 0.0, 0.0, 0.0, 2.0, 4.0),
+    SACCADES: ViewConstants(None, 0.6, 3.5, 8, 60, 1.0, 0.3, 0.3, 0.005, 2.0, 5.0),
+    SECONDS: ViewConstants(0.2, 7.0, 0.0, 1000, 4, 1.0, 0.0, 0.0, 0.035, 2.3, 4.0),
+    None: ViewConstants(None, 1.2, 2.0, 1000, 1, 1.0, 0.0, 0.0, 0.0, 2.0, 4.0),
 }
 
 
@@ -51,6 +51,9 @@ class SiteScorer(Scorer):
     stray_gaps : pair of floats
         The distances to the second nearest set-up, in tolerances, at which a template begins to
         count as a stray, and at which it wholly does.
+    kept_share : float
+        The share of their score that an owner is expected to keep when a probe's set-up is that far
+        from the site's. It bears on the likelihood ratios alone.
     home_radius : float
         The distance within which a site is that of the training people.
     freedom : pair of floats
@@ -68,6 +71,8 @@ class SiteScorer(Scorer):
         - ``shrinkage`` of the scatter towards a sphere, or None for no whitening;
         - ``variance`` of strangers' values, times ``exp(variance_per_likeness * likeness)`` where
           templates share that part of their squared length;
+        - ``freedom``, the degrees of freedom of strangers' ``z``, which is taken to the normal
+          before the views are fused;
         - ``even_evidence``, at which a vector is half the person's and half chance;
         - ``trust``, a factor of ``w``, which falls as the powers ``trust_per_rate`` of the
           slowness and ``trust_per_noise`` of the noise;
@@ -102,6 +107,7 @@ class SiteScorer(Scorer):
         *,
         tolerances: Sequence[float] = (0.9, 2.2, 0.5, 1.0, 1.25),
         stray_gaps: Sequence[float] = (0.3, 0.55),
+        kept_share: float = 0.7,
         home_radius: float = 0.5,
         freedom: Sequence[float] = (8, 4),
         prior_templates: float = 6,
@@ -111,6 +117,7 @@ class SiteScorer(Scorer):
     ) -> None:
         self.tolerances = tolerances
         self.stray_gaps = stray_gaps
+        self.kept_share = kept_share
         self.home_radius = home_radius
         self.freedom = freedom
         self.prior_templates = prior_templates

@@ -67,8 +67,7 @@ class Site:
     def _how_stray(self) -> Floats:
         """Say from 0 to 1 how little the others show of the strangers on each template's set-up."""
         scorer, (_, setups, seconds) = self._scorer, self._templates
-        gaps = gaps_to_neighbours(setups / scorer.tolerances)
-        gaps *= np.sqrt(seconds / (seconds + _SECONDS_TO_MEASURE))
+        gaps = _beyond_error(gaps_to_neighbours(setups / scorer.tolerances), seconds)
         return np.where(self._is_member, np.interp(gaps, scorer.stray_gaps, (0, 1)), 1)
 
     def compare(self, probes: Probes, own: NDArray[np.intp]) -> Scores:
@@ -93,17 +92,28 @@ class Site:
         own = [places] if self.adapted else []
         views = zip(self._comparisons, probes.views, strict=True)
         scores, expected = np.moveaxis([c.compare(view, *own) for c, view in views], 0, 1)
-        if len(scores) > 1:
-            expected *= self._trust(probes)
-        correlation = self._scorer.correlation
-        variance = (1 - correlation) * (expected**2).sum(0) + correlation * expected.sum(0) ** 2
-        weights = expected / np.sqrt(variance.clip(1e-300)) if len(scores) > 1 else 1
-        fused = np.array([(weights * scores).sum(axis=0), (weights * expected).sum(axis=0)])
-        if self.adapted:  # From Student's t to the normal, as Wallace (1959) approximates it.
+        weights = self._weights(expected * self._trust(probes)) if len(scores) > 1 else 1
+        found = np.array([scores, expected])
+        if self.adapted:
+            found = _as_normal(found, np.array([[[v.constants.freedom]] for v in self._views]))
+        fused = (weights * found).sum(axis=1)
+        if self.adapted:
             first, further = self._scorer.freedom
-            freedom = first + further * (self._is_member.sum() - 2)
-            fused = np.copysign(np.sqrt(freedom * np.log1p(fused**2 / freedom)), fused)
-        return Scores(*fused)
+            fused = _as_normal(fused, first + further * (self._is_member.sum() - 2))
+        return Scores(fused[0], fused[1] * self._familiarity(probes)[:, None])
+
+    def _familiarity(self, probes: Probes) -> Floats:
+        """Give the share of their usual score that an owner keeps on each probe's set-up."""
+        scorer = self._scorer
+        gaps = np.linalg.norm((probes.setups - self._setup) / scorer.tolerances, axis=1)
+        gaps = np.nan_to_num(_beyond_error(gaps, probes.seconds))
+        return np.interp(gaps, scorer.stray_gaps, (1, scorer.kept_share))
+
+    def _weights(self, worth: Floats) -> Floats:
+        """Scale the views' weights so that strangers' fused scores have a variance of one."""
+        correlation = self._scorer.correlation
+        variance = (1 - correlation) * (worth**2).sum(0) + correlation * worth.sum(0) ** 2
+        return worth / np.sqrt(variance.clip(1e-300))
 
     def _trust(self, probes: Probes) -> Floats:
         """Give each view's share of trust, by the slower and the noisier side of each pair."""
@@ -150,3 +160,13 @@ class Site:
             member = {0: self._additions[self.columns[place]]}
             self._alone[place] = Site(self._scorer, self._views, member, np.inf)
         return self._alone[place]
+
+
+def _beyond_error(gaps: Floats, seconds: Floats) -> Floats:
+    """Shrink distances between set-ups that were measured from little gaze."""
+    return gaps * np.sqrt(seconds / (seconds + _SECONDS_TO_MEASURE))
+
+
+def _as_normal(scores: Floats, freedom: Any) -> Floats:
+    """Take scores from Student's t to the normal, as Wallace (1959) approximates it."""
+    return np.copysign(np.sqrt(freedom * np.log1p(scores**2 / freedom)), scores)

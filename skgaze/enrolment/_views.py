@@ -23,6 +23,7 @@ class ViewConstants(NamedTuple):
     shrinkage: float | None
     variance: float
     variance_per_likeness: float
+    freedom: float
     even_evidence: float
     trust: float
     trust_per_rate: float

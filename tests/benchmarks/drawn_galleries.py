@@ -105,7 +105,9 @@ def errors(claims, calibrator, rate=0.01):
     strangers, best = ~true.any(axis=1), scores.max(axis=1)
     accepted, named = scores > calibrator._score_at(rate), best > calibrator._score_at(per_template)
     found = named[~strangers] & (scores[true] == best[~strangers])
-    return np.array([x.mean() for x in (accepted[strangers], ~accepted[true], named[strangers], ~found)])
+    return np.array(
+        [x.mean() for x in (accepted[strangers], ~accepted[true], named[strangers], ~found)]
+    )
 
 
 def mixture_errors(hosts, n_hosts, guests, n_guests, state=None, n_draws=24):

@@ -31,7 +31,9 @@ def joined(*streams):
     rows = streams[0]
     for later in streams[1:]:
         end, start = (own[~np.isnan(own[:, 1])][at] for own, at in ((rows, -1), (later, 0)))
-        shift = np.append(rows[-1, 0] + np.median(np.diff(later[:, 0])) - later[0, 0], (end - start)[1:])
+        shift = np.append(
+            rows[-1, 0] + np.median(np.diff(later[:, 0])) - later[0, 0], (end - start)[1:]
+        )
         rows = np.concatenate([rows, later + shift])
     return rows
 

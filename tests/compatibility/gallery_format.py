@@ -12,7 +12,7 @@ import skgaze as sg
 from skgaze.enrolment._file import VERSION
 
 
-def answers_of(gallery, probes):
+def answers_of(gallery, probes, version=VERSION):
     answers = {"names": gallery.classes_.tolist(), "evidence": list(gallery.evidence_.values())}
     for adapt_from in (None, 2):
         gallery.set_params(adapt_from=adapt_from)
@@ -23,6 +23,9 @@ def answers_of(gallery, probes):
             for rate in (0.2, 0.001)
             for per in ("claim", "search")
         ]
+        if version > 1:
+            ratios = gallery.log_likelihood_ratios(probes)
+            answers[f"ratios, adapting from {adapt_from}"] = ratios.ravel().tolist()
     return answers
 
 
@@ -37,11 +40,14 @@ def main():
     embedding = sg.make_saccade_pipeline().set_params(
         pool__estimator__discriminant__n_components=24
     )
-    gallery = sg.Gallery(embedding).fit(people[:50], y[:50]).remove(y[2:50])
+    gallery = sg.Gallery([embedding, sg.VelocityNetwork()])
+    gallery.fit(people[:50], y[:50]).remove(y[2:50])
+    gallery.enrol(sg.Degrader(noise_deg=0.3, random_state=0).transform(people[2:3]), "noisy")
     gallery.enrol(people[50:54], y[50:54]).calibrate(people[53:], y[53:]).remove(y[53])
     folder = Path(__file__).parent / f"gallery-format-{VERSION}"
     folder.mkdir()
-    positions = np.array([recording.positions for recording in people[49:51]], np.float32)
+    positions = np.array([recording.positions for recording in people[[49, 50, 2]]], np.float32)
+    positions[2] += np.random.default_rng(0).normal(0, 0.3, positions[2].shape)
     np.save(folder / "probes.npy", positions)
     gallery.save(folder / "people.gallery")
     answers = answers_of(gallery, as_probes(positions))

@@ -18,6 +18,6 @@ MAKER = runpy.run_path(str(HERE / "gallery_format.py"))
 def test_a_stored_gallery_gives_its_answers(version):
     folder = HERE / f"gallery-format-{version}"
     probes = MAKER["as_probes"](np.load(folder / "probes.npy"))
-    answers = MAKER["answers_of"](sg.Gallery.load(folder / "people.gallery"), probes)
+    answers = MAKER["answers_of"](sg.Gallery.load(folder / "people.gallery"), probes, version)
     for key, expected in json.loads((folder / "answers.json").read_text()).items():
         assert answers[key] == pytest.approx(expected, abs=1e-3), key

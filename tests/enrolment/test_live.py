@@ -98,7 +98,7 @@ def test_replaying_the_enrolment_is_named(office, first_day):
 def test_what_is_wrong_is_said_at_once(office):
     with pytest.raises(ValueError, match="Not enrolled: ann"):
         office.live("ann", unit="deg")
-    with pytest.raises(ValueError, match="degrees"):
+    with pytest.raises(ValueError, match="positions in deg"):
         office.live("sim0")
     with pytest.raises(ValueError, match="rows of time_ms, x and y"):
         office.live("sim0", unit="deg").update(np.zeros((5, 2)))

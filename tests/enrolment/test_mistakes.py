@@ -41,7 +41,7 @@ def test_the_same_file_with_another_geometry_names_the_way_to_replace(office, co
 def test_an_enrolment_is_no_probe_however_it_is_cut(office, colleagues):
     piece = sg.make_windows(of(colleagues, "sim2", 0).to_unit("deg"), 3000)
     with pytest.warns(LeakageWarning, match="very gaze that sim2 was enrolled from"):
-        office.decide(sg.make_trials(piece, disjoint=None)[0], "sim2")
+        office.decide(piece[1:3], "sim2")
     with warnings.catch_warnings(action="error"):
         office.decide(of(colleagues, "sim2", 1), "sim2")
 

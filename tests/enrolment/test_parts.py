@@ -63,7 +63,9 @@ def test_a_global_setting_of_the_output_changes_no_answer(office, first_day, sec
     pytest.importorskip(output)
     with sklearn.config_context(transform_output=output):
         gallery = sg.Gallery.pretrained().enrol(first_day, first_day.metadata["observer"])
-        assert_allclose(gallery.score_all(second_day[0]), office.score_all(second_day[0]))
+        scores = gallery.score_all(second_day[0])
+    # Tables come in column order, which changes the order of 1,000 terms in single precision.
+    assert_allclose(scores, office.score_all(second_day[0]), atol=1000 * np.finfo("f4").eps)
     assert len(gallery.embedding_.get_feature_names_out()) == len(gallery.templates_["sim0"])
 
 

@@ -1,11 +1,13 @@
 """The gallery that comes with skgaze, on simulated people and on real ones."""
 
 import json
+from copy import copy
 from importlib import resources
 
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_array_equal
 from scipy.spatial import distance
 
 import skgaze as sg
@@ -13,6 +15,7 @@ from skgaze.evaluation import equal_error_rate, rank_k_accuracy, score_matrix
 from skgaze.exceptions import DataWarning
 
 FILE = resources.files("skgaze.enrolment") / "pretrained.npz"
+WEIGHTS = resources.files("skgaze.network") / "weights-1.npz"
 pytestmark = pytest.mark.filterwarnings("ignore::skgaze.exceptions.DataWarning")
 
 
@@ -25,15 +28,22 @@ def enrolled(recordings):
 
 
 def test_it_is_small_and_holds_nobody():
-    assert len(FILE.read_bytes()) <= 3e6
+    assert len(FILE.read_bytes()) + len(WEIGHTS.read_bytes()) <= 6e6
     with np.load(FILE) as archive:
         header = json.loads(archive["header"].tobytes())
-        for member in ("templates", "training_templates", "calibration_probes"):
-            assert archive[member].size == 0
+        assert not [name for name in archive.files if name.startswith(("templates", "calibration"))]
+        assert archive["training_templates"].size == 0
     assert not any(header[key] for key in ("people", "training_people", "calibration_people"))
     assert (
         sg.Gallery.pretrained(false_accept_rate=0.001).threshold()
         > sg.Gallery.pretrained().threshold()
+    )
+
+
+def test_its_network_is_the_shipped_one(first_day):
+    stored = sg.Gallery.pretrained().embedders_[1].transformer_
+    assert_array_equal(
+        stored.transform(first_day[:2]), sg.VelocityNetwork().transform(first_day[:2])
     )
 
 
@@ -43,10 +53,11 @@ def test_it_verifies_simulated_colleagues_on_another_day(office, second_day):
     assert office.verify(X, "sim1").tolist() == (y == "sim1").tolist()
 
 
-def test_one_enrolled_person_raises_the_threshold_with_a_warning(office):
-    usual = office._tails.plain.score_at(0.01)
+def test_one_enrolled_person_is_tested_strictly_with_a_warning(office, second_day):
+    X, y = second_day
     with pytest.warns(DataWarning, match="Enrol a second person"):
-        assert office.remove(["sim1", "sim2", "sim3"]).threshold() > 2 * usual
+        accepted = office.remove(["sim1", "sim2", "sim3"]).verify(X, "sim0")
+    assert not accepted[y != "sim0"].any()
 
 
 @pytest.fixture(scope="module")
@@ -69,36 +80,83 @@ def test_no_landmark_is_a_real_saccade(shared):
     assert min(nearest) > 0.5
 
 
-def test_bioeye_readers_are_named_later_and_through_noise(sittings):
-    first, second = sittings
-    gallery, noisy = enrolled(first), sg.Degrader(noise_deg=0.1, random_state=0).transform(second)
-    for probes, rank1, eer in ((second, 0.98, 0.003), (noisy, 0.9, 0.025)):
-        scores = score_matrix(gallery, probes)
+@pytest.fixture(scope="module")
+def readers(sittings):
+    return enrolled(sittings[0])
+
+
+def only(gallery, chosen):
+    return copy(gallery).remove(np.setdiff1d(gallery.classes_, chosen))
+
+
+def start(recordings, ms):
+    return sg.make_windows(recordings, ms).query("window == 0")
+
+
+def test_bioeye_readers_are_named_later_and_through_noise(readers, sittings):
+    second = sittings[1]
+    noisy = sg.Degrader(noise_deg=0.1, random_state=0).transform(second)
+    for probes, rank1, eer in ((second, 0.98, 0.003), (noisy, 0.96, 0.01)):
+        scores = score_matrix(readers, probes)
         assert rank_k_accuracy(names(second), scores) >= rank1
         assert equal_error_rate(names(second), scores) <= eer
 
 
 @pytest.mark.parametrize("lengths_ms", [(60_000, 60_000), (60_000, 5000), (5000, 5000)])
-def test_bioeye_strangers_are_accepted_at_the_rate_whatever_the_length(sittings, lengths_ms):
-    def start(recordings, ms):
-        return recordings if ms > 5000 else sg.make_windows(recordings, ms).query("window == 0")
-
-    first, second = map(start, sittings, lengths_ms)
-    gallery = enrolled(first[::2])
-    accepted = gallery.score_all(second[1::2]) > gallery.threshold()
-    assert 0.001 < accepted.mean() <= 0.015
-    assert gallery.verify(second[::2], names(second[::2])).mean() > 0.5
+def test_bioeye_strangers_are_accepted_at_the_rate_whatever_the_length(
+    readers, sittings, lengths_ms
+):
+    first, second = (
+        own if ms > 5000 else start(own, ms) for own, ms in zip(sittings, lengths_ms, strict=True)
+    )
+    gallery = only(readers, names(first[::2])) if lengths_ms[0] > 5000 else enrolled(first[::2])
+    accepted = gallery.score_all(second) > gallery.threshold()
+    assert 0.001 < accepted[1::2].mean() <= 0.015
+    assert accepted[::2].diagonal().mean() > 0.75
 
 
 def test_another_labs_people_are_named_and_two_of_them_keep_the_rate(gazecom45):
     early = pd.factorize(gazecom45.metadata["stimulus"], sort=True)[0] % 6 != 0
     gallery, probes = enrolled(gazecom45[early]), gazecom45[~early]
     scores = score_matrix(gallery, probes)
-    assert rank_k_accuracy(names(probes), scores) >= 0.95
-    assert equal_error_rate(names(probes), scores) <= 0.05
-    everyone, vectors, accepted = gallery._people(), gallery._embed(probes).vectors, []
+    assert rank_k_accuracy(names(probes), scores) >= 0.98
+    assert equal_error_rate(names(probes), scores) <= 0.02
+    embedded, accepted = gallery._judge().embed(probes), []
     for pair in gallery.classes_[:44].reshape(-1, 2):
-        gallery._keep({name: everyone[name] for name in pair})
-        strangers = vectors[~np.isin(names(probes), pair)]
-        accepted.append(np.mean(gallery._matcher().scores(strangers) > gallery.threshold()))
+        scores = only(gallery, pair)._judge().matcher.compare(embedded).values
+        accepted.append(np.mean(scores[~np.isin(names(probes), pair)] > gallery.threshold()))
     assert np.mean(accepted) <= 0.015
+
+
+@pytest.fixture(scope="module")
+def tobii(shared):
+    """Two runs of 60 people on a 60 Hz tracker."""
+    runs = [("session", "in", ["tobii_1", "tobii_2"])]
+    frame = pd.read_parquet(shared / "data" / "harpaz2024.parquet", filters=runs)
+    twice = frame.groupby("observer", observed=True)["session"].nunique() == 2
+    frame = frame[frame["observer"].isin(twice.index[twice][:60])]
+    recordings = sg.Recordings.from_frame(frame, time="time_ms", unit="deg")
+    return [recordings.query(f"session == 'tobii_{run}'") for run in (1, 2)]
+
+
+def test_people_on_a_slow_tracker_are_named_and_accepted(tobii):
+    first, second = tobii
+    gallery = enrolled(first[::2])
+    scores = gallery.score_all(second)
+    assert rank_k_accuracy(names(second[::2]), scores[::2]) >= 0.9
+    assert (scores[::2].diagonal() > gallery.threshold()).mean() >= 0.8
+    assert (scores[1::2] > gallery.threshold()).mean() <= 0.02
+
+
+def test_strangers_on_another_tracker_do_not_pass_as_its_one_member(readers, tobii):
+    first, second = tobii
+    hosts, accepted = only(readers, readers.classes_[:20]), []
+    embedded = hosts._judge().embed(second)
+    for place in range(20):
+        with pytest.warns(DataWarning, match="set-up of guest differs.* Hz against 250 Hz"):
+            gallery = copy(hosts).enrol(first[place : place + 1], "guest")
+        scores = gallery._judge().matcher.compare(embedded).values
+        accepted.append(scores[:, gallery.classes_ == "guest"].ravel() > gallery.threshold())
+    own = np.eye(20, len(second), dtype=bool)
+    assert np.array(accepted)[~own].mean() <= 0.03
+    assert np.array(accepted)[own].mean() >= 0.4

@@ -19,9 +19,9 @@ def test_ratios_are_laid_out_as_scores_and_shown_by_decide(office, second_day):
 
 
 @pytest.mark.filterwarnings("ignore::skgaze.exceptions.DataWarning")
-def test_less_gaze_is_weaker_evidence_and_none_is_none(office, colleagues):
+def test_less_gaze_is_weaker_evidence_and_none_is_none(office, colleagues, second_day):
     gaze = colleagues.query("session == 'day1' and observer == 'sim4'")
-    whole = office.log_likelihood_ratios(sg.make_trials(gaze, disjoint=None)[0])
+    whole = office.log_likelihood_ratios(second_day[0][4:])
     glances = office.log_likelihood_ratios(sg.make_windows(gaze, 500))
     lost = gaze[:1].replace(positions=np.full((gaze.n_samples[0], 2), np.nan))
     assert not office.log_likelihood_ratios(lost).any()

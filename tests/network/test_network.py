@@ -32,7 +32,7 @@ def test_a_steady_pursuit_has_its_speed_at_any_rate_however_uneven(intervals):
     time = np.resize(intervals, int(2000 / np.mean(intervals))).cumsum()
     path = path_of(recorded(time, np.outer(time / 1000, [12, -5]))[0])
     channels = channels_of(path[None])[0][:-1]
-    assert len(channels) == pytest.approx(500, abs=12)
+    assert len(channels) == pytest.approx(np.ptp(time) / 4, abs=2)
     assert_allclose(150 * channels[:, VELOCITY], np.tile([12, -5], (len(channels), 1)), atol=0.01)
     assert not channels[:, LOST].any()
 
