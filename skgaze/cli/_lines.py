@@ -12,6 +12,7 @@ _NAMES = {
 }
 _LOST = ("", "na", "n/a", "null", "none", ".")
 LONGEST_LINE = 10_000
+_STRAY_LINES, _SAMPLES_PER_STRAY = 100, 4  # More are no accident.
 
 
 class SampleLines:
@@ -28,22 +29,28 @@ class SampleLines:
         """Give each line's sample, in milliseconds. Other lines are counted in `n_skipped`."""
         from ..containers import TIME_UNITS
 
-        started = False
+        n_read = 0
         for line in filter(lambda line: line.strip("\r\n\t ,;"), lines):
-            separator = self._separator or max("\t;,", key=line.__contains__)
-            cells = [cell.strip().lower() for cell in next(csv.reader([line], delimiter=separator))]
+            separator = self._separator or max("\t;, ", key=line.__contains__)
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            cells = [cell.strip().lower() for cell in cells]
             if self._take_header(cells):
                 self._separator = separator
             elif line.endswith("\n") and (sample := self._sample(cells)):
-                started, self._separator = True, separator
+                n_read, self._separator = n_read + 1, separator
                 yield [sample[0] * TIME_UNITS[self._time_unit or "ms"], *sample[1:]]
-            elif not (started or self._has_header) and len(cells) > 3 and _number(cells[-1]):
+            elif not (n_read or self._has_header) and len(cells) > 3 and _is_data(cells):
                 raise ValueError(
                     f"The lines have {len(cells)} columns, and no header names time, x and y. Send "
                     "those three alone, or name them with --time, --x and --y."
                 )
             else:
                 self.n_skipped += 1
+            if self.n_skipped > _STRAY_LINES + n_read / _SAMPLES_PER_STRAY:
+                raise ValueError(
+                    f"{self.n_skipped:,} of {self.n_skipped + n_read:,} lines hold no plain numbers "
+                    f"for time, x and y, such as {line.strip()[:60]!r}."
+                )
 
     def _take_header(self, cells: list[str]) -> bool:
         found = [next((name for name in names if name in cells), None) for names in self._names]
@@ -67,3 +74,7 @@ def _number(cell: str) -> float | None:
         return math.nan if cell in _LOST else float(cell.replace(",", "."))
     except ValueError:
         return None
+
+
+def _is_data(cells: list[str]) -> bool:
+    return sum(_number(cell) is not None for cell in cells if cell) >= 3

@@ -109,7 +109,7 @@ def takeovers(title, parity):
             if len(accepted) and accepted.min() < SEAM_S < verifier.seconds:
                 delays.append(verifier.seconds - SEAM_S if verifier.reason else math.inf)
     return (
-        f"{n_alarms} false alarms in {hours:.1f} hours, a median delay of {np.median(delays):.0f} s, "
+        f"{n_alarms} false alarms in {hours:.1f} hours, median delay {np.median(delays):.0f} s, "
         f"{np.isinf(delays).sum()} of {len(delays)} takeovers unnoticed when the recording ended"
     )
 

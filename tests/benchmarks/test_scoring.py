@@ -31,7 +31,8 @@ WATCH = """
 import time
 import numpy as np, skgaze as sg
 
-people = sg.datasets.simulate_observers(8, 1, duration_ms=60_000, sampling_rate=1000, random_state=0)
+simulate = sg.datasets.simulate_observers
+people = simulate(8, 1, duration_ms=60_000, sampling_rate=1000, random_state=0)
 people = people.to_unit("deg")
 gallery = sg.Gallery.pretrained().enrol(people, people.metadata["observer"])
 rng, minute = np.random.default_rng(0), people[0].positions

@@ -193,12 +193,18 @@ def test_watch_reads_a_pipe_or_replays_a_file_and_ends_as_verify_does():
         lambda text: "A title\n\n" + text.upper().replace("\n", "\r\n"),
         lambda text: text.replace(",", ";").replace(".", ","),
         lambda text: text.replace(",", "\t"),
+        lambda text: "The report for 2024\n" + text.replace(",", " "),
         lambda text: text.replace("\n", "\n12.5,3\n", 40),
     ],
 )
 def test_watch_takes_lines_as_they_are_written(change):
     text = Path("sim2_later.csv").read_text()
     assert watched("--claim sim2", input=change(text)) == watched("--claim sim2", input=text)
+
+
+def test_watch_stops_where_it_would_judge_by_a_part_of_the_lines():
+    text = Path("sim4_later.csv").read_text().replace("-", "\N{MINUS SIGN}")
+    assert "lines hold no plain numbers" in run("watch office --claim sim2", 1, text)
 
 
 def test_watch_reports_a_takeover():
