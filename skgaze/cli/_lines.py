@@ -48,8 +48,8 @@ class SampleLines:
                 self.n_skipped += 1
             if self.n_skipped > _STRAY_LINES + n_read / _SAMPLES_PER_STRAY:
                 raise ValueError(
-                    f"{self.n_skipped:,} of {self.n_skipped + n_read:,} lines hold no plain numbers "
-                    f"for time, x and y, such as {line.strip()[:60]!r}."
+                    f"{self.n_skipped:,} of {self.n_skipped + n_read:,} lines hold no plain "
+                    f"numbers for time, x and y, such as {line.strip()[:60]!r}."
                 )
 
     def _take_header(self, cells: list[str]) -> bool:
