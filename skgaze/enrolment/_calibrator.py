@@ -116,7 +116,7 @@ class TailCalibrator(Calibrator):
     def __init__(
         self,
         *,
-        tail: Sequence[float] = (0.0, 1.12, 30),
+        tail: Sequence[float] = (0.0, 1.05, 100),
         crossing: Sequence[float] = (0.0, 0.5),
         slope: Sequence[float] = (0.0, 0.5),
         lift: float = 0.0,

@@ -18,9 +18,9 @@ from ._views import Cohort, View, ViewConstants
 _PRIOR_MEMBERS = 3
 
 _USUAL_CONSTANTS = {
-    SACCADES: ViewConstants(None, 0.6, 3.5, 8, 60, 1.0, 0.3, 0.3, 0.005, 2.0, 5.0),
-    SECONDS: ViewConstants(0.2, 7.0, 0.0, 1000, 4, 1.0, 0.0, 0.0, 0.035, 2.3, 4.0),
-    None: ViewConstants(None, 1.2, 2.0, 1000, 1, 1.0, 0.0, 0.0, 0.0, 2.0, 4.0),
+    SACCADES: ViewConstants(None, 0.6, 6.0, 4, 60, 1.2, 0.3, 0.5, 0.005, 2.0, 5.0),
+    SECONDS: ViewConstants(0.05, 6.0, 0.0, 100, 4, 1.0, 0.0, 0.0, 0.035, 2.7, 4.0),
+    None: ViewConstants(None, 1.2, 2.0, 100, 1, 1.0, 0.0, 0.0, 0.0, 2.0, 4.0),
 }
 
 
@@ -51,9 +51,15 @@ class SiteScorer(Scorer):
     stray_gaps : pair of floats
         The distances to the second nearest set-up, in tolerances, at which a template begins to
         count as a stray, and at which it wholly does.
+    stray_offsets : pair of floats
+        The distances from the site's median set-up, in its standard deviations, at which a template
+        begins to count as a stray, and at which it about half does.
+    doubt_of_few : float
+        How far both templates count as strays at a site of two that is not the training people's.
+        At a site of five, none does for that reason.
     kept_share : float
-        The share of their score that an owner is expected to keep when a probe's set-up is that far
-        from the site's. It bears on the likelihood ratios alone.
+        The share of their score that an owner is expected to keep when a probe's set-up is the wider
+        of ``stray_gaps`` from the site's. It bears on the likelihood ratios alone.
     home_radius : float
         The distance within which a site is that of the training people.
     freedom : pair of floats
@@ -107,16 +113,20 @@ class SiteScorer(Scorer):
         *,
         tolerances: Sequence[float] = (0.9, 2.2, 0.5, 1.0, 1.25),
         stray_gaps: Sequence[float] = (0.3, 0.55),
+        stray_offsets: Sequence[float] = (2, 3.3),
+        doubt_of_few: float = 0.35,
         kept_share: float = 0.7,
         home_radius: float = 0.5,
-        freedom: Sequence[float] = (8, 4),
-        prior_templates: float = 6,
-        correlation: float = 0.3,
+        freedom: Sequence[float] = (12, 4),
+        prior_templates: float = 9,
+        correlation: float = 0.5,
         own_share: float | None = None,
         views: Sequence[Mapping[str, float | None]] | None = None,
     ) -> None:
         self.tolerances = tolerances
         self.stray_gaps = stray_gaps
+        self.stray_offsets = stray_offsets
+        self.doubt_of_few = doubt_of_few
         self.kept_share = kept_share
         self.home_radius = home_radius
         self.freedom = freedom

@@ -21,6 +21,8 @@ _LAG_MS = 50
 _BEND_PER_NOISE = 2.88  # The median length of white noise's second difference, on two axes.
 _FINEST = 1e-4
 _MOST_TO_LINK, _CELL = 2000, 0.25
+_MEDIAN_SQUARE = 0.455  # That of a standard normal variable.
+_LEAST_SPREAD = 0.08  # In tolerances. A few people can be alike by chance.
 
 
 def setups_of(trials: Trials) -> tuple[Floats, Floats]:
@@ -119,6 +121,16 @@ def gaps_to_neighbours(points: Floats) -> Floats:
         nearest = min(2, len(others) - 1)  # The point itself comes first.
         gaps[rows] = np.sqrt(np.partition(squares, nearest, axis=1)[:, nearest].clip(0))
     return gaps
+
+
+def offsets_from_most(points: Floats) -> Floats:
+    """Give each point's distance from the median, in robust standard deviations; 0 if unknown."""
+    known, offsets = ~np.isnan(points[:, 0]), np.zeros(len(points))
+    if known.any():
+        squares = (points[known] - np.median(points[known], axis=0)) ** 2
+        variances = np.median(squares, axis=0) / _MEDIAN_SQUARE + _LEAST_SPREAD**2
+        offsets[known] = np.sqrt((squares / variances).sum(axis=1))
+    return offsets
 
 
 def describe(setup: Floats) -> str:

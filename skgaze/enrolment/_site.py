@@ -10,7 +10,7 @@ from ._additions import Addition, template_of
 from ._parts import Floats
 from ._probes import Probes
 from ._scoring import Scores
-from ._setups import NOISE, RATE, gaps_to_neighbours, pooled_setup
+from ._setups import NOISE, RATE, gaps_to_neighbours, offsets_from_most, pooled_setup
 from ._views import LoneView, PlainView, SiteView, View
 
 if TYPE_CHECKING:
@@ -20,9 +20,12 @@ Members = dict[int, list[Addition]]  # By their columns in the gallery.
 
 _FULL_RATE, _LEAST_NOISE = np.log(250), np.log(0.02)  # Past these, no view gains any more.
 _MOST_TO_LEAVE_OUT = 24  # Among more, one template hardly moves the centre.
-_HARMLESS_SCORE = 1.0
 _SECONDS_TO_MEASURE = 4  # From so little gaze, a set-up's error equals people's differences.
-_NEARER_BY = (-0.3, 0.0)
+# The guard's shape was chosen with the scorer's defaults, on galleries that mixed two labs.
+_HARMLESS_SCORE = 1.0
+_STRAYNESS_OF_AN_OUTLIER = 0.55  # Many belong to the site, and more would turn them away.
+_SLIGHT_GAP, _SHARES_OF_THE_WAY = 0.1, (-0.1, 0.2)
+_FEW = (2, 5)
 
 
 class Site:
@@ -47,7 +50,9 @@ class Site:
         self.at_home = bool(np.isnan(self._setup[0]) or not (from_home > scorer.home_radius).all())
         self._comparisons = [self._comparison(place) for place in range(len(views))]
         self._strayness = self._how_stray() if self.adapted else np.zeros(len(self.columns))
-        self.has_strays = bool(self._strayness.any())
+        self._doubt = np.interp(len(members), _FEW, (scorer.doubt_of_few, 0))
+        self._doubt *= self.adapted and not self.at_home
+        self.has_strays = bool(self._doubt or self._strayness.any())
         self._alone: dict[int, Site] = {}
 
     def _comparison(self, place: int) -> Any:
@@ -68,7 +73,12 @@ class Site:
         """Say from 0 to 1 how little the others show of the strangers on each template's set-up."""
         scorer, (_, setups, seconds) = self._scorer, self._templates
         gaps = _beyond_error(gaps_to_neighbours(setups / scorer.tolerances), seconds)
-        return np.where(self._is_member, np.interp(gaps, scorer.stray_gaps, (0, 1)), 1)
+        offsets = _beyond_error(offsets_from_most(setups / scorer.tolerances), seconds)
+        strayness = np.maximum(
+            np.interp(gaps, scorer.stray_gaps, (0, 1)),
+            np.interp(offsets, scorer.stray_offsets, (0, _STRAYNESS_OF_AN_OUTLIER)),
+        )
+        return np.where(self._is_member, strayness, 1)
 
     def compare(self, probes: Probes, own: NDArray[np.intp]) -> Scores:
         """Score each probe. One whose own column is given is scored as if that were absent."""
@@ -94,8 +104,8 @@ class Site:
         scores, expected = np.moveaxis([c.compare(view, *own) for c, view in views], 0, 1)
         weights = self._weights(expected * self._trust(probes)) if len(scores) > 1 else 1
         found = np.array([scores, expected])
-        if self.adapted:
-            found = _as_normal(found, np.array([[[v.constants.freedom]] for v in self._views]))
+        for place, view in enumerate(self._views if self.adapted else ()):
+            found[:, place] = _as_normal(found[:, place], view.constants.freedom)
         fused = (weights * found).sum(axis=1)
         if self.adapted:
             first, further = self._scorer.freedom
@@ -137,23 +147,27 @@ class Site:
 
         The people whom it outranks are no likelier than before, so they sink with it.
         """
-        values, tolerances = scores.values, self._scorer.tolerances
-        lowering = np.zeros_like(values)
-        for place in np.flatnonzero(self._strayness):
+        values, lowering = scores.values, np.zeros_like(scores.values)
+        for place in np.flatnonzero(self._strayness + self._doubt):
             rows = np.flatnonzero((values[:, place] > _HARMLESS_SCORE) & (places != place))
             if not len(rows):
                 continue
-            to_site, to_stray = (
-                np.linalg.norm((probes.setups[rows] - setup) / tolerances, axis=1)
-                for setup in (self._setup, self._templates.setups[place])
-            )
-            nearness = np.interp(np.nan_to_num(to_site - to_stray), _NEARER_BY, (0, 1))
             own = values[rows, place, None]
             alone = self._by_itself(place)._fused(probes.take(rows)).values
             excess = (own - alone.clip(_HARMLESS_SCORE)).clip(0)
-            excess *= self._strayness[place] * nearness[:, None]
+            shares = self._strayness[place] * self._nearness(probes.setups[rows], place)
+            excess *= shares.clip(self._doubt)[:, None]
             lowering[rows] = np.maximum(lowering[rows], excess * (values[rows] <= own))
         return Scores(values - lowering, scores.expected)
+
+    def _nearness(self, setups: Floats, place: int) -> Floats:
+        """Say from 0 to 1 whether each set-up departs from the site's as this template's does."""
+        theirs, own = (
+            (rows - self._setup) / self._scorer.tolerances
+            for rows in (setups, self._templates.setups[place])
+        )
+        along = (theirs @ own + _SLIGHT_GAP**2) / (own @ own + _SLIGHT_GAP**2)
+        return np.interp(np.nan_to_num(along, nan=1), _SHARES_OF_THE_WAY, (0, 1))
 
     def _by_itself(self, place: int) -> "Site":
         if place not in self._alone:
@@ -167,6 +181,6 @@ def _beyond_error(gaps: Floats, seconds: Floats) -> Floats:
     return gaps * np.sqrt(seconds / (seconds + _SECONDS_TO_MEASURE))
 
 
-def _as_normal(scores: Floats, freedom: Any) -> Floats:
+def _as_normal(scores: Floats, freedom: float) -> Floats:
     """Take scores from Student's t to the normal, as Wallace (1959) approximates it."""
     return np.copysign(np.sqrt(freedom * np.log1p(scores**2 / freedom)), scores)
