@@ -117,9 +117,9 @@ class TailCalibrator(Calibrator):
         self,
         *,
         tail: Sequence[float] = (0.0, 1.05, 100),
-        crossing: Sequence[float] = (0.0, 0.5),
-        slope: Sequence[float] = (0.0, 0.5),
-        lift: float = 0.0,
+        crossing: Sequence[float] = (0.26, 0.37),
+        slope: Sequence[float] = (0.29, 0.66),
+        lift: float = 1.03,
         lowest_rate: float | None = None,
         prior_people: float = 12,
     ) -> None:

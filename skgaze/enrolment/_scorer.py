@@ -58,8 +58,8 @@ class SiteScorer(Scorer):
         How far both templates count as strays at a site of two that is not the training people's.
         At a site of five, none does for that reason.
     kept_share : float
-        The share of their score that an owner is expected to keep when a probe's set-up is the wider
-        of ``stray_gaps`` from the site's. It bears on the likelihood ratios alone.
+        The share of their score that an owner is expected to keep when a probe's set-up is the
+        wider of ``stray_gaps`` from the site's. It bears on the likelihood ratios alone.
     home_radius : float
         The distance within which a site is that of the training people.
     freedom : pair of floats

@@ -17,7 +17,7 @@ from skgaze.evaluation import cllr, min_cllr
 from skgaze.exceptions import DataWarning
 
 # At a rate of 1%, no case may pass these. They leave room below the 2% and 3% that are promised.
-MOST_ACCEPTED, MOST_NAMED = 0.016, 0.025
+MOST_ACCEPTED, MOST_NAMED = 0.015, 0.02
 SCALES, FREEDOMS = np.arange(0.8, 1.6, 0.01), (10, 15, 20, 30, 50, 100)
 
 
