@@ -116,10 +116,10 @@ class TailCalibrator(Calibrator):
     def __init__(
         self,
         *,
-        tail: Sequence[float] = (0.0, 1.05, 100),
-        crossing: Sequence[float] = (0.26, 0.37),
-        slope: Sequence[float] = (0.29, 0.66),
-        lift: float = 1.03,
+        tail: Sequence[float] = (0, 1.05, 100),
+        crossing: Sequence[float] = (0.05, 0.54),
+        slope: Sequence[float] = (0.76, 0.29),
+        lift: float = 0.98,
         lowest_rate: float | None = None,
         prior_people: float = 12,
     ) -> None:

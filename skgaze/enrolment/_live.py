@@ -24,10 +24,11 @@ _BLOCKS_IN_A_PIECE, _BLOCKS_IN_A_CHECK = 8, 4
 _FIRST_LOOK_S, _LOOK_GROWTH = 0.9, 1.2
 _FEWEST_SAMPLES = 8
 _MOST_LOOKS_KEPT = 1000
-# These four were chosen on the even-numbered people of BioEye 2015 and GazeCom.
-_EARLY_S, _TRIES_EARLY, _TRIES_PER_LOG = 3, 3.0, 1.5
-_HOPELESS_RATIO, _HOPELESS_FROM_S = -7, 8
-_WIDEST_STEP, _ALLOWANCE = 3.0, 0.0
+# These were chosen on the even-numbered people of BioEye 2015, GazeCom and a 60 Hz Tobii.
+_EARLY_S, _TRIES_EARLY, _TRIES_PER_LOG = 3, 2.0, 1.0
+_HOPELESS_RATIO, _HOPELESS_FROM_S = -5, 8
+# The allowance is for owners who score low all day, which Lorden's bound does not foresee.
+_WIDEST_STEP, _ALLOWANCE = 4.0, 1.5
 
 
 class LiveVerifier:

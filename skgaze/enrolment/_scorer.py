@@ -60,6 +60,8 @@ class SiteScorer(Scorer):
     kept_share : float
         The share of their score that an owner is expected to keep when a probe's set-up is the
         wider of ``stray_gaps`` from the site's. It bears on the likelihood ratios alone.
+    glance_s : float
+        The seconds of gaze from which they are expected to keep half. It too bears only on those.
     home_radius : float
         The distance within which a site is that of the training people.
     freedom : pair of floats
@@ -116,6 +118,7 @@ class SiteScorer(Scorer):
         stray_offsets: Sequence[float] = (2, 3.3),
         doubt_of_few: float = 0.35,
         kept_share: float = 0.7,
+        glance_s: float = 1,
         home_radius: float = 0.5,
         freedom: Sequence[float] = (12, 4),
         prior_templates: float = 9,
@@ -128,6 +131,7 @@ class SiteScorer(Scorer):
         self.stray_offsets = stray_offsets
         self.doubt_of_few = doubt_of_few
         self.kept_share = kept_share
+        self.glance_s = glance_s
         self.home_radius = home_radius
         self.freedom = freedom
         self.prior_templates = prior_templates

@@ -110,7 +110,13 @@ class Site:
         if self.adapted:
             first, further = self._scorer.freedom
             fused = _as_normal(fused, first + further * (self._is_member.sum() - 2))
+            # Taming the tails has hidden how little an owner scores from a glance.
+            fused[1] *= np.outer(self._fullness(probes), self._fullness(self._templates))
         return Scores(fused[0], fused[1] * self._familiarity(probes)[:, None])
+
+    def _fullness(self, gaze: Probes) -> Floats:
+        seconds = gaze.seconds
+        return np.where(seconds > 0, seconds / (seconds + self._scorer.glance_s), 1)
 
     def _familiarity(self, probes: Probes) -> Floats:
         """Give the share of their usual score that an owner keeps on each probe's set-up."""

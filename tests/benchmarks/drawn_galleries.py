@@ -15,9 +15,11 @@ from skgaze.enrolment._scoring import Scores
 
 # Each has its lab, its protocol, the probes' recordings and milliseconds, and galleries' sizes.
 CASES = {
+    "BioEye reading, 2 s": ("BioEye", (bioeye, READING, READING), 1, 2000, (6, 76)),
     "BioEye reading, 5 s": ("BioEye", (bioeye, READING, READING), 1, 5000, (1, 2, 6, 76)),
     "BioEye reading, 60 s": ("BioEye", (bioeye, READING, READING), 1, np.inf, (2, 76)),
     "BioEye dot, then reading": ("BioEye", (bioeye, DOT, READING), 1, np.inf, (2, 76)),
+    "GazeCom, 2 s": ("GazeCom", (gazecom,), 1, 2000, (6, 22)),
     "GazeCom, 20 s": ("GazeCom", (gazecom,), 1, np.inf, (2, 6, 22)),
     "GazeCom, 60 s": ("GazeCom", (gazecom,), 3, np.inf, (1, 6)),
     "Tobii": ("Tobii", (harpaz, "tobii_2"), 1, np.inf, (2, 6, 59)),
