@@ -116,10 +116,10 @@ class TailCalibrator(Calibrator):
     def __init__(
         self,
         *,
-        tail: Sequence[float] = (0, 1.05, 100),
+        tail: Sequence[float] = (0, 1.03, 100),
         crossing: Sequence[float] = (0.05, 0.54),
-        slope: Sequence[float] = (0.76, 0.29),
-        lift: float = 0.98,
+        slope: Sequence[float] = (0.81, 0.26),
+        lift: float = 1.06,
         lowest_rate: float | None = None,
         prior_people: float = 12,
     ) -> None:

@@ -18,9 +18,9 @@ from ._views import Cohort, View, ViewConstants
 _PRIOR_MEMBERS = 3
 
 _USUAL_CONSTANTS = {
-    SACCADES: ViewConstants(None, 0.6, 6.0, 4, 60, 1.2, 0.3, 0.5, 0.005, 2.0, 5.0),
-    SECONDS: ViewConstants(0.05, 6.0, 0.0, 100, 4, 1.0, 0.0, 0.0, 0.035, 2.7, 4.0),
-    None: ViewConstants(None, 1.2, 2.0, 100, 1, 1.0, 0.0, 0.0, 0.0, 2.0, 4.0),
+    SACCADES: ViewConstants(None, 0.6, 6.0, 4, 60, 1.6, 0.35, 0.6, 0.005, 2.0, 5.0),
+    SECONDS: ViewConstants(0.05, 6.0, 0.0, 100, 4, 1.0, 0.0, 0.0, 0.035, 2.6, 4.0),
+    None: ViewConstants(None, 1.2, 1.0, 100, 1, 1.0, 0.0, 0.0, 0.0, 2.0, 4.0),
 }
 
 

@@ -24,7 +24,7 @@ _SECONDS_TO_MEASURE = 4  # From so little gaze, a set-up's error equals people's
 # The guard's shape was chosen with the scorer's defaults, on galleries that mixed two labs.
 _HARMLESS_SCORE = 1.0
 _STRAYNESS_OF_AN_OUTLIER = 0.55  # Many belong to the site, and more would turn them away.
-_SLIGHT_GAP, _SHARES_OF_THE_WAY = 0.1, (-0.1, 0.2)
+_SLIGHT_GAP, _SHARES_OF_THE_WAY = 0.1, (0.05, 0.25)
 _FEW = (2, 5)
 
 
@@ -162,7 +162,7 @@ class Site:
             alone = self._by_itself(place)._fused(probes.take(rows)).values
             excess = (own - alone.clip(_HARMLESS_SCORE)).clip(0)
             shares = self._strayness[place] * self._nearness(probes.setups[rows], place)
-            excess *= shares.clip(self._doubt)[:, None]
+            excess *= shares.clip(self._doubt * self._is_member[place])[:, None]
             lowering[rows] = np.maximum(lowering[rows], excess * (values[rows] <= own))
         return Scores(values - lowering, scores.expected)
 

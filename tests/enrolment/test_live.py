@@ -28,11 +28,12 @@ def fed(verifier, *pieces):
     return verifier
 
 
-def test_the_owner_is_accepted_early_and_a_stranger_is_rejected(office, rows):
+def test_the_owner_is_accepted_at_the_first_good_look_and_a_stranger_is_rejected(office, rows):
     owner = office.live("sim1", unit="deg")
     assert owner.update(rows["sim1"][:100]) == "wait"
     assert owner.update(rows["sim1"][100:]) == "accept"
-    assert owner.seconds < 10
+    passed = owner.history.eval("score > threshold").tolist()
+    assert passed == [False] * (len(passed) - 1) + [True]
     assert owner.score > owner.threshold > office.threshold()
     stranger = fed(office.live("sim1", unit="deg", time_limit_s=6), rows["sim4"])
     assert (stranger.answer, stranger.reason, stranger.seconds) == ("reject", "no match", 6)

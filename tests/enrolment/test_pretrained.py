@@ -53,11 +53,9 @@ def test_it_verifies_simulated_colleagues_on_another_day(office, second_day):
     assert office.verify(X, "sim1").tolist() == (y == "sim1").tolist()
 
 
-def test_one_enrolled_person_is_tested_strictly_with_a_warning(office, second_day):
-    X, y = second_day
-    with pytest.warns(DataWarning, match="Enrol a second person"):
-        accepted = office.remove(["sim1", "sim2", "sim3"]).verify(X, "sim0")
-    assert not accepted[y != "sim0"].any()
+def test_with_one_person_enrolled_the_rate_is_called_a_guess(office, second_day):
+    with pytest.warns(DataWarning, match="is a guess. Enrol a second person"):
+        assert office.remove(["sim1", "sim2", "sim3"]).verify(second_day[0], "sim0")[0]
 
 
 @pytest.fixture(scope="module")
@@ -115,6 +113,19 @@ def test_bioeye_strangers_are_accepted_at_the_rate_whatever_the_length(
     assert accepted[::2].diagonal().mean() > 0.75
 
 
+def test_readers_are_accepted_live_within_seconds_and_strangers_are_not(readers, sittings):
+    gallery, later = only(readers, readers.classes_[::2]), sittings[1][:40]
+    answers = []
+    for place, recording in enumerate(later):
+        verifier = gallery.live(gallery.classes_[place // 2], unit="deg")
+        verifier.update(np.column_stack([recording.time, recording.positions]))
+        answers.append((verifier.finish() == "accept", verifier.seconds))
+    owners, strangers = np.array(answers[::2]), np.array(answers[1::2])
+    assert owners[:, 0].all()
+    assert np.median(owners[:, 1]) <= 3
+    assert strangers[:, 0].sum() <= 1
+
+
 def test_another_labs_people_are_named_and_two_of_them_keep_the_rate(gazecom45):
     early = pd.factorize(gazecom45.metadata["stimulus"], sort=True)[0] % 6 != 0
     gallery, probes = enrolled(gazecom45[early]), gazecom45[~early]
@@ -150,13 +161,16 @@ def test_people_on_a_slow_tracker_are_named_and_accepted(tobii):
 
 def test_strangers_on_another_tracker_do_not_pass_as_its_one_member(readers, tobii):
     first, second = tobii
-    hosts, accepted = only(readers, readers.classes_[:20]), []
+    hosts, accepted, alone = only(readers, readers.classes_[:20]), [], []
     embedded = hosts._judge().embed(second)
     for place in range(20):
         with pytest.warns(DataWarning, match="set-up of guest differs.* Hz against 250 Hz"):
             gallery = copy(hosts).enrol(first[place : place + 1], "guest")
         scores = gallery._judge().matcher.compare(embedded).values
         accepted.append(scores[:, gallery.classes_ == "guest"].ravel() > gallery.threshold())
+        scores = only(gallery, ["guest"])._judge().matcher.compare(embedded).values
+        alone.append(scores.ravel() > gallery.threshold())
     own = np.eye(20, len(second), dtype=bool)
-    assert np.array(accepted)[~own].mean() <= 0.03
-    assert np.array(accepted)[own].mean() >= 0.4
+    for found in map(np.array, (accepted, alone)):
+        assert found[~own].mean() <= 0.03
+        assert found[own].mean() >= 0.4

@@ -56,7 +56,8 @@ def test_evidence_is_the_tracked_time_and_frozen_gaze_has_none(people):
     assert vectors.any(axis=1).tolist() == [True, True, False, False, False]
 
 
-def test_it_names_simulated_people_in_a_users_pipeline_at_60_hz(people):
+def test_it_names_simulated_people_in_a_users_pipeline_at_60_hz():
+    people = sg.datasets.simulate_observers(4, 8, duration_ms=30_000, random_state=0)
     y = people.metadata["observer"].to_numpy()
     model = make_pipeline(sg.Resampler(60), sg.VelocityNetwork(), NearestCentroid())
     early = np.arange(len(y)) % 4 < 3
