@@ -181,7 +181,8 @@ class Models:
             pipeline = make(detector=self.settings.detector)
             events = pipeline[1:-1].fit_transform(self._marked)
             parts = pipeline[-1], events, events.sizes > 0
-        return Prepared(self.probes, *parts, n_jobs=self.settings.n_jobs)
+        estimator, X, usable = parts
+        return Prepared(self.probes, estimator, X, usable, self.settings.n_jobs)
 
     @cached_property
     def _marked(self) -> Any:

@@ -189,7 +189,7 @@ class Gallery(ClassifierMixin, BaseEstimator):
             It gives the answers of the one that was saved.
         """
 
-        def build(parameters: dict[str, Any], state: State) -> Self:
+        def build(parameters: dict[str, Any], state: State) -> Any:
             gallery = cls(**parameters)
             gallery._rate()
             return gallery._holding(state)

@@ -483,7 +483,8 @@ class ReleasedScorer(Scorer):
     @classmethod
     def _put_together(cls, settings: dict[str, Any], arrays: Arrays) -> Self:
         scorer, axes = cls(), arrays["axes"].reshape(-1, len(arrays["mean"]))
-        scorer.cohort_ = Cohort(**settings | arrays | {"axes": axes})
+        fields: dict[str, Any] = settings | arrays | {"axes": axes}
+        scorer.cohort_ = Cohort(**fields)
         return scorer
 
 

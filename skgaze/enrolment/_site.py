@@ -1,6 +1,7 @@
 """The templates of one set-up: the fusion of their views, and the guard on those that stray."""
 
 from copy import copy
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -38,6 +39,7 @@ class Site:
         members: Members,
         adapt_from: float,
         guests: Members | None = None,
+        at_home: bool | None = None,
     ) -> None:
         self._scorer, self._views = scorer, views
         self._additions = dict(sorted((members | (guests or {})).items()))
@@ -46,14 +48,12 @@ class Site:
         self._templates = Probes.concat([template_of(own) for own in self._additions.values()])
         own = self._templates.setups[self._is_member], self._templates.seconds[self._is_member]
         self._setup, self.adapted = pooled_setup(*own), len(members) >= adapt_from
-        from_home = np.linalg.norm((scorer.home_ - self._setup) / scorer.tolerances, axis=1)
-        self.at_home = bool(np.isnan(self._setup[0]) or not (from_home > scorer.home_radius).all())
+        self.at_home = self._is_home(self._setup) if at_home is None else at_home
         self._comparisons = [self._comparison(place) for place in range(len(views))]
         self._strayness = self._how_stray() if self.adapted else np.zeros(len(self.columns))
         self._doubt = np.interp(len(members), _FEW, (scorer.doubt_of_few, 0))
         self._doubt *= self.adapted and not self.at_home
         self.has_strays = bool(self._doubt or self._strayness.any())
-        self._alone: dict[int, Site] = {}
 
     def _comparison(self, place: int) -> Any:
         view, templates, scorer = self._views[place], self._templates.views[place], self._scorer
@@ -82,13 +82,15 @@ class Site:
 
     def compare(self, probes: Probes, own: NDArray[np.intp]) -> Scores:
         """Score each probe. One whose own column is given is scored as if that were absent."""
-        places = np.where(np.isin(own, self.columns), np.searchsorted(self.columns, own), -1)
-        scores = self._fused(probes, places)
+        places = np.searchsorted(self.columns, own).clip(max=len(self.columns) - 1)
+        places = np.where(self.columns[places] == own, places, -1)
+        values, expected = self._fused(probes, places)
+        scores = Scores(values, expected * self._familiarity(probes)[:, None])
         if self.adapted and len(self.columns) <= _MOST_TO_LEAVE_OUT:
             # Adapting pushes a member away from all others, whom they would then never match.
             for place in np.unique(places[places >= 0]):
                 rows = np.flatnonzero(places == place)
-                scores.values[rows] = self._without(place)._fused(probes.take(rows)).values
+                scores.values[rows] = self._without(place)._fused(probes.take(rows))[0]
         return self._guarded(scores, probes, places) if self.has_strays else scores
 
     def _without(self, place: int) -> "Site":
@@ -98,12 +100,12 @@ class Site:
         site._comparisons = [own.without(place) for own in self._comparisons]
         return site
 
-    def _fused(self, probes: Probes, places: NDArray[np.intp] | None = None) -> Scores:
+    def _fused(self, probes: Probes, places: NDArray[np.intp] | None = None) -> Floats:
+        """Give the scores, and below them those that the owners are expected to get."""
         own = [places] if self.adapted else []
         views = zip(self._comparisons, probes.views, strict=True)
-        scores, expected = np.moveaxis([c.compare(view, *own) for c, view in views], 0, 1)
-        weights = self._weights(expected * self._trust(probes)) if len(scores) > 1 else 1
-        found = np.array([scores, expected])
+        found = np.stack([c.compare(view, *own) for c, view in views], axis=1)
+        weights = self._weights(found[1] * self._trust(probes)) if len(self._views) > 1 else 1
         for place, view in enumerate(self._views if self.adapted else ()):
             found[:, place] = _as_normal(found[:, place], view.constants.freedom)
         fused = (weights * found).sum(axis=1)
@@ -112,7 +114,7 @@ class Site:
             fused = _as_normal(fused, first + further * (self._is_member.sum() - 2))
             # Taming the tails has hidden how little an owner scores from a glance.
             fused[1] *= np.outer(self._fullness(probes), self._fullness(self._templates))
-        return Scores(fused[0], fused[1] * self._familiarity(probes)[:, None])
+        return fused
 
     def _fullness(self, gaze: Probes) -> Floats:
         seconds = gaze.seconds
@@ -122,7 +124,7 @@ class Site:
         """Give the share of their usual score that an owner keeps on each probe's set-up."""
         scorer = self._scorer
         gaps = np.linalg.norm((probes.setups - self._setup) / scorer.tolerances, axis=1)
-        gaps = np.nan_to_num(_beyond_error(gaps, probes.seconds))
+        gaps = np.fmax(_beyond_error(gaps, probes.seconds), 0)
         return np.interp(gaps, scorer.stray_gaps, (1, scorer.kept_share))
 
     def _weights(self, worth: Floats) -> Floats:
@@ -154,32 +156,44 @@ class Site:
         The people whom it outranks are no likelier than before, so they sink with it.
         """
         values, lowering = scores.values, np.zeros_like(scores.values)
-        for place in np.flatnonzero(self._strayness + self._doubt):
-            rows = np.flatnonzero((values[:, place] > _HARMLESS_SCORE) & (places != place))
-            if not len(rows):
+        for strays, apart in self._strays:
+            own = values[:, strays]
+            shares = self._strayness[strays] * self._nearness(probes.setups, strays)
+            shares = np.maximum(shares, self._doubt * self._is_member[strays])
+            shares *= (own > _HARMLESS_SCORE) & (places[:, None] != strays)
+            if not len(rows := np.flatnonzero(shares.any(axis=1))):
                 continue
-            own = values[rows, place, None]
-            alone = self._by_itself(place)._fused(probes.take(rows)).values
-            excess = (own - alone.clip(_HARMLESS_SCORE)).clip(0)
-            shares = self._strayness[place] * self._nearness(probes.setups[rows], place)
-            excess *= shares.clip(self._doubt * self._is_member[place])[:, None]
-            lowering[rows] = np.maximum(lowering[rows], excess * (values[rows] <= own))
+            alone = apart._fused(probes.take(rows))[0]
+            excess = shares[rows] * (own[rows] - alone.clip(_HARMLESS_SCORE)).clip(0)
+            for column in np.flatnonzero(excess.any(axis=0)):
+                outranked = values[rows] <= own[rows, column, None]
+                lowering[rows] = np.maximum(lowering[rows], excess[:, column, None] * outranked)
         return Scores(values - lowering, scores.expected)
 
-    def _nearness(self, setups: Floats, place: int) -> Floats:
-        """Say from 0 to 1 whether each set-up departs from the site's as this template's does."""
+    def _nearness(self, setups: Floats, places: NDArray[np.intp]) -> Floats:
+        """Say from 0 to 1 whether each set-up departs from the site's as each template's does."""
         theirs, own = (
             (rows - self._setup) / self._scorer.tolerances
-            for rows in (setups, self._templates.setups[place])
+            for rows in (setups, self._templates.setups[places])
         )
-        along = (theirs @ own + _SLIGHT_GAP**2) / (own @ own + _SLIGHT_GAP**2)
-        return np.interp(np.nan_to_num(along, nan=1), _SHARES_OF_THE_WAY, (0, 1))
+        along = (theirs @ own.T + _SLIGHT_GAP**2) / ((own**2).sum(axis=1) + _SLIGHT_GAP**2)
+        return np.where(np.isnan(along), 1, np.interp(along, _SHARES_OF_THE_WAY, (0, 1)))
 
-    def _by_itself(self, place: int) -> "Site":
-        if place not in self._alone:
-            member = {0: self._additions[self.columns[place]]}
-            self._alone[place] = Site(self._scorer, self._views, member, np.inf)
-        return self._alone[place]
+    @cached_property
+    def _strays(self) -> list[tuple[NDArray[np.intp], "Site"]]:
+        """The strays at home and those elsewhere, each with a site that scores them one by one."""
+        places, found = np.flatnonzero(self._strayness + self._doubt), []
+        homes = np.array([self._is_home(setup) for setup in self._templates.setups[places]])
+        for at_home in set(homes.tolist()):
+            own = places[homes == at_home]
+            members = {column: self._additions[column] for column in self.columns[own].tolist()}
+            found.append((own, Site(self._scorer, self._views, members, np.inf, at_home=at_home)))
+        return found
+
+    def _is_home(self, setup: Floats) -> bool:
+        scorer = self._scorer
+        from_home = np.linalg.norm((scorer.home_ - setup) / scorer.tolerances, axis=1)
+        return bool(np.isnan(setup[0]) or not (from_home > scorer.home_radius).all())
 
 
 def _beyond_error(gaps: Floats, seconds: Floats) -> Floats:

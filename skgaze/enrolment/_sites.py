@@ -53,7 +53,7 @@ class SiteMatcher:
         """Lodge whoever is alone on a set-up at the nearest site, so that all rank on one scale."""
         guests: dict[int, Members] = {place: {} for place in range(len(groups))}
         hosts = np.flatnonzero(np.array(self._sizes) >= adapt_from)
-        for place in np.flatnonzero(np.array(self._sizes) == 1) if len(hosts) else ():
+        for place in np.flatnonzero(np.array(self._sizes) == 1).tolist() if len(hosts) else ():
             offsets = (self._setups[hosts] - self._setups[place]) / self._tolerances
             host = hosts[np.linalg.norm(offsets, axis=1).argmin()]
             if groups[place].keys().isdisjoint([*groups[host], *guests[host]]):

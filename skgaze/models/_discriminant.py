@@ -324,7 +324,16 @@ class KernelDiscriminant(
 
     def _checked(self, X: ArrayLike) -> NDArray[Any]:
         check_is_fitted(self)
-        return validate_data(self, X, dtype=self.components_.dtype, reset=False)
+        dtype, width = self.components_.dtype, self.components_.shape[1:]
+        # Validation would be a tenth of a short probe's time.
+        if (
+            type(X) is np.ndarray
+            and (X.dtype, X.shape[1:], X.size > 0) == (dtype, width, True)
+            and not hasattr(self, "feature_names_in_")
+            and np.isfinite(X).all()
+        ):
+            return X
+        return validate_data(self, X, dtype=dtype, reset=False)
 
     def _project(self, rows: NDArray[Any], matrix: NDArray[Any]) -> NDArray[Any]:
         center, matrix = self.center_.astype(rows.dtype), matrix.astype(rows.dtype, copy=False)
@@ -348,8 +357,10 @@ class KernelDiscriminant(
         """Give the matrix that takes ``[x, |x|², 1]`` to ``-gamma |x - centre|²``."""
         centres = self.components_.astype(dtype, copy=False)
         squares = np.einsum("ij,ij->i", centres, centres)
-        terms = np.column_stack([2 * centres, -np.ones_like(squares), -squares])
-        return (terms * float(self.gamma_)).T
+        terms, gamma = np.empty((len(centres), centres.shape[1] + 2), dtype), float(self.gamma_)
+        np.multiply(centres, 2 * gamma, out=terms[:, :-2])
+        terms[:, -2], terms[:, -1] = -gamma, -gamma * squares
+        return terms.T
 
 
 def _checked_weights(weights: ArrayLike | None, n_rows: int) -> NDArray[np.float64]:

@@ -1,11 +1,11 @@
-"""The network's layers, and their arithmetic in NumPy."""
+"""The network's layers, and their arithmetic without PyTorch."""
 
-from functools import lru_cache
+import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from .._compiled import vector_kernel
 from ._signal import N_CHANNELS, Singles
 
 Weights = dict[str, Singles]
@@ -52,14 +52,11 @@ def pooled(channels: Singles, weights: Weights) -> Singles:
     """Give the mean and the root mean square, over time, of the last layer's outputs."""
     signal = channels
     for number, layer in enumerate(LAYERS):
-        margin = np.zeros((1, layer.n_in), np.float32)
-        taps = np.concatenate([signal, margin]).take(_taps(layer, len(signal)), axis=0)
-        output = taps.reshape(len(taps), -1) @ weights[f"kernel_{number}"]
-        output += weights[f"bias_{number}"]
-        np.maximum(output, np.zeros(layer.n_out, np.float32), out=output)
-        signal = np.add(output, signal, out=output) if layer.residual else output
-    squares = np.einsum("ij,ij->j", signal, signal) / len(signal)
-    return np.concatenate([signal.mean(axis=0), np.sqrt(squares + SQUARE_FLOOR)])
+        taps = _taps(signal, layer.n_taps, layer.stride, layer.dilation, layer.padding)
+        output = taps @ weights[f"kernel_{number}"]
+        _rectify(output, weights[f"bias_{number}"], signal, layer.residual)
+        signal = output
+    return _moments(signal).ravel()
 
 
 def embedded(channels: Singles, weights: Weights) -> Singles:
@@ -68,12 +65,43 @@ def embedded(channels: Singles, weights: Weights) -> Singles:
     return vector / np.linalg.norm(vector)
 
 
-@lru_cache(maxsize=256)
-def _taps(layer: Convolution, n_steps: int) -> NDArray[np.intp]:
-    """Give the inputs of each output. ``n_steps`` stands for the padding."""
-    starts = np.arange(n_steps // layer.stride) * layer.stride - layer.padding
-    places = starts[:, None] + np.arange(layer.n_taps) * layer.dilation
-    return np.where((places < 0) | (places >= n_steps), n_steps, places)
+@vector_kernel
+def _taps(signal: Singles, n_taps: int, stride: int, dilation: int, padding: int) -> Singles:
+    """Give a row of inputs for each output, with zeros for the padding."""
+    width = signal.shape[1]
+    taps = np.empty((len(signal) // stride, n_taps * width), np.float32)
+    for row in range(len(taps)):
+        for tap in range(n_taps):
+            place, own = row * stride - padding + tap * dilation, taps[row, tap * width :]
+            if 0 <= place < len(signal):
+                for channel in range(width):
+                    own[channel] = signal[place, channel]
+            else:
+                own[:width] = 0
+    return taps
+
+
+@vector_kernel
+def _rectify(output: Singles, bias: Singles, signal: Singles, residual: bool) -> None:
+    for row in range(len(output)):
+        for channel in range(len(bias)):
+            output[row, channel] = max(output[row, channel] + bias[channel], np.float32(0))
+        for channel in range(len(bias) * residual):
+            output[row, channel] += signal[row, channel]
+
+
+@vector_kernel
+def _moments(signal: Singles) -> Singles:
+    found = np.zeros((2, signal.shape[1]), np.float32)
+    sums, squares = found[0], found[1]
+    for row in range(len(signal)):
+        for channel in range(len(sums)):
+            sums[channel] += signal[row, channel]
+            squares[channel] += signal[row, channel] * signal[row, channel]
+    for channel in range(len(sums)):
+        sums[channel] /= len(signal)
+        squares[channel] = math.sqrt(squares[channel] / len(signal) + SQUARE_FLOOR)
+    return found
 
 
 def shapes(width: int) -> dict[str, tuple[int, ...]]:

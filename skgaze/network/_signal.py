@@ -41,7 +41,8 @@ def path_of(recording: Recording, span: slice = slice(None)) -> Singles:
     positions, rate = recording.positions[span], recording.sampling_rate
     if recording.screen is not None:
         positions = recording.screen.convert(positions, recording.unit, "deg")
-    intervals = np.nan_to_num(np.diff(recording.time[span]), nan=STEP_MS)
+    intervals = np.diff(recording.time[span])
+    intervals[np.isnan(intervals)] = STEP_MS
     if recording.breaks is not None:
         intervals[recording.breaks[span][1:]] = np.inf
     # A pause is a loss like any other, and its length must cost no memory.
