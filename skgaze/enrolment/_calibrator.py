@@ -117,9 +117,9 @@ class TailCalibrator(Calibrator):
         self,
         *,
         tail: Sequence[float] = (0, 1.03, 100),
-        crossing: Sequence[float] = (0.05, 0.54),
-        slope: Sequence[float] = (0.81, 0.26),
-        lift: float = 1.06,
+        crossing: Sequence[float] = (0.09, 0.54),
+        slope: Sequence[float] = (0.59, 0.55),
+        lift: float = 1.15,
         lowest_rate: float | None = None,
         prior_people: float = 12,
     ) -> None:

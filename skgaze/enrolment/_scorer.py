@@ -59,9 +59,13 @@ class SiteScorer(Scorer):
         At a site of five, none does for that reason.
     kept_share : float
         The share of their score that an owner is expected to keep when a probe's set-up is the
-        wider of ``stray_gaps`` from the site's. It bears on the likelihood ratios alone.
+        wider of ``stray_gaps`` from the site's. This and the next three bear on the ratios alone.
+    heavy_noise : pair of floats
+        A site's noise, in degrees, at which that share begins to fall, and at which it stops.
+    kept_in_noise : float
+        The share to which it falls.
     glance_s : float
-        The seconds of gaze from which they are expected to keep half. It too bears only on those.
+        The seconds of gaze from which an owner is expected to keep half of their score.
     home_radius : float
         The distance within which a site is that of the training people.
     freedom : pair of floats
@@ -118,6 +122,8 @@ class SiteScorer(Scorer):
         stray_offsets: Sequence[float] = (2, 3.3),
         doubt_of_few: float = 0.35,
         kept_share: float = 0.7,
+        heavy_noise: Sequence[float] = (0.14, 0.25),
+        kept_in_noise: float = 0.4,
         glance_s: float = 1,
         home_radius: float = 0.5,
         freedom: Sequence[float] = (12, 4),
@@ -131,6 +137,8 @@ class SiteScorer(Scorer):
         self.stray_offsets = stray_offsets
         self.doubt_of_few = doubt_of_few
         self.kept_share = kept_share
+        self.heavy_noise = heavy_noise
+        self.kept_in_noise = kept_in_noise
         self.glance_s = glance_s
         self.home_radius = home_radius
         self.freedom = freedom

@@ -125,7 +125,9 @@ class Site:
         scorer = self._scorer
         gaps = np.linalg.norm((probes.setups - self._setup) / scorer.tolerances, axis=1)
         gaps = np.fmax(_beyond_error(gaps, probes.seconds), 0)
-        return np.interp(gaps, scorer.stray_gaps, (1, scorer.kept_share))
+        noise = np.fmax(np.exp(self._setup[NOISE]), 0)
+        by_noise = np.interp(noise, scorer.heavy_noise, (1, scorer.kept_in_noise))
+        return by_noise * np.interp(gaps, scorer.stray_gaps, (1, scorer.kept_share))
 
     def _weights(self, worth: Floats) -> Floats:
         """Scale the views' weights so that strangers' fused scores have a variance of one."""
