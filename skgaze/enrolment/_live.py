@@ -28,7 +28,7 @@ _MOST_LOOKS_KEPT = 1000
 _EARLY_S, _TRIES_EARLY, _TRIES_PER_LOG = 3, 2.0, 1.0
 _HOPELESS_RATIO, _HOPELESS_FROM_S = -5, 8
 # The allowance is for owners who score low all day, which Lorden's bound does not foresee.
-_WIDEST_STEP, _ALLOWANCE = 4.0, 1.5
+_WIDEST_STEP, _ALLOWANCE = 5.0, 2.0
 
 
 class LiveVerifier:

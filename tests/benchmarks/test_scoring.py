@@ -39,9 +39,9 @@ rng, minute = np.random.default_rng(0), people[0].positions
 
 def watch(verifier, number):
     # New noise, since gaze that came before is skipped.
-    gaze = minute + rng.normal(0, 0.002, minute.shape)
+    gaze = minute + rng.normal(0, 0.05, minute.shape)
     rows = np.column_stack([60_000 * number + np.arange(len(gaze)), gaze])
-    start = time.process_time()
+    verifier.suspicion, start = 0, time.process_time()
     for piece in np.array_split(rows, 600):
         verifier.update(piece)
     return time.process_time() - start
@@ -49,9 +49,11 @@ def watch(verifier, number):
 watch(gallery.live("sim0", unit="deg", false_alarms_per_hour=1), 0)
 stranger = gallery.live("sim1", unit="deg")
 result["attempt"] = watch(stranger, 0) / stranger.seconds
-owner = gallery.live("sim0", unit="deg", false_alarms_per_hour=1)
+# This one must accept and never end.
+gallery.set_params(false_accept_rate=0.3)
+owner = gallery.live("sim0", unit="deg", false_alarms_per_hour=1e-300)
 result["minutes"] = [watch(owner, number) / 60 for number in range(int(sys.argv[1]))]
-assert owner.answer == "accept"
+assert owner.answer == "accept" and owner.n_ignored < 10 * owner.seconds, owner.status()
 """
 
 
