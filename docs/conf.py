@@ -25,7 +25,7 @@ numpydoc_validation_checks = {"GL08", "PR01", "PR02"}
 # Records list their fields as attributes, read documents its **options, and hookimpl is pluggy's.
 numpydoc_validation_exclude = {
     r"\.(Recording|Identification|Source|ReadOptions|Study|Mixture|read|hookimpl)$",
-    r"\.(Inspection|Comparison)$",
+    r"\.(Inspection|Comparison|Protection|Benchmark)$",
     r"\.StoredRecordings\.",  # Its methods show the docstrings of those that they override.
 }
 

@@ -74,6 +74,8 @@ class GPDFitter(TrialSummarizer):
         self.min_steps = min_steps
         self.n_jobs = n_jobs
 
+    __new__.__wrapped__ = __init__  # type: ignore[attr-defined]  # So that help() shows its names.
+
     def set_params(self, **params: Any) -> Self:
         """Set parameters.
 
