@@ -104,8 +104,11 @@ def _warn_of_doubles(judge: Judge, names: list[Any], in_this_call: set[Any]) -> 
     for name, own in zip(names, np.nan_to_num(scores, nan=-np.inf), strict=True):
         if own.max() > threshold:
             double = judge.names.tolist()[own.argmax()]
-            before = "" if double in in_this_call else ", who was already enrolled"
-            pairs.setdefault(frozenset((name, double)), f"{name} matches {double}{before}")
+            pairs[frozenset((name, double))] = (
+                "{} matches {}".format(*sorted((name, double)))
+                if double in in_this_call
+                else f"{name} matches {double}, who was already enrolled"
+            )
     if pairs:
         warnings.warn(
             f"{listing(pairs.values())}. If they are one person, remove one name: two templates "
