@@ -40,6 +40,13 @@ def test_it_is_small_and_holds_nobody():
     )
 
 
+def test_with_nobody_enrolled_only_a_claim_has_a_threshold(office):
+    gallery = sg.Gallery.pretrained()
+    assert gallery.threshold() == office.threshold()
+    with pytest.raises(ValueError, match="Nobody is enrolled"):
+        gallery.threshold(per="search")
+
+
 def test_its_network_is_the_shipped_one(first_day):
     stored = sg.Gallery.pretrained().embedders_[1].transformer_
     assert_array_equal(
