@@ -1,14 +1,20 @@
 """Trials as every embedder of a gallery sees them."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ..containers import Recordings, Trials, as_trials, unwrap_handles
-from ._embedders import Embedded, Embedder, embed
+from ..exceptions import DataWarning
+from ._embedders import SECONDS, Embedded, Embedder, embed
 from ._parts import Floats
 from ._setups import UNKNOWN, pooled_setup, setups_of
+
+_SLOW_RATES = (25, 100)  # A tracker of 30 Hz that drops frames is still within them.
+_TOO_SLOW_FOR_SACCADES = r".*(too low to resolve a saccade|trained at \d+ Hz or more)"
 
 
 class Probes(NamedTuple):
@@ -21,7 +27,8 @@ class Probes(NamedTuple):
     @classmethod
     def of(cls, embedders: Sequence[Embedder], X: Any, *, measure: bool = True) -> Self:
         """Embed what `as_input` gave. Without ``measure``, the set-ups are left unknown."""
-        views = tuple(embed(embedder, X) for embedder in embedders)
+        with _allowing_for_slowness(embedders, X):
+            views = tuple(embed(embedder, X) for embedder in embedders)
         if measure and isinstance(X, Trials):
             return cls(views, *setups_of(X))
         return cls.without_setups(views)
@@ -61,6 +68,19 @@ class Probes(NamedTuple):
         views = tuple(pooled_view(view) for view in self.views)
         setup = pooled_setup(self.setups, self.seconds)
         return type(self)(views, setup[None], self.seconds.sum(keepdims=True))
+
+
+@contextmanager
+def _allowing_for_slowness(embedders: Sequence[Embedder], X: Any) -> Iterator[None]:
+    """Keep the saccade view from calling a tracker too slow where the whole signal is seen too."""
+    fused = isinstance(X, Trials) and any(own.evidence_unit == SECONDS for own in embedders)
+    slowest = np.fmin.reduce(X.recordings.sampling_rates, initial=np.inf) if fused else np.inf
+    if not _SLOW_RATES[0] <= slowest < _SLOW_RATES[1]:
+        yield
+        return
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", _TOO_SLOW_FOR_SACCADES, DataWarning)
+        yield
 
 
 def pooled_view(view: Embedded) -> Embedded:

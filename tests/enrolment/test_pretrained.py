@@ -1,6 +1,7 @@
 """The gallery that comes with skgaze, on simulated people and on real ones."""
 
 import json
+import warnings
 from copy import copy
 from importlib import resources
 
@@ -58,6 +59,19 @@ def test_it_verifies_simulated_colleagues_on_another_day(office, second_day):
     X, y = second_day
     assert office.predict(X[:4]).tolist() == y[:4].tolist()
     assert office.verify(X, "sim1").tolist() == (y == "sim1").tolist()
+
+
+@pytest.mark.parametrize(
+    ("views", "rate", "too_slow"),
+    [((), 60, False), ((), 30, False), ((), 15, True), (("saccades",), 30, True)],
+)
+def test_a_tracker_is_called_too_slow_only_if_no_view_suits_it(first_day, views, rate, too_slow):
+    slow = sg.Resampler(rate).transform(first_day)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        gallery = sg.Gallery.pretrained(*views, min_saccades=1).enrol(slow, names(slow))
+        gallery.score_all(slow)
+    said = " ".join(str(warning.message) for warning in caught)
+    assert ("below 100 Hz" in said, "Expect poor results" in said) == (too_slow, too_slow)
 
 
 def test_with_one_person_enrolled_the_rate_is_called_a_guess(office, second_day):
