@@ -130,6 +130,8 @@ def remove(path: Path, names: tuple[str, ...], last: bool, as_json: bool) -> Non
         gallery.remove([] if last else gone)
     result = {"undone" if last else "removed": gone, "n_enrolled": len(gallery.templates_)}
     done = f"Removed {'the last addition of ' * last}{listing(gone)}."
+    if last and (emptied := [name for name in gone if name not in gallery.templates_]):
+        done += f" Nothing is left of {listing(emptied)}."
     report(as_json, result, f"{done}\n{_size(gallery, path)}")
 
 

@@ -146,8 +146,9 @@ def test_another_persons_gaze_is_refused_unless_forced_and_can_be_undone():
     assert (first["source"], second["source"]) == ("staff.csv", "sim4_later.csv")
     assert second["sampling_rate"] == pytest.approx(250)
     assert f"{second['date']}; sim4_later.csv;" in run("list office")
-    run("remove office sim0 --last")
+    assert "Nothing is left" not in run("remove office sim0 --last")
     assert run("list office --json")["people"][0]["additions"] == [first]
+    assert "Nothing is left of sim0." in run("remove office sim0 --last")
 
 
 def test_a_threshold_of_ones_own_decides():
