@@ -40,8 +40,10 @@ bench: $(VENV)/.plugins
 	$(BIN)/pytest -q tests/benchmarks/test_*.py --benchmark-columns=median,iqr,rounds
 
 # The kernels get a cache of their own, since parallel processes can load what another numba
-# version left. The real data is left to `make test`.
-test-lowest: setup-lowest
+# version left. The real data is left to `make test`. As a prerequisite, the setup would send this
+# long check to the back of `make -j`'s queue.
+test-lowest:
+	$(MAKE) setup-lowest
 	$(MAKE) test $(LOWEST) NUMBA_CACHE_DIR="$(CURDIR)/.venv-lowest/kernels" SKGAZE_DATA=
 
 test-install:
