@@ -466,8 +466,7 @@ class Gallery(ClassifierMixin, BaseEstimator):
             raise ValueError(f'per must be "claim" or "search"; got {per!r}.')
         judge = self._judge()
         threshold = judge.rule.threshold(self._rate(), per)
-        if len(judge.names):
-            judge.warn_of_doubts(np.arange(len(judge.names)))
+        judge.warn_of_doubts(np.arange(len(judge.names)))
         return threshold
 
     def decide(

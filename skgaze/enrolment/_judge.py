@@ -159,8 +159,9 @@ class Judge:
 
     def warn_of_doubts(self, columns: NDArray[np.intp]) -> None:
         """Say where the false-accept rate may not hold, unless the user has measured it."""
-        for doubt in self.matcher.doubts(columns) if self.state.calibration is None else ():
-            warnings.warn(doubt, DataWarning, stacklevel=4)
+        if self.state.people and self.state.calibration is None:
+            for doubt in self.matcher.doubts(columns):
+                warnings.warn(doubt, DataWarning, stacklevel=4)
 
     def warn_of_too_little(self, short: NDArray[np.bool_], outcome: str) -> None:
         """Say what became of the probes with too little evidence."""

@@ -51,8 +51,10 @@ class Site:
         self.at_home = self._is_home(self._setup) if at_home is None else at_home
         self._comparisons = [self._comparison(place) for place in range(len(views))]
         self._strayness = self._how_stray() if self.adapted else np.zeros(len(self.columns))
-        self._doubt = np.interp(len(members), _FEW, (scorer.doubt_of_few, 0))
-        self._doubt *= self.adapted and not self.at_home
+        away = self.adapted and not self.at_home
+        self._doubt = np.interp(len(members), _FEW, (scorer.doubt_of_few, 0)) if away else 0.0
+        noise = np.nan_to_num(np.exp(self._setup[NOISE]))
+        self._kept_in_noise = np.interp(noise, scorer.heavy_noise, (1, scorer.kept_in_noise))
         self.has_strays = bool(self._doubt or self._strayness.any())
 
     def _comparison(self, place: int) -> Any:
@@ -72,8 +74,9 @@ class Site:
     def _how_stray(self) -> Floats:
         """Say from 0 to 1 how little the others show of the strangers on each template's set-up."""
         scorer, (_, setups, seconds) = self._scorer, self._templates
-        gaps = _beyond_error(gaps_to_neighbours(setups / scorer.tolerances), seconds)
-        offsets = _beyond_error(offsets_from_most(setups / scorer.tolerances), seconds)
+        points = setups / scorer.tolerances
+        gaps = _beyond_error(gaps_to_neighbours(points), seconds)
+        offsets = _beyond_error(offsets_from_most(points), seconds)
         strayness = np.maximum(
             np.interp(gaps, scorer.stray_gaps, (0, 1)),
             np.interp(offsets, scorer.stray_offsets, (0, _STRAYNESS_OF_AN_OUTLIER)),
@@ -123,11 +126,13 @@ class Site:
     def _familiarity(self, probes: Probes) -> Floats:
         """Give the share of their usual score that an owner keeps on each probe's set-up."""
         scorer = self._scorer
-        gaps = np.linalg.norm((probes.setups - self._setup) / scorer.tolerances, axis=1)
-        gaps = np.fmax(_beyond_error(gaps, probes.seconds), 0)
-        noise = np.fmax(np.exp(self._setup[NOISE]), 0)
-        by_noise = np.interp(noise, scorer.heavy_noise, (1, scorer.kept_in_noise))
-        return by_noise * np.interp(gaps, scorer.stray_gaps, (1, scorer.kept_share))
+        gaps = np.linalg.norm(self._departures(probes.setups), axis=1)
+        gaps = np.fmax(_beyond_error(gaps, probes.seconds), 0)  # An unknown set-up has no gap.
+        return self._kept_in_noise * np.interp(gaps, scorer.stray_gaps, (1, scorer.kept_share))
+
+    def _departures(self, setups: Floats) -> Floats:
+        """Give how each set-up differs from the site's, in tolerances."""
+        return (setups - self._setup) / self._scorer.tolerances
 
     def _weights(self, worth: Floats) -> Floats:
         """Scale the views' weights so that strangers' fused scores have a variance of one."""
@@ -174,10 +179,7 @@ class Site:
 
     def _nearness(self, setups: Floats, places: NDArray[np.intp]) -> Floats:
         """Say from 0 to 1 whether each set-up departs from the site's as each template's does."""
-        theirs, own = (
-            (rows - self._setup) / self._scorer.tolerances
-            for rows in (setups, self._templates.setups[places])
-        )
+        theirs, own = self._departures(setups), self._departures(self._templates.setups[places])
         along = (theirs @ own.T + _SLIGHT_GAP**2) / ((own**2).sum(axis=1) + _SLIGHT_GAP**2)
         return np.where(np.isnan(along), 1, np.interp(along, _SHARES_OF_THE_WAY, (0, 1)))
 
