@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from tqdm import tqdm
 
 from .._files import real_path
+from .._progress import progress_bar
 from .._text import listing
 from .._warnings import Note, held, warn
 from ..containers import Recordings
@@ -115,7 +115,7 @@ class Reading:
         sources = list(sources_in(path, self.options, archives, unread))
         alone = len(sources) == 1 and sources[0].path == path
         n_read = 0
-        for source in tqdm(sources, "Reading", unit="file", disable=None, leave=False, delay=1):
+        for source in progress_bar(True, sources, desc="Reading", unit="file", delay=1):
             try:
                 with naming(source):
                     self._read(source, alone)
