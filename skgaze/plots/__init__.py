@@ -4,9 +4,7 @@ from .._pickling import publish
 from ._biometrics import plot_cmc, plot_confusion, plot_durations, plot_noise, plot_rates
 from ._errors import plot_det, plot_errors_by_person, plot_open_set, plot_scores
 from ._fit import plot_densities, plot_histogram, plot_qq, plot_shape_by_threshold, plot_tail
-from ._main_sequence import plot_main_sequence
-from ._risk import before_and_after, plot_protection
-from ._scanpath import plot_scanpath
+from ._gaze import before_and_after, plot_main_sequence, plot_protection, plot_scanpath
 from ._study import (
     plot_families,
     plot_parameters,
@@ -15,7 +13,7 @@ from ._study import (
     plot_shape_by_detector,
     plot_viewing_cone,
 )
-from ._style import add_fonts, new_figure, observer_colors, pdf_bytes, png_bytes, svg_bytes
+from ._style import add_fonts, image_bytes, new_figure, observer_colors
 
 __all__ = [
     "new_figure",

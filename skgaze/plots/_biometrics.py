@@ -11,21 +11,20 @@ from numpy.typing import ArrayLike
 
 from ..evaluation import cmc_curve, read_labelled
 from ._style import (
-    clear_legend,
     draw_band,
     draw_curve,
+    finished,
     guide_line,
     plain,
     short,
     styled,
-    with_fonts,
+    with_clear_legend,
 )
 
 _MOST_NAMES = 60
 _MOST_MARKERS = 30
 
 
-@with_fonts
 def plot_cmc(
     y_true: ArrayLike,
     scores: ArrayLike,
@@ -63,14 +62,12 @@ def plot_cmc(
     guide_line(ax, curve.index, curve.index / len(curve), "Chance")
     marker = "." if len(curve) <= _MOST_MARKERS else ""
     draw_curve(ax, curve.index, curve, label, keywords, marker=marker)
-    ax.set(xlabel="Rank k", ylabel="Probes identified within rank k", ylim=(0, 1.03))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    clear_legend(ax)
-    return ax
+    ylabel = "Probes identified within rank k"
+    return with_clear_legend(ax, xlabel="Rank k", ylabel=ylabel, ylim=(0, 1.03))
 
 
-@with_fonts
 def plot_confusion(
     y_true: ArrayLike,
     scores: ArrayLike,
@@ -114,13 +111,10 @@ def plot_confusion(
         ticks = range(0, len(names), -(-len(names) // _MOST_NAMES))
         size = 10 if len(names) <= 20 else 7
         axis.set_ticks(ticks, [short(names[i]) for i in ticks], rotation=angle, fontsize=size)
-    ax.set(xlabel="Taken for", ylabel="Observer")
-    if label is not None:
-        ax.set_title(plain(label))
-    return ax
+    title = ax.get_title() if label is None else plain(label)
+    return finished(ax, xlabel="Taken for", ylabel="Observer", title=title)
 
 
-@with_fonts
 def plot_durations(
     table: pd.DataFrame, *, label: str = "Model", ax: Axes | None = None, **keywords: Any
 ) -> Axes:
@@ -147,12 +141,10 @@ def plot_durations(
     skgaze.evaluation.accuracy_by_duration : Measure the curve.
     """
     seconds = table["median_duration_ms"] / 1000
-    ax = _plot_accuracy(table, seconds, "Probe duration (s)", label, ax, keywords)
-    clear_legend(ax)
-    return ax
+    ax = _draw_accuracy(styled(ax), table, seconds, label, keywords)
+    return with_clear_legend(ax, xlabel="Probe duration (s)")
 
 
-@with_fonts
 def plot_noise(
     table: pd.DataFrame, *, label: str = "Model", ax: Axes | None = None, **keywords: Any
 ) -> Axes:
@@ -178,12 +170,10 @@ def plot_noise(
     --------
     skgaze.evaluation.accuracy_by_noise : Measure the curve.
     """
-    ax = _plot_accuracy(table, table["noise_deg"], "Added noise (degrees)", label, ax, keywords)
-    clear_legend(ax)
-    return ax
+    ax = _draw_accuracy(styled(ax), table, table["noise_deg"], label, keywords)
+    return with_clear_legend(ax, xlabel="Added noise (degrees)")
 
 
-@with_fonts
 def plot_rates(
     table: pd.DataFrame, *, label: str = "Model", ax: Axes | None = None, **keywords: Any
 ) -> Axes:
@@ -209,29 +199,23 @@ def plot_rates(
     --------
     skgaze.evaluation.accuracy_by_rate : Measure the curve.
     """
-    ax = _plot_accuracy(table, table["sampling_rate"], "Sampling rate (Hz)", label, ax, keywords)
+    ax = _draw_accuracy(styled(ax), table, table["sampling_rate"], label, keywords)
     rates = np.unique(np.concatenate([line.get_xdata() for line in ax.lines]))
     ax.set_xscale("log")
     ax.set_xticks(rates, [f"{rate:.4g}" for rate in rates])
     ax.set_xticks([], minor=True)
-    clear_legend(ax)
-    return ax
+    return with_clear_legend(ax, xlabel="Sampling rate (Hz)")
 
 
-def _plot_accuracy(
-    table: pd.DataFrame,
-    levels: pd.Series,
-    name: str,
-    label: str,
-    ax: Axes | None,
-    keywords: dict[str, Any],
+def _draw_accuracy(
+    ax: Axes, table: pd.DataFrame, levels: pd.Series, label: str, keywords: dict[str, Any]
 ) -> Axes:
-    ax, order = styled(ax), np.argsort(levels.to_numpy())
+    order = np.argsort(levels.to_numpy())
     table, x = table.iloc[order], levels.to_numpy()[order]
     line = draw_curve(ax, x, table["rank1"], label, keywords, marker="o")
     if "rank1_low" in table:
         draw_band(ax, x, table["rank1_low"], table["rank1_high"], line)
     guide_line(ax, x, table["chance"], "Chance")
-    ax.set(xlabel=name, ylabel="Rank-1 accuracy", ylim=(0, 1.03))
+    ax.set(ylabel="Rank-1 accuracy", ylim=(0, 1.03))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     return ax

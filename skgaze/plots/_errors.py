@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, NullLocator
+from matplotlib.ticker import NullLocator
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr, ndtri
 
@@ -21,25 +21,23 @@ from ._style import (
     BLUE,
     INK,
     ORANGE,
-    clear_legend,
     draw_band,
     draw_curve,
+    finished,
     guide_line,
     name_points,
     settle_layout,
     styled,
-    with_fonts,
+    with_clear_legend,
 )
 
-_DET_TICKS = (0.01, 0.5, 0.001, 0.2, 0.05, 0.8, *10.0 ** -np.arange(4, 10))  # By importance.
+_DET_TICKS = (1e-9, 1e-6, 1e-4, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8)
 _DET_TOP = 0.9
 _NONE_SEEN = 0.5  # Where a rate of zero is drawn, in errors.
 _BAND_POINTS = 24
-_DIGIT_POINTS = 7.5
 _SCORE_BINS = 40
 
 
-@with_fonts
 def plot_det(
     y_true: ArrayLike,
     scores: ArrayLike,
@@ -106,10 +104,12 @@ def plot_det(
     ax.set(xlim=(0.8 * lowest[0], _DET_TOP), ylim=(0.8 * lowest[1], _DET_TOP))
     ax.set_xscale("function", functions=(ndtri, ndtr))
     ax.set_yscale("function", functions=(ndtri, ndtr))
-    ax.set(xlabel="False accepts (%)", ylabel="False rejects (%)")
-    _det_ticks(ax)
-    clear_legend(ax)
-    return ax
+    for axis, least in zip((ax.xaxis, ax.yaxis), 0.8 * lowest, strict=True):
+        ticks = [tick for tick in _DET_TICKS if tick >= least]
+        axis.set_ticks(ticks, list(map(_percent, ticks)))
+    ax.grid(True, color="0.92", linewidth=0.6)
+    ax.set_axisbelow(True)
+    return with_clear_legend(ax, xlabel="False accepts (%)", ylabel="False rejects (%)")
 
 
 def _corners(claims: Claims) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -124,27 +124,10 @@ def _above(rates: Any, floor: float) -> NDArray[np.float64]:
     return np.clip(rates, max(floor, 1e-12), 1 - 1e-12)
 
 
-def _det_ticks(ax: Axes) -> None:
-    """Mark as many round rates as there is room to name."""
-    lengths = np.array(ax.bbox.size) * 72 / ax.figure.dpi
-    for axis, length in zip((ax.xaxis, ax.yaxis), lengths, strict=True):
-        low, high = axis.get_view_interval()
-        scale = length / (ndtri(high) - ndtri(low))
-        room: dict[float, float] = {}
-        for tick in (tick for tick in _DET_TICKS if low <= tick <= high):
-            size = _DIGIT_POINTS * (len(_percent(tick)) + 0.5 if axis is ax.xaxis else 2)
-            if all(scale * abs(ndtri(tick) - ndtri(t)) > (size + s) / 2 for t, s in room.items()):
-                room[tick] = size
-        axis.set_ticks(sorted(room), list(map(_percent, sorted(room))))
-    ax.grid(True, color="0.92", linewidth=0.6)
-    ax.set_axisbelow(True)
-
-
 def _percent(rate: float, _: Any = None) -> str:
     return np.format_float_positional(100 * rate, 3, fractional=False, trim="-")
 
 
-@with_fonts
 def plot_open_set(
     y_true: ArrayLike,
     scores: ArrayLike,
@@ -189,19 +172,17 @@ def plot_open_set(
         limits = np.geomspace(left, 1, _BAND_POINTS)
         limits, low, high = reject_band(searches, people, limits, confidence_level)
         draw_band(ax, limits, low, high, line)
-    ax.set(xscale="log", xlabel="Strangers named (%)", ylabel="Members missed (%)")
+    ax.set_xscale("log")
     top = max(ax.dataLim.ymax, 0.05)
     ax.set(xlim=(ax.dataLim.xmin, 1), ylim=(-0.02 * top, 1.03 * top))
     if ax.get_xlim()[0] > 0.01:  # Too few powers of ten to read the axis by.
         ax.set_xticks([tick for tick in (0.02, 0.05, 0.1, 0.2, 0.5, 1) if tick >= ax.get_xlim()[0]])
         ax.xaxis.set_minor_locator(NullLocator())
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(FuncFormatter(_percent))
-    clear_legend(ax)
-    return ax
+        axis.set_major_formatter(_percent)
+    return with_clear_legend(ax, xlabel="Strangers named (%)", ylabel="Members missed (%)")
 
 
-@with_fonts
 def plot_errors_by_person(
     y_true: ArrayLike,
     scores: ArrayLike,
@@ -243,22 +224,19 @@ def plot_errors_by_person(
     table = errors_by_person(y_true, scores, threshold=threshold)
     rates = table[["false_accept_rate", "false_reject_rate"]].dropna()
     ax, look = styled(ax), {"linestyle": "", "marker": "o", "alpha": 0.6, "markeredgewidth": 0}
-    draw_curve(ax, rates.iloc[:, 0], rates.iloc[:, 1], label or "_nolegend_", keywords, **look)
+    draw_curve(ax, rates.iloc[:, 0], rates.iloc[:, 1], label, keywords, **look)
     right, top = np.vstack([line.get_xydata() for line in ax.lines]).max(axis=0, initial=0.01)
     ax.set(xlim=(-0.05 * right, 1.1 * right), ylim=(-0.05 * top, 1.1 * top))
     ax.set(xlabel="Others accepted as this person (%)", ylabel="This person rejected (%)")
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(FuncFormatter(_percent))
+        axis.set_major_formatter(_percent)
     badness = (rates / rates.max().clip(lower=1e-12)).sum(axis="columns")
     worst = badness[badness > 0].nlargest(n_names).index
     settle_layout(ax)
     name_points(ax, list(worst), rates.loc[worst].to_numpy())
-    if label is not None:
-        clear_legend(ax)
-    return ax
+    return finished(ax, legend=label is not None)
 
 
-@with_fonts
 def plot_scores(
     y_true: ArrayLike,
     scores: ArrayLike,
@@ -303,7 +281,5 @@ def plot_scores(
     if threshold is not None:
         top = ax.get_ylim()[1]
         ax.plot([threshold] * 2, [0, top], "--", color=INK, label=f"Threshold, {threshold:.2f}")
-    ax.set(xlabel="Score", ylabel="Share of the claims (%)", ylim=(0, None))
-    ax.yaxis.set_major_formatter(FuncFormatter(_percent))
-    clear_legend(ax)
-    return ax
+    ax.yaxis.set_major_formatter(_percent)
+    return with_clear_legend(ax, xlabel="Score", ylabel="Share of the claims (%)", ylim=(0, None))

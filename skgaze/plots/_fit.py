@@ -21,11 +21,13 @@ from ._style import (
     RED,
     SKY,
     add_fonts,
+    draw_band,
+    draw_curve,
+    finished,
     observer_colors,
     plain,
     short,
     styled,
-    with_fonts,
     with_unit,
 )
 
@@ -51,7 +53,6 @@ def _ordered(steps: ArrayLike) -> NDArray[np.float64]:
     return np.sort(values)
 
 
-@with_fonts
 def plot_histogram(
     steps: ArrayLike, fit: Any, *, unit: str = "", label: str = "steps", ax: Axes | None = None
 ) -> Axes:
@@ -85,14 +86,11 @@ def plot_histogram(
     ax.stairs(heights, edges, fill=True, color=SKY, label=plain(label))
     x = np.linspace(edges[0], edges[-1], 300)
     ax.plot(x, family.density(fit, x)[0], color=RED, linewidth=2, label=f"fitted {_name(family)}")
-    ax.set(xlabel=with_unit("step length", unit), xlim=(0, edges[-1]))
     ax.set_ylabel(with_unit("density", unit and f"1 / {unit}"))
     ax.locator_params(axis="x", nbins=6)
-    ax.legend(frameon=False)
-    return ax
+    return finished(ax, legend=True, xlabel=with_unit("step length", unit), xlim=(0, edges[-1]))
 
 
-@with_fonts
 def plot_qq(
     steps: ArrayLike, fit: Any, *, unit: str = "", label: str = "steps", ax: Axes | None = None
 ) -> Axes:
@@ -126,11 +124,9 @@ def plot_qq(
     ax.plot(*marks, "o", color=RED, fillstyle="none", label="50%, 90%, 99%")
     ax.set(xlabel=with_unit("fitted quantile", unit), ylabel=with_unit("observed quantile", unit))
     ax.locator_params(axis="x", nbins=6)
-    ax.legend(frameon=False, loc="lower right")
-    return ax
+    return finished(ax, legend="lower right")
 
 
-@with_fonts
 def plot_tail(
     steps: ArrayLike, fits: Any, *, unit: str = "", label: str = "steps", ax: Axes | None = None
 ) -> Axes:
@@ -177,10 +173,8 @@ def plot_tail(
         family = family_of(fit)
         share = family.evaluate("sf", fit, x)[0]
         ax.plot(x, share, color=color, linestyle=dashes, label=_name(family))
-    ax.set(yscale="log", ylim=(0.5 / n, 1.2), xlim=(0, x[-1]))
     ax.set(xlabel=with_unit("step length", unit), ylabel="share of steps at least as long")
-    ax.legend(frameon=False, loc="lower left")
-    return ax
+    return finished(ax, legend="lower left", yscale="log", ylim=(0.5 / n, 1.2), xlim=(0, x[-1]))
 
 
 def _rows(fits: Any) -> list[Any]:
@@ -196,7 +190,6 @@ def _check_one_trial(table: pd.DataFrame) -> None:
         raise ValueError("The table holds several trials. Pass one, as table.query('trial == 0').")
 
 
-@with_fonts
 def plot_shape_by_threshold(
     shapes: pd.DataFrame,
     *,
@@ -227,14 +220,11 @@ def plot_shape_by_threshold(
     """
     _check_one_trial(shapes)
     ax, x = styled(ax), shapes["threshold"]
-    color = color or COLORS[len(ax.lines) % len(COLORS)]
-    (line,) = ax.plot(x, shapes["shape"], "o-", color=color, markersize=4)
-    ax.fill_between(x, shapes["shape_low"], shapes["shape_high"], color=color, alpha=0.15, lw=0)
+    look = {"color": color} if color else {}
+    line = draw_curve(ax, x, shapes["shape"], label, look, marker="o", markersize=4)
+    draw_band(ax, x, shapes["shape_low"], shapes["shape_high"], line)
     ax.set(xlabel=with_unit("threshold", unit), ylabel="shape above the threshold")
-    if label is not None:
-        line.set_label(plain(label))
-        ax.legend(frameon=False)
-    return ax
+    return finished(ax, legend=label is not None)
 
 
 def plot_densities(

@@ -16,13 +16,14 @@ from ._style import (
     ORANGE,
     RED,
     SKY,
-    name_in_legend,
+    draw_curve,
+    finished,
     name_points,
     observer_colors,
     plain,
     short,
     styled,
-    with_fonts,
+    with_one_entry,
     with_unit,
 )
 
@@ -47,7 +48,6 @@ _SCORES = {
 _DRAWS = {"shared": (BLUE, "o", -1), "disjoint": (ORANGE, "s", 1)}
 
 
-@with_fonts
 def plot_viewing_cone(*, label: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw a pinhole's field of view, with rays at equal hyperbolic angles (the paper's Figure 1).
 
@@ -67,10 +67,7 @@ def plot_viewing_cone(*, label: str | None = None, ax: Axes | None = None) -> Ax
     ax.fill([0, _END, _END], [0, spread, -spread], color=SKY, alpha=0.15, linewidth=0)
     for r in np.tanh(np.arange(-9, 10) / 4):
         ax.plot([0, _END], [0, r * spread], color=GREY, linewidth=0.5)
-    (edge,) = ax.plot([_END, 0, _END], [spread, 0, -spread], color=BLUE, linewidth=2)
-    if label is not None:
-        edge.set_label(plain(label))
-        ax.legend(frameon=False, loc="upper left")
+    draw_curve(ax, [_END, 0, _END], [spread, 0, -spread], label, {}, color=BLUE, linewidth=2)
     ax.plot([_SENSOR, _SENSOR], [-1, 1], color=INK, linewidth=3, solid_capstyle="butt")
     ax.plot([0, _END], [0, _R * spread], color=RED, linewidth=2)
     ax.scatter([0, _SENSOR], [0, _R], color=[INK, RED], zorder=3)
@@ -84,12 +81,10 @@ def plot_viewing_cone(*, label: str | None = None, ax: Axes | None = None) -> Ax
         (-0.6, "equal steps of angle\ncrowd towards the edge", INK),
     ):
         ax.text(_END + 0.08, r * spread, text, color=color, va="center")
-    ax.set(xlim=(-0.75, _END + 2.1), aspect="equal")
     ax.set_axis_off()
-    return ax
+    return finished(ax, legend=label and "upper left", xlim=(-0.75, _END + 2.1), aspect="equal")
 
 
-@with_fonts
 def plot_r2_ecdf(fits: pd.DataFrame, *, label: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw each observer's distribution of the adjusted R² (the paper's Figure 8).
 
@@ -123,11 +118,9 @@ def plot_r2_ecdf(fits: pd.DataFrame, *, label: str | None = None, ax: Axes | Non
     ax.set_xlim(_limits([fits["r2"].quantile(0.01), fits["r2"].max(), *points[:, 0]]))
     ax.ticklabel_format(useOffset=False)
     name_points(ax, names, points)
-    name_in_legend(ax, label, "-")
-    return ax
+    return with_one_entry(ax, label, "-")
 
 
-@with_fonts
 def plot_parameters(
     fits: pd.DataFrame,
     components: pd.DataFrame | None = None,
@@ -165,38 +158,21 @@ def plot_parameters(
     ax, columns, color_of = styled(ax), [across, "scale"], observer_colors(fits["observer"])
     fits = fits.dropna(subset=columns)
     medians = fits.groupby("observer", observed=True)[columns].median().sort_values("scale")
-    colors = np.array([color_of[name] for name in medians.index])
     shown = fits.sample(min(len(fits), _MOST_POINTS), random_state=0)
-    ax.scatter(
-        shown[across],
-        shown["scale"],
-        c=colors[medians.index.get_indexer(shown["observer"])],
-        s=np.clip(10_000 / len(shown), 3, 14),
-        alpha=0.5,
-        linewidths=0,
-        rasterized=True,
-    )
+    size, dots = np.clip(10_000 / len(shown), 3, 14), [color_of[name] for name in shown["observer"]]
+    ax.scatter(shown[across], shown["scale"], size, dots, alpha=0.5, linewidths=0, rasterized=True)
     for row in () if components is None else components.itertuples():
         covariance = [[row.shape_variance, row.covariance], [row.covariance, row.scale_variance]]
         contour = 2 * np.linalg.cholesky(covariance) @ [_CIRCLE.real, _CIRCLE.imag]
         outline = contour.T + np.array([row.shape, row.scale])
         ax.add_patch(Polygon(outline, fill=False, color=INK, linewidth=0.6, alpha=0.6))
-    ax.scatter(
-        medians[across],
-        medians["scale"],
-        c=colors,
-        s=22,
-        edgecolors="black",
-        linewidths=0.7,
-        zorder=4,
-    )
-    xlim, ylim = (
-        _limits([*fits[name].quantile([0.005, 0.995]), *medians[name]]) for name in columns
-    )
+    colors = [color_of[name] for name in medians.index]
+    ax.scatter(medians[across], medians["scale"], 22, colors, edgecolors="black", lw=0.7, zorder=4)
+    shown_range = pd.concat([fits[columns].quantile([0.005, 0.995]), medians])
+    xlim, ylim = _limits(shown_range[across]), _limits(shown_range["scale"])
     ax.set(xlabel=across, ylabel=with_unit("scale", unit), xlim=xlim, ylim=ylim)
     name_points(ax, medians.index, medians.to_numpy())
-    name_in_legend(ax, label, "o")
-    return ax
+    return with_one_entry(ax, label, "o")
 
 
 def _limits(values: ArrayLike) -> tuple[float, float]:
@@ -205,7 +181,6 @@ def _limits(values: ArrayLike) -> tuple[float, float]:
     return low - margin, high + margin
 
 
-@with_fonts
 def plot_recognition(
     table: pd.DataFrame,
     against: str,
@@ -248,35 +223,26 @@ def plot_recognition(
     for draw, (color, marker, side) in _DRAWS.items():
         here = (rows["draw"] == draw).to_numpy()
         place, line = x[here] + 0.05 * side, "" if against == "metric" else "-"
-        ax.plot(
-            place, rows[score][here], marker + line, color=color, label=f"{prefix}{draw} stimuli"
-        )
+        values = rows[score][here]
+        ax.plot(place, values, marker + line, color=color, label=f"{prefix}{draw} stimuli")
         if f"{score}_se" in rows:
-            values, reach = rows[score][here], rows[f"{score}_se"][here]
-            ax.errorbar(place, values, reach, fmt="none", color=color, linewidth=1)
+            ax.errorbar(
+                place, values, rows[f"{score}_se"][here], fmt="none", color=color, linewidth=1
+            )
         # The draws can differ in their observers, so each has its own half of the baseline.
         ends = x[here], x[here] + 0.5 * side
         lines = ax.hlines(rows[baseline][here], *ends, colors=GREY, linewidths=1, zorder=1)
     lines.set_label(baseline_label)
     ax.set_xticks(range(len(ticks)), ticks, fontsize="small" if against == "metric" else None)
-    ax.set(xlabel=_X_LABELS[against], ylabel=y_label)
     low, high = ax.get_ylim()
     # Noise in the last digit must not fill the axis and look like an effect.
     low, high = (0, min(1, 1.2 * high)) if score == "rank1" else (low - 0.1 * abs(1 - low), 1)
     ax.set_ylim(low, high + 0.03 * (high - low))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend(
-        frameon=False,
-        fontsize="small",
-        ncols=3,
-        loc="lower center",
-        bbox_to_anchor=(0.5, 1),
-        columnspacing=1,
-    )
-    return ax
+    ax.legend(frameon=False, fontsize="small", ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1))
+    return finished(ax, xlabel=_X_LABELS[against], ylabel=y_label)
 
 
-@with_fonts
 def plot_families(
     table: pd.DataFrame,
     *,
@@ -304,12 +270,10 @@ def plot_families(
     if measure not in _MEASURES:
         raise ValueError(f"measure must be one of {', '.join(_MEASURES)}; got {measure!r}.")
     ax, values = styled(ax), table[measure] / (table["n_steps"] if measure == "delta_aic" else 1)
-    _strips(ax, table, "family", values, label)
-    ax.set_ylabel(_MEASURES[measure])
-    return ax
+    _strips(ax, table, "family", values)
+    return with_one_entry(ax, label, "o", xlabel="family", ylabel=_MEASURES[measure])
 
 
-@with_fonts
 def plot_shape_by_detector(
     table: pd.DataFrame, *, label: str | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -329,15 +293,14 @@ def plot_shape_by_detector(
         The axes.
     """
     ax = styled(ax)
-    x, colors = _strips(ax, table, "detector", table["shape"], label)
+    x, colors = _strips(ax, table, "detector", table["shape"])
     ax.vlines(x, table["shape_low"], table["shape_high"], colors=colors, linewidth=0.8)
     ax.axhline(0, color=GREY, linewidth=0.8, zorder=0)
-    ax.set_ylabel("shape")
-    return ax
+    return with_one_entry(ax, label, "o", xlabel="detector", ylabel="shape")
 
 
 def _strips(
-    ax: Axes, table: pd.DataFrame, by: str, values: pd.Series, label: str | None
+    ax: Axes, table: pd.DataFrame, by: str, values: pd.Series
 ) -> tuple[NDArray[np.float64], list[str]]:
     """Draw a strip of dots for each group, in which an observer always has the same place."""
     observers = table["observer" if "observer" in table else "trial"]
@@ -350,6 +313,4 @@ def _strips(
     middle = np.arange(len(names))
     ax.hlines(values.groupby(groups).median(), middle - 0.42, middle + 0.42, colors=INK, zorder=4)
     ax.set_xticks(middle, [short(name) for name in names])
-    ax.set_xlabel(by)
-    name_in_legend(ax, label, "o")
     return x, colors

@@ -1,10 +1,9 @@
 """What all figures share: colours, safe text, curves, legends, names, and saving."""
 
-import functools
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import cycle
-from typing import Any, ParamSpec
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,6 @@ from matplotlib.cbook import normalize_kwargs
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
-from matplotlib.transforms import Bbox, ScaledTranslation
 from numpy.typing import ArrayLike, NDArray
 
 # Okabe and Ito's palette for colour-blind readers, without its yellow, which is too pale on white.
@@ -41,7 +39,6 @@ _MORE_COLORS = (
     "#DDCC77",
 )
 
-_Arguments = ParamSpec("_Arguments")
 # The usual fonts of Linux, Windows and macOS for names in scripts such as Chinese. matplotlib takes
 # each character from the first that has it, and warns if none has.
 _FALLBACK_FONTS = (
@@ -54,9 +51,7 @@ _LONGEST_NAME = 28
 _LETTER_WIDTH, _LINE_HEIGHT = 0.72, 1.35  # In font sizes, with room for capitals.
 _GOLDEN_ANGLE = np.pi * (3 - 5**0.5)
 _GUIDE = "skgaze-guide"
-_PLACES = ("upper right", "lower right", "lower left", "upper left", "center right", "center left")
-_MARGIN_POINTS = 3
-_BELOW_AXES_INCHES = 0.55
+_BELOW_AXES = 4.7  # In font sizes, which leaves room for the ticks and the label.
 _DPI = 144
 
 
@@ -95,6 +90,15 @@ def styled(ax: Axes | None) -> Axes:
     return ax
 
 
+def finished(ax: Axes, *, legend: Any = False, **properties: Any) -> Axes:
+    """End a plot: set its properties, add a legend (True, or its place), and choose the fonts."""
+    ax.set(**properties)
+    if legend:
+        ax.legend(loc="best" if legend is True else legend, frameon=False)
+    add_fonts(ax)
+    return ax
+
+
 def plain(text: object) -> str:
     """Keep matplotlib from reading a user's text as a formula."""
     return str(text).replace("$", r"\$")
@@ -109,18 +113,6 @@ def short(name: object) -> str:
 def with_unit(label: str, unit: str) -> str:
     """Label an axis with its unit, if that is known."""
     return f"{label} ({plain(unit)})" if unit else label
-
-
-def with_fonts(plot: Callable[_Arguments, Axes]) -> Callable[_Arguments, Axes]:
-    """Make a plotting function finish with `add_fonts`."""
-
-    @functools.wraps(plot)
-    def plot_with_fonts(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Axes:
-        ax = plot(*args, **kwargs)
-        add_fonts(ax)
-        return ax
-
-    return plot_with_fonts
 
 
 def add_fonts(artist: Artist) -> None:
@@ -141,23 +133,25 @@ def observer_colors(observers: pd.Series) -> dict[Any, str]:
     return dict(zip(names, cycle((*COLORS, *_MORE_COLORS)), strict=False))
 
 
-def name_in_legend(ax: Axes, label: str | None, style: str) -> None:
-    """Give what was drawn in many colours one entry in the legend."""
+def with_one_entry(ax: Axes, label: str | None, style: str, **properties: Any) -> Axes:
+    """Finish a plot in many colours, which has one entry in the legend if it has a label."""
     if label is not None:
         ax.plot([], [], style, color=INK, label=plain(label))
-        ax.legend(frameon=False)
+    return finished(ax, legend=label is not None, **properties)
 
 
 def draw_curve(
-    ax: Axes, x: ArrayLike, y: ArrayLike, label: str, keywords: dict[str, Any], **defaults: Any
+    ax: Axes,
+    x: ArrayLike,
+    y: ArrayLike,
+    label: str | None,
+    keywords: dict[str, Any],
+    **defaults: Any,
 ) -> Line2D:
     """Draw a model's line in the next colour, unless the user's keywords say otherwise."""
     earlier = sum(line.get_gid() != _GUIDE for line in ax.lines)
-    look: dict[str, Any] = {
-        "color": COLORS[earlier % len(COLORS)],
-        "label": plain(label),
-        "zorder": 3,
-    }
+    color = COLORS[earlier % len(COLORS)]
+    look: dict[str, Any] = {"color": color, "label": label and plain(label), "zorder": 3}
     return ax.plot(x, y, **look | defaults | normalize_kwargs(keywords, Line2D))[0]
 
 
@@ -172,24 +166,19 @@ def guide_line(ax: Axes, x: ArrayLike, y: ArrayLike, label: str) -> Line2D:
     return (drawn or ax.plot(x, y, ":", color=GREY, label=label, gid=_GUIDE))[0]
 
 
-def clear_legend(ax: Axes) -> None:
-    """Put the legend at an edge where nothing crosses it, or else under the axes."""
-    for place in _PLACES:
-        legend = ax.legend(loc=place, frameon=False, fontsize="small")  # type: ignore[call-overload]
-        legend.set_in_layout(False)
-        add_fonts(legend)
-        if place == _PLACES[0]:
-            settle_layout(ax)
-        if _is_free(ax, legend.get_window_extent()):
-            return
-    below = ScaledTranslation(0, -_BELOW_AXES_INCHES, ax.figure.dpi_scale_trans)
-    ax.legend(
-        loc="upper center",
-        bbox_to_anchor=(0.5, 0),
-        bbox_transform=ax.transAxes + below,
-        frameon=False,
-        fontsize="small",
-    )
+def with_clear_legend(ax: Axes, **properties: Any) -> Axes:
+    """Finish a plot of curves. If no place for the legend is free, it goes under the axes."""
+    look: dict[str, Any] = {"frameon": False, "fontsize": "small"}
+    legend = ax.legend(loc="best", **look)
+    legend.set_in_layout(False)
+    settle_layout(finished(ax, **properties))
+    box = legend.get_window_extent()
+    paths = [line.get_path() for line in ax.lines]
+    paths += [path for band in ax.collections for path in band.get_paths()]
+    crossed = any(ax.transData.transform_path(path).intersects_bbox(box, False) for path in paths)
+    if crossed or box.width > ax.bbox.width or box.height > ax.bbox.height:
+        ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=_BELOW_AXES, **look)
+    return finished(ax)
 
 
 def settle_layout(ax: Axes) -> None:
@@ -197,17 +186,6 @@ def settle_layout(ax: Axes) -> None:
     figure: Any = ax.figure.figure
     if (engine := figure.get_layout_engine()) is not None:
         engine.execute(figure)
-
-
-def _is_free(ax: Axes, box: Bbox) -> bool:
-    if box.width > ax.bbox.width or box.height > ax.bbox.height:
-        return False
-    box = box.padded(_MARGIN_POINTS * ax.figure.dpi / 72)
-    shapes = [(line.get_path(), False) for line in ax.lines]
-    shapes += [(path, True) for band in ax.collections for path in band.get_paths()]
-    return not any(
-        ax.transData.transform_path(path).intersects_bbox(box, filled) for path, filled in shapes
-    ) and not any(text.get_window_extent().overlaps(box) for text in ax.texts)
 
 
 def name_points(ax: Axes, names: Sequence[object], points: NDArray[np.float64]) -> None:
@@ -241,25 +219,11 @@ def name_points(ax: Axes, names: Sequence[object], points: NDArray[np.float64]) 
         label.set_in_layout(False)
 
 
-def png_bytes(figure: Figure) -> bytes:
-    """Draw a figure as PNG."""
-    return _saved(figure, format="png")
-
-
-def svg_bytes(figure: Figure) -> bytes:
-    """Draw a figure as SVG, with the same bytes each time."""
-    with rc_context({"svg.hashsalt": "skgaze"}):
-        return _saved(figure, format="svg", metadata={"Date": None})
-
-
-def pdf_bytes(figure: Figure) -> bytes:
-    """Draw a figure as PDF, with the same bytes each time, and fonts that publishers accept."""
-    with rc_context({"pdf.fonttype": 42}):
-        return _saved(figure, format="pdf", metadata={"CreationDate": None})
-
-
-def _saved(figure: Figure, **options: Any) -> bytes:
+def image_bytes(figure: Figure, kind: str) -> bytes:
+    """Draw a figure as "png", "svg" or "pdf", with the same bytes each time."""
+    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
     add_fonts(figure)
     buffer = io.BytesIO()
-    figure.savefig(buffer, dpi=_DPI, **options)
+    with rc_context({"svg.hashsalt": "skgaze", "pdf.fonttype": 42}):  # Publishers accept type 42.
+        figure.savefig(buffer, format=kind, dpi=_DPI, metadata=undated.get(kind))
     return buffer.getvalue()

@@ -203,8 +203,8 @@ def write_benchmark(
         "there are too few people to bound the errors."
     )
     for name, figure in _benchmark_figures(result):
-        svg = plots.svg_bytes(figure)
-        contents |= {f"{name}.svg": svg, f"{name}.pdf": plots.pdf_bytes(figure)}
+        svg = plots.image_bytes(figure, "svg")
+        contents |= {f"{name}.svg": svg, f"{name}.pdf": plots.image_bytes(figure, "pdf")}
         pictures.figure(svg, _CAPTIONS[name])
     report = result._report(pictures)
     report.notes("Notes", [*notes, *result.notes])

@@ -12,7 +12,7 @@ import pandas as pd
 from .. import __version__
 from .._files import write_files
 from .._report import Report
-from ..plots import png_bytes
+from ..plots import image_bytes
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__, "templates"),
@@ -51,7 +51,7 @@ def write_page(report: Report, path: str | Path, *, overwrite: bool = False) -> 
 
 
 def _data_url(figure: Any) -> str:
-    image = figure if isinstance(figure, bytes) else png_bytes(figure)
+    image = figure if isinstance(figure, bytes) else image_bytes(figure, "png")
     kind = "svg+xml" if image.startswith(b"<") else "png"
     return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
 

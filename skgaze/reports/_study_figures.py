@@ -69,9 +69,9 @@ def is_simulated(study: Study) -> bool:
 def _finished(figure: "Figure", caption: str, mark: str) -> Picture:
     if mark:  # A figure travels without its report.
         figure.suptitle(mark, x=0.995, ha="right", fontsize="small", color="dimgrey")
-    png = plots.png_bytes(figure)
+    png = plots.image_bytes(figure, "png")
     figure.set_layout_engine("none")  # It is laid out now.
-    return Picture(png, plots.svg_bytes(figure), caption)
+    return Picture(png, plots.image_bytes(figure, "svg"), caption)
 
 
 def _legend_beside(figure: "Figure") -> None:

@@ -37,13 +37,11 @@ def write_font(path, characters):
     return str(path)
 
 
-@_style.with_fonts
 def plot_names(names, ax):
     ax.plot([0, 1], label=names[0])
     ax.set_xticks([0, 1], names)
     ax.set_title(names[1])
-    ax.legend()
-    return ax
+    return _style.finished(ax, legend=True)
 
 
 def messages_from_drawing(names):
