@@ -72,7 +72,7 @@ def test_a_broken_table_of_fits_is_named(folder, tmp_path):
 def test_mit1003_is_set_beside_the_published_r2_and_replaces_an_earlier_study(
     run, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("skgaze.reports._study_figures.draw_study", lambda study: {})  # Slow.
+    monkeypatch.setattr("skgaze.plots.image_bytes", lambda figure, kind: b"")  # Slow.
     walks = np.random.default_rng(0).exponential(9, size=(2006, 4, 2))
     walks[:, 3] = walks[:, 2]
     metadata = pd.DataFrame({"observer": ["jw", "kae"] * 1003, "dataset": "MIT1003"})
