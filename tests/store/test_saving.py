@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from skgaze._files import locked, write_files
-from skgaze.reports._csv import write_csv
+from skgaze.reports import write_csv
 
 resource = pytest.importorskip("resource")
 

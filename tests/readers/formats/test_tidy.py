@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import skgaze as sg
 from skgaze.exceptions import DataWarning
-from skgaze.reports._csv import write_csv
+from skgaze.reports import write_csv
 
 HEADER = ["observer", "stimulus", "time_ms", "x", "y"]
 CLEAN = pd.DataFrame(
