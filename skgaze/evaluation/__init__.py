@@ -1,8 +1,11 @@
 """The measures of biometrics, on a matrix of scores with a row per probe."""
 
 from .._pickling import publish
-from ._claims import Claims, Searches, cases_needed, read_labelled, where_equal
+from .._progress import progress_bar
+from ._claims import Claims, Searches, cases_needed, read_claims
+from ._cross_validation import UnseenPeople, cross_val_score_matrix
 from ._curves import accuracy_by_duration, accuracy_by_noise, accuracy_by_rate
+from ._estimates import Sample
 from ._features import feature_importance, feature_reliability
 from ._intervals import (
     Comparison,
@@ -10,8 +13,6 @@ from ._intervals import (
     confidence_interval,
     error_rates_at,
     permutation_test_by_person,
-    read_scores,
-    reject_band,
 )
 from ._measures import (
     cllr,
@@ -26,27 +27,17 @@ from ._measures import (
     miss_rate,
     open_set_curve,
     rank_k_accuracy,
+    where_equal,
 )
-from ._runner import (
-    MEASURES,
-    Condition,
-    Fold,
-    LabelledGaze,
-    Model,
-    Runner,
-    Scored,
-    blaming,
-    progress_bar,
-    tabulate,
-)
-from ._scores import (
-    UnseenPeople,
+from ._runner import MEASURES, Fold, LabelledGaze, Model, Scored, Trained, train
+from ._scoring import (
+    WAYS_TO_SCORE,
     _score,
-    cross_val_score_matrix,
     last_step,
     measure_scorer,
     score_matrix,
     split_off_last,
+    with_enrolled,
 )
 
 # The other imports above serve skgaze's own packages, and are not public.

@@ -3,8 +3,8 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from .._text import UNSEEN_PEOPLE, listing
 from .._warnings import warn
 
 Floats = NDArray[np.float64]
+Curve = tuple[Floats, Floats, Floats]  # Thresholds from infinity down, false accepts and rejects.
 
 _CODES_OF_PAIRS = (("1", "0"), ("1", "-1"), ("t", "f"), ("y", "n"), ("g", "i"))  # Same, different.
 _SAME = {"true", "yes", "positive", "same", "genuine", "client", "target", "mated", "match"}
@@ -27,23 +28,120 @@ _HOW_TO_SAY = (
     "for each class, as score_matrix gives."
 )
 _ONE_SIDED = "Verification needs scores for both true and false claims."
+_LARGEST = np.finfo(float).max / 2  # Stands for an infinite score, so that a threshold lies above.
 _SAMPLE_SIZE = 2000  # Scores of each kind that show which way they point.
 
 
-class Labelled(NamedTuple):
-    """Each probe's label, and its scores in columns that bear such labels."""
+class Claims:
+    """Each probe's claim to be each candidate. The table's columns bear the probes' labels."""
 
-    labels: NDArray[Any]
-    table: pd.DataFrame
-    are_pairs: bool = False  # Pairs are probes of one candidate, who is named True.
+    false_ones = "false claims"
+
+    def __init__(self, labels: NDArray[Any], table: pd.DataFrame, *, are_pairs: bool = False):
+        self.labels, self.table, self.scores = labels, table, table.to_numpy(float)
+        self.are_pairs = are_pairs  # Pairs are probes of one candidate, who is named True.
+        self.true = table.columns.get_indexer(labels)[:, None] == np.arange(table.shape[1])
+        self.false = ~(self.true | np.isnan(self.scores))  # Only those with a score count.
 
     def arguments(self, rows: Any = slice(None)) -> tuple[NDArray[Any], Any]:
         """Give some probes as any measure takes them."""
-        scores = self.table.iloc[rows]
-        return self.labels[rows], scores.to_numpy()[:, 0] if self.are_pairs else scores
+        return self.labels[rows], self.scores[rows, 0] if self.are_pairs else self.table.iloc[rows]
+
+    def require_members(self, *, by_name_for: str = "") -> None:
+        """Refuse probes of strangers alone, and pairs where the people behind them are needed."""
+        if by_name_for and self.are_pairs:
+            raise ValueError(
+                f"{by_name_for} needs a column of scores for each observer; got a list of pairs."
+            )
+        if not self.true.any():
+            unknown = f"No observer in y_true is among the columns of the scores. {UNSEEN_PEOPLE}"
+            raise ValueError(_ONE_SIDED if self.are_pairs else unknown)
+
+    def accepted_at(self, threshold: float) -> NDArray[np.bool_]:
+        """Mark the claims whose score reaches the threshold: the one rule for all measures."""
+        return self.scores >= check_number(threshold, "threshold", -np.inf, np.inf, closed="both")
+
+    def ranks(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Count the candidates that beat each probe's observer, and those level with it."""
+        self.require_members()
+        right = _best_of(self.scores, self.true)[:, None]
+        return (self.scores > right).sum(axis=1), (self.scores == right).sum(axis=1)
+
+    def scored(self) -> tuple[Floats, Floats]:
+        """Give the scores of the true claims and of the false ones, where there are any."""
+        self.require_members()
+        true, false = self.scores[self.true & ~np.isnan(self.scores)], self.scores[self.false]
+        if not len(true) or not len(false):
+            raise ValueError(_ONE_SIDED)
+        return true, false
+
+    def curve(self) -> Curve:
+        """Give the trade-off with every score as a threshold."""
+        return self._curve_at(np.union1d(*self.scored()).clip(max=_LARGEST))
+
+    @cached_property
+    def corners(self) -> Curve:
+        """The trade-off where it turns, which is only at the few scores of true claims.
+
+        Each gives two corners, for accepting the scores above it and for accepting it too.
+        """
+        turns = np.unique(self.scored()[0].clip(max=_LARGEST))
+        return self._curve_at(np.append(-np.inf, np.c_[turns, np.nextafter(turns, np.inf)]))
+
+    def _curve_at(self, rising: Floats) -> Curve:
+        true, false = (np.sort(side).clip(max=_LARGEST) for side in self.scored())
+        thresholds, n_true = np.append(rising, np.inf)[::-1], self.true.sum()
+        right, wrong = (len(side) - side.searchsorted(thresholds) for side in (true, false))
+        return thresholds, wrong / len(false), (n_true - right) / n_true
+
+    def checked_limit(self, limit: float, name: str) -> float:
+        """Check a limit on the false accepts, and warn if the data is too small to show it."""
+        check_number(limit, name, 0, 1, closed="both")
+        if 0 < limit < 1 and (count := self.false.sum()) < cases_needed(limit):
+            warn(
+                f"too_few_for_{name}_{limit:g}",
+                f"Too few {self.false_ones} for {name}={limit:g}: there are {count:,}, and it "
+                f"takes at least {cases_needed(limit):,} to show so low a rate. Give more, or "
+                "raise the limit.",
+            )
+        return limit
 
 
-def read_labelled(y_true: ArrayLike, scores: Any, *, pairs: bool) -> Labelled:
+class Searches(Claims):
+    """Each probe's two ways to get a name: its own if that comes first, and one as a stranger.
+
+    Where no probe is a stranger's, each stands in for one by losing its own candidate.
+    """
+
+    false_ones = "searches by strangers"
+
+    def __init__(self, claims: Claims) -> None:
+        claims.require_members(by_name_for="An open set")
+        member = np.asarray(claims.true.any(axis=1))
+        right, wrong = (_best_of(claims.scores, side) for side in (claims.true, claims.false))
+        right[right <= wrong] = np.nan
+        if not member.all():
+            wrong[member] = np.nan
+        names = pd.DataFrame({"own name": right, "wrong name": wrong})
+        super().__init__(np.where(member, "own name", "no name"), names)
+
+    def scored(self) -> tuple[Floats, Floats]:
+        """Give the scores of the right names, of which there may be none, and the strangers'."""
+        if not self.false.any():
+            raise ValueError("An open set needs scores of strangers, or at least two candidates.")
+        return self.scores[self.true & ~np.isnan(self.scores)], self.scores[self.false]
+
+
+def _best_of(scores: Floats, marked: NDArray[np.bool_]) -> Floats:
+    return np.fmax.reduce(scores, axis=1, where=marked, initial=np.nan)
+
+
+def cases_needed(rate: float) -> int:
+    """Give the fewest cases that bound a rate with 95% confidence if none errs (rule of three)."""
+    return math.ceil(round(3 / rate, 6))
+
+
+def read_claims(y_true: ArrayLike, scores: Any, *, pairs: bool = True) -> Claims:
     """Bring labels and scores into one form. With `pairs`, one column may be a list of pairs."""
     labels, table = np.asarray(y_true), _as_numbers(scores)
     if labels.ndim != 1 and labels.shape[1:] != (1,):
@@ -53,11 +151,11 @@ def read_labelled(y_true: ArrayLike, scores: Any, *, pairs: bool) -> Labelled:
     if table.shape[1] > 1 and (numbering := (_ROW_NUMBERS & set(table)) - set(labels.tolist())):
         table = table.drop(columns=list(numbering))
     if _is_one_list(labels, table):
-        read = _read_one_list(labels, table.to_numpy()[:, 0], pairs)
+        claims = _read_one_list(labels, table.to_numpy()[:, 0], pairs)
     else:
-        read = Labelled(labels, _named_by(labels, table))
-    _warn_if_reversed(Claims.in_table(read.labels, read.table))
-    return read
+        claims = Claims(labels, _named_by(labels, table))
+    _warn_if_reversed(claims)
+    return claims
 
 
 def _as_numbers(scores: Any) -> pd.DataFrame:
@@ -115,7 +213,7 @@ def _text(label: Any) -> str:
     return (label.decode() if isinstance(label, bytes) else str(label)).strip().removesuffix(".0")
 
 
-def _read_one_list(labels: NDArray[Any], values: Floats, pairs: bool) -> Labelled:
+def _read_one_list(labels: NDArray[Any], values: Floats, pairs: bool) -> Claims:
     """Read pairs, or else scikit-learn's one column for two classes."""
     if pd.isna(labels).any():
         raise ValueError("y_true has missing values. Label each score, or leave it out.")
@@ -123,7 +221,7 @@ def _read_one_list(labels: NDArray[Any], values: Floats, pairs: bool) -> Labelle
     if pairs and (same := _same(labels)) is not None:
         if signed and labels.dtype.kind in "iuf":
             _warn_of_ambiguity("pairs, with 1 for the same person", "a classifier's decisions")
-        return Labelled(same, pd.DataFrame({True: values}), are_pairs=True)
+        return Claims(same, pd.DataFrame({True: values}), are_pairs=True)
     classes = np.unique(labels)
     if len(classes) != 2:
         raise ValueError(
@@ -135,7 +233,7 @@ def _read_one_list(labels: NDArray[Any], values: Floats, pairs: bool) -> Labelle
             f"a classifier's decisions for {classes.tolist()[1]!r}, around zero",
             "pairs" if pairs else "pairs, which have no candidates to rank",
         )
-    return Labelled(labels, pd.DataFrame(np.column_stack([-values, values]), columns=classes))
+    return Claims(labels, pd.DataFrame(np.column_stack([-values, values]), columns=classes))
 
 
 def _same(labels: NDArray[Any]) -> NDArray[np.bool_] | None:
@@ -170,7 +268,7 @@ def _warn_of_ambiguity(taken_for: str, could_be: str) -> None:
     )
 
 
-def _warn_if_reversed(claims: "Claims") -> None:
+def _warn_if_reversed(claims: Claims) -> None:
     """Warn if false claims beat true ones two times in three, and not by chance (Mann-Whitney)."""
     sides = claims.scores[claims.true & ~np.isnan(claims.scores)], claims.scores[claims.false]
     true, false = (np.sort(side[:: 1 + len(side) // _SAMPLE_SIZE]) for side in sides)
@@ -187,157 +285,3 @@ def _warn_if_reversed(claims: "Claims") -> None:
             "higher score must mean a better match. If the scores are distances, negate them; if "
             "the labels of pairs mean 'different', invert those.",
         )
-
-
-@dataclass(frozen=True)
-class Claims:
-    """Each probe's claim to be each candidate."""
-
-    scores: Floats
-    true: NDArray[np.bool_]  # Where a probe meets its own observer.
-    false_ones: ClassVar[str] = "false claims"
-
-    @classmethod
-    def of(cls, y_true: ArrayLike, scores: ArrayLike) -> "Claims":
-        """Read a matrix of scores."""
-        return cls.of_members(read_labelled(y_true, scores, pairs=False))
-
-    @classmethod
-    def to_verify(cls, y_true: ArrayLike, scores: ArrayLike) -> "Claims":
-        """Read a matrix of scores, or a list of pairs."""
-        return cls.of_members(read_labelled(y_true, scores, pairs=True))
-
-    @classmethod
-    def of_members(cls, read: Labelled) -> "Claims":
-        """Make the claims of probes of which some must be a candidate's."""
-        claims = Claims.in_table(read.labels, read.table)
-        if claims.true.any():
-            return claims
-        unknown = f"No observer in y_true is among the columns of the scores. {UNSEEN_PEOPLE}"
-        raise ValueError(_ONE_SIDED if read.are_pairs else unknown)
-
-    @classmethod
-    def in_table(cls, labels: ArrayLike, table: pd.DataFrame) -> Self:
-        """Match labels that have been read to the columns. Every probe may be a stranger's."""
-        column = table.columns.get_indexer(np.asarray(labels))
-        return cls(table.to_numpy(float), column[:, None] == np.arange(table.shape[1]))
-
-    def accepted_at(self, threshold: float) -> NDArray[np.bool_]:
-        """Mark the claims whose score reaches the threshold: the one rule for all measures."""
-        return self.scores >= check_number(threshold, "threshold", -np.inf, np.inf, closed="both")
-
-    @property
-    def false(self) -> NDArray[np.bool_]:
-        """The false claims that count: those with a score."""
-        return ~(self.true | np.isnan(self.scores))
-
-    def ranks(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Count the candidates that beat each probe's observer, and those level with it."""
-        right = np.full((len(self.scores), 1), np.nan)
-        right[self.true.any(axis=1), 0] = self.scores[self.true]
-        return (self.scores > right).sum(axis=1), (self.scores == right).sum(axis=1)
-
-    def scored(self) -> tuple[Floats, Floats]:
-        """Give the scores of the true claims and of the false ones, where there are any."""
-        true, false = self.scores[self.true], self.scores[self.false]
-        true = true[~np.isnan(true)]
-        if not len(true) or not len(false):
-            raise ValueError(_ONE_SIDED)
-        return true, false
-
-    def trade_off(self) -> tuple[Floats, Floats, Floats]:
-        """Give the corners of the error trade-off: thresholds, false accepts, false rejects.
-
-        The curve turns only at the scores of true claims, of which there are few. Each gives two
-        corners, for accepting the scores above it and for accepting it too.
-        """
-        true, false = self.scored()
-        true.sort()
-        false.sort()
-        thresholds = np.unique(true)[::-1]
-
-        def accepted(scores: Floats) -> NDArray[Any]:
-            below = [scores.searchsorted(thresholds, side) for side in ("right", "left")]
-            return np.concatenate(
-                [[0], len(scores) - np.column_stack(below).ravel(), [len(scores)]]
-            )
-
-        n_true = self.true.sum()
-        return thresholds, accepted(false) / len(false), (n_true - accepted(true)) / n_true
-
-    def curve(self) -> tuple[Floats, Floats, Floats]:
-        """Give every score as a threshold, falling from infinity, and the two rates there."""
-        largest = np.finfo(float).max / 2
-        true, false = (np.sort(side).clip(max=largest) for side in self.scored())
-        thresholds = np.unique(np.concatenate([true, false, [np.inf]]))[::-1]
-        right, wrong = (len(side) - side.searchsorted(thresholds) for side in (true, false))
-        n_true = self.true.sum()
-        return thresholds, wrong / len(false), (n_true - right) / n_true
-
-    def equal_error_threshold(self) -> float:
-        """Find the score at which the two rates are nearest to equal."""
-        thresholds, accepts, rejects = self.curve()
-        return float(thresholds[1 + np.abs(accepts - rejects)[1:].argmin()])
-
-    def checked_limit(self, limit: float, name: str) -> float:
-        """Check a limit on the false accepts, and warn if the data is too small to show it."""
-        check_number(limit, name, 0, 1, closed="both")
-        if 0 < limit < 1 and (count := self.false.sum()) < cases_needed(limit):
-            warn(
-                f"too_few_for_{name}_{limit:g}",
-                f"Too few {self.false_ones} for {name}={limit:g}: there are {count:,}, and it "
-                f"takes at least {cases_needed(limit):,} to show so low a rate. Give more, or "
-                "raise the limit.",
-            )
-        return limit
-
-
-class Searches(Claims):
-    """Each probe's two ways to get a name: its own if that comes first, and one as a stranger."""
-
-    false_ones = "searches by strangers"
-
-    @classmethod
-    def of_members(cls, read: Labelled) -> "Searches":
-        """Where no probe is a stranger's, each stands in for one by losing its own candidate."""
-        claims = super().of_members(refusing_pairs(read, "An open set"))
-        member = np.asarray(claims.true.any(axis=1))
-        right = np.fmax.reduce(claims.scores, axis=1, where=claims.true, initial=np.nan)
-        best_wrong = np.fmax.reduce(claims.scores, axis=1, where=~claims.true, initial=np.nan)
-        right[right <= best_wrong] = np.nan
-        if not member.all():
-            best_wrong[member] = np.nan
-        return cls(np.column_stack([right, best_wrong]), member[:, None] & np.array([True, False]))
-
-    def scored(self) -> tuple[Floats, Floats]:
-        """Give the scores of the right names, of which there may be none, and the strangers'."""
-        if not self.false.any():
-            raise ValueError("An open set needs scores of strangers, or at least two candidates.")
-        return self.scores[self.true & ~np.isnan(self.scores)], self.scores[self.false]
-
-
-def refusing_pairs(read: Labelled, what: str) -> Labelled:
-    """Refuse a list of pairs where the people behind them are needed."""
-    if read.are_pairs:
-        raise ValueError(f"{what} needs a column of scores for each observer; got a list of pairs.")
-    return read
-
-
-def cases_needed(rate: float) -> int:
-    """Give the fewest cases that bound a rate with 95% confidence if none errs (rule of three)."""
-    return math.ceil(round(3 / rate, 6))
-
-
-def within_rank(better: NDArray[Any], tied: NDArray[Any], k: int) -> Floats:
-    """Give each probe's chance to be found among the best k, with ties in random order."""
-    return (k - better).clip(0, tied) / np.maximum(tied, 1)
-
-
-def where_equal(accepts: Floats, rejects: Floats) -> float:
-    """Read the equal error rate from a trade-off."""
-    return float(np.interp(0, accepts - rejects, accepts))
-
-
-def rejects_within(accepts: Floats, rejects: Floats, limit: float) -> float:
-    """Read the fewest false rejects from the part of a trade-off that keeps to a limit."""
-    return float(rejects[accepts <= limit].min(initial=1))

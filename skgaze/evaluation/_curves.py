@@ -1,23 +1,21 @@
 """Accuracy against the probe's duration, the noise and the sampling rate."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import check_cv
 
 from .._checks import check_number
 from .._random import Seed, generator
-from .._text import UNSEEN_PEOPLE, listing
+from .._text import listing
 from .._warnings import once_per_cause, silenced, warn
 from .._watchers import LeakWatcher
-from ..containers import Membership, Recordings, Trials, offsets_from
-from ..model_selection import DisjointKFold, drawn_target, make_windows, trial_column
+from ..containers import Membership, Recordings, Trials
+from ..model_selection import drawn_target, make_windows, trial_column
 from ..preprocessing import Degrader
-from ._runner import Condition, Fold, Key, LabelledGaze, Model, Runner, Scored, tabulate
-from ._scores import UnseenPeople
+from ._cross_validation import UnseenPeople, folds_of
+from ._runner import Fold, LabelledGaze, Model, Rows, Trained, train
 
 TrainOn = Literal["degraded", "original"]
 
@@ -75,40 +73,45 @@ def accuracy_by_duration(
     if np.isnan(recordings.durations_ms).all():
         raise ValueError("Durations need timestamps or a rate; pass time= or sampling_rate=.")
     gaze = LabelledGaze(recordings, recordings.metadata["observer"].to_numpy())
-    cut = partial(_probes_lasting, typical_ms=float(np.nanmedian(recordings.durations_ms)))
-    folds = _folds(cv, gaze)
-    held_out = [rows for fold in folds for rows in fold.probes]
-    with silenced():
-        for ms in durations_ms:
-            if not any(len(cut(ms, recordings[rows]).y) for rows in held_out):
-                raise ValueError(
-                    f"No observer has {ms:g} ms in one fold. Use shorter probes or fewer folds."
-                )
-    conditions = (((ms,), Condition(gaze, gaze, partial(cut, ms))) for ms in durations_ms)
+    folds, rows, unused = _folds(cv, gaze), [], {}
+    _probes_lasting(max(durations_ms), recordings, [test for _, test in folds])  # Fails early.
     with once_per_cause():
-        results = Runner(folds, n_jobs).run([Model.of(estimator)], conditions)
-        table = _table(results, "duration_ms", "median_duration_ms")
-    tested_ms = np.nansum(recordings.durations_ms[np.concatenate(held_out)])
-    unused = {ms: 1 - np.nansum(each.durations_ms) / tested_ms for (_, ms), each in results.items()}
+        trained = _trained(Model.of(estimator), gaze, cv, folds, n_jobs)
+        tested_ms = np.nansum(recordings.durations_ms[np.concatenate(trained.tests)])
+        for ms in dict.fromkeys(durations_ms):
+            probes, tests = _probes_lasting(ms, recordings, trained.tests)
+            lengths = pd.Series(probes.X.durations_ms)
+            row = trained._replace(tests=tests).score(probes).row()
+            rows.append({"duration_ms": ms, "median_duration_ms": lengths.median()} | row)
+            unused[ms] = 1 - lengths.sum() / tested_ms
     if shares := [f"{share:.1%} at {ms:g} ms" for ms, share in unused.items() if share > 1e-9]:
         warn(
             "unfilled_probes",
             f"Some of the held-out gaze does not fill a probe and is left out: {listing(shares)}.",
         )
-    return table
+    return pd.DataFrame(rows, columns=["duration_ms", "median_duration_ms", *_COLUMNS])
 
 
-def _probes_lasting(duration_ms: float, held_out: Recordings, typical_ms: float) -> LabelledGaze:
-    """Cut the recordings into windows, or pool several of one observer."""
-    size = max(1, round(duration_ms / typical_ms))
+def _probes_lasting(
+    duration_ms: float, recordings: Recordings, tests: Sequence[Rows]
+) -> tuple[LabelledGaze, list[Rows]]:
+    """Cut the test recordings into windows, or pool one observer's; give each fold's new rows."""
+    typical_ms, folds = np.nanmedian(recordings.durations_ms), np.arange(len(tests))
+    size, held_out = max(1, round(duration_ms / typical_ms)), recordings[np.concatenate(tests)]
+    metadata = held_out.metadata.assign(fold=folds.repeat([len(test) for test in tests]))
+    held_out = held_out.replace(metadata=metadata)
     if duration_ms < _NEARLY * typical_ms:
-        with silenced():  # What is left over is counted for all folds together.
+        with silenced():  # What is left over is counted with what does not fill a pooled probe.
             held_out = make_windows(held_out, duration_ms)
-    observers = held_out.metadata["observer"]
-    groups = observers.groupby(observers, observed=True).indices.values()
+    groups = held_out.metadata.groupby(["fold", "observer"], observed=True).indices.values()
     indices = np.concatenate([rows[: len(rows) // size * size] for rows in groups])
-    membership = Membership(offsets_from(np.full(len(indices) // size, size)), indices)
-    return LabelledGaze(Trials(held_out, membership), observers.to_numpy()[indices[::size]])
+    if not len(indices):
+        raise ValueError(
+            f"No observer has {duration_ms:g} ms in one fold. Use shorter probes or fewer folds."
+        )
+    X = Trials(held_out, Membership(np.arange(0, len(indices) + 1, size), indices))
+    y, fold = (held_out.metadata[name].to_numpy()[indices[::size]] for name in ("observer", "fold"))
+    return LabelledGaze(X, y), [np.flatnonzero(fold == each) for each in folds]
 
 
 def accuracy_by_noise(
@@ -254,38 +257,31 @@ def _curve(
     if train_on not in ("degraded", "original"):
         raise ValueError(f'train_on must be "degraded" or "original"; got {train_on!r}.')
     y: Any = trial_column(X, "observer") if (target := drawn_target(X)) is None else target
-    original = LabelledGaze(X, y)
-    folds = _folds(cv, original)
-    tested = np.concatenate([fold.test for fold in folds])
-    if len(np.unique(tested)) < len(tested):
+    original, model, rows = LabelledGaze(X, y), Model.of(estimator), []
+    folds, trained = _folds(cv, original), None
+    if np.bincount(np.concatenate([test for _, test in folds])).max() > 1:
         raise ValueError("cv tests some trials twice. Use folds, such as DisjointKFold.")
-
-    def conditions() -> Iterator[tuple[Key, Condition]]:
-        for level in levels:
-            degrader = Degrader(random_state=seed).set_params(**{parameter: level})
-            degraded = LabelledGaze(degrader.transform(X), y)
-            yield (level,), Condition(degraded, degraded if train_on == "degraded" else original)
-
     with once_per_cause():
         # The steps that would notice such a leak now see all folds at once.
         watcher = LeakWatcher()
-        watcher._remember_training(X[folds[0].train])
-        watcher._warn_of_leak(X[folds[0].test])
-        return _table(Runner(folds, n_jobs).run([Model.of(estimator)], conditions()), parameter)
+        watcher._remember_training(X[folds[0][0]])
+        watcher._warn_of_leak(X[folds[0][1]])
+        for level in dict.fromkeys(levels):
+            degrader = Degrader(random_state=seed).set_params(**{parameter: level})
+            degraded = LabelledGaze(degrader.transform(X), y)
+            if train_on == "degraded" or trained is None:
+                training = degraded if train_on == "degraded" else original
+                trained = _trained(model, training, cv, folds, n_jobs)
+            rows.append({parameter: level} | trained.score(degraded).row())
+    return pd.DataFrame(rows, columns=[parameter, *_COLUMNS])
 
 
 def _folds(cv: Any, gaze: LabelledGaze) -> list[Fold]:
-    """Draw a splitter's folds, once for all the levels of a curve."""
-    X, y = gaze.X, gaze.y
-    splitter = check_cv(DisjointKFold() if cv is None else cv, y, classifier=True)
-    everyone = np.arange(len(y))
-    folds = [Fold(everyone[train], everyone[test]) for train, test in splitter.split(X, y)]
-    if isinstance(splitter, UnseenPeople):
-        return [f._replace(rounds=splitter._probed_rounds(X[f.test], y[f.test])) for f in folds]
-    if not any(pd.Index(y[fold.test]).isin(y[fold.train]).any() for fold in folds):
-        raise ValueError(f"No label of a test fold occurs in its training fold. {UNSEEN_PEOPLE}")
-    return folds
+    return list(cv.split(gaze.X, gaze.y)) if isinstance(cv, UnseenPeople) else folds_of(cv, gaze)
 
 
-def _table(results: Mapping[Key, Scored], level: str, *further: str) -> pd.DataFrame:
-    return tabulate(results, ["model", level])[[level, *further, *_COLUMNS]]
+def _trained(
+    model: Model, gaze: LabelledGaze, cv: Any, folds: list[Fold], n_jobs: int | None
+) -> Trained:
+    trained = train(model, gaze, folds, n_jobs)
+    return cv._enrolled(trained, gaze) if isinstance(cv, UnseenPeople) else trained

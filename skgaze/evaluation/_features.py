@@ -24,9 +24,10 @@ from ..model_selection import block_keys
 from ..models.features import SaccadeFeatures, matching_features, row_names
 from ..steps import Fits
 from ._claims import Floats
-from ._estimates import Measure
-from ._measures import d_prime
-from ._scores import fit_folds, rows_of, score_matrix, sign_of
+from ._cross_validation import folds_of
+from ._measures import Measure, d_prime
+from ._runner import LabelledGaze, Model, rows_of, train
+from ._scoring import score_matrix, sign_of
 
 By = Literal["group", "fit", "feature"] | Mapping[str, str | Sequence[str]]
 
@@ -323,10 +324,11 @@ def feature_importance(
     if not isinstance(estimator, Pipeline):
         raise TypeError(f"estimator must be a Pipeline; got {type(estimator).__name__}.")
     rng, sign = generator(random_state), sign_of(measure, greater_is_better)
+    gaze = LabelledGaze(X, np.ravel(y))
     with once_per_cause(), silenced("reversed_scores"):
-        folds = fit_folds(estimator, X, y, cv, None, n_jobs)
-        y_true = np.concatenate([np.asarray(y)[test] for _, test in folds])
-        halves = [_at_features(model, rows_of(X, test)) for model, test in folds]
+        trained = train(Model(estimator), gaze, folds_of(cv, gaze), n_jobs)
+        y_true = gaze.y[np.concatenate(trained.tests)]
+        halves = list(map(_at_features, trained.estimators, (rows_of(X, t) for t in trained.tests)))
 
         def measured(chosen: Sequence[str]) -> float:
             parts = [

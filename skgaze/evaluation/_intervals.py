@@ -11,26 +11,13 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import check_cv, cross_val_score
 from sklearn.utils import check_consistent_length, check_scalar
 
-from .._checks import check_number
 from .._random import Seed, generator
 from .._text import listing
-from .._warnings import once_per_cause, warn
+from .._warnings import once_per_cause
 from ..model_selection import DisjointKFold, trial_column
-from ._claims import Claims, Floats, Labelled, read_labelled
-from ._estimates import (
-    Estimate,
-    Measure,
-    People,
-    accept_rate,
-    critical_value,
-    estimate_rate,
-    on_draws,
-    percentile_interval,
-    reject_rate,
-    rejects_at,
-)
-from ._measures import rank_k_accuracy
-from ._scores import as_positions
+from ._claims import Claims, Floats, read_claims
+from ._estimates import Estimate, Sample
+from ._measures import Measure, rank_k_accuracy
 
 
 class Comparison(NamedTuple):
@@ -120,12 +107,13 @@ def confidence_interval(
     >>> round(low, 2), high
     (0.92, 1.0)
     """
-    measure, keywords = _checked(measure, keywords, confidence_level, n_resamples)
-    (read,), people = _read(y_true, [scores], observers, pairs=measure is not rank_k_accuracy)
-    if estimate := estimate_rate(measure, read, people, confidence_level, keywords):
+    check_scalar(n_resamples, "n_resamples", Integral, min_val=1)
+    measure = partial(measure, **keywords)  # This also unwraps partial(rank_k_accuracy, k=5).
+    claims = read_claims(y_true, scores, pairs=measure.func is not rank_k_accuracy)
+    sample = Sample(claims, observers, confidence_level)
+    if estimate := sample.estimate(measure):
         return estimate.low, estimate.high
-    on_draw, rng = on_draws(measure, read, people, keywords), generator(random_state)
-    return percentile_interval(on_draw, len(people), n_resamples, rng, confidence_level)
+    return sample.bootstrap(sample.weighted(measure), n_resamples, random_state)
 
 
 def compare_models(
@@ -178,23 +166,40 @@ def compare_models(
     >>> compare_models(equal_error_rate, y, good, poor).high < 0
     True
     """
-    measure, keywords = _checked(measure, keywords, confidence_level, n_resamples)
+    check_scalar(n_resamples, "n_resamples", Integral, min_val=1)
+    measure = partial(measure, **keywords)
     with once_per_cause():
-        pairs = measure is not rank_k_accuracy
-        models, people = _read(y_true, [first, second], observers, pairs=pairs)
-        one, other = (estimate_rate(measure, m, people, confidence_level, keywords) for m in models)
+        pairs = measure.func is not rank_k_accuracy
+        claims = [read_claims(y_true, scores, pairs=pairs) for scores in (first, second)]
+        if len(odd := claims[0].table.columns.symmetric_difference(claims[1].table.columns)):
+            raise ValueError(
+                f"The models must score the same candidates, but only one has {listing(odd)}."
+            )
+        aligned = claims[1].table.reindex(columns=claims[0].table.columns)
+        claims[1] = Claims(claims[1].labels, aligned, are_pairs=claims[1].are_pairs)
+        samples = [Sample(each, observers, confidence_level) for each in claims]
+        one, other = (sample.estimate(measure) for sample in samples)
         if one and other:
             return _difference(one, other)
-        a, b = (float(measure(*model.arguments(), **keywords)) for model in models)
-        of_first, of_second = (on_draws(measure, model, people, keywords) for model in models)
-        interval = percentile_interval(
-            lambda drawn: of_first(drawn) - of_second(drawn),
-            len(people),
-            n_resamples,
-            generator(random_state),
-            confidence_level,
+        a, b = (float(measure(*each.arguments())) for each in claims)
+        of_first, of_second = (sample.weighted(measure) for sample in samples)
+        interval = samples[0].bootstrap(
+            lambda weights: of_first(weights) - of_second(weights), n_resamples, random_state
         )
     return Comparison(a, b, a - b, *interval)
+
+
+def _difference(a: Estimate, b: Estimate) -> Comparison:
+    """Combine two intervals by their correlation, as Newcombe does."""
+    correlation = float(a.influence @ b.influence)
+
+    def reach(one: float, other: float) -> float:
+        return max(one**2 + other**2 - 2 * correlation * one * other, 0) ** 0.5
+
+    difference = a.value - b.value
+    below = reach(a.value - a.low, b.high - b.value)
+    above = reach(a.high - a.value, b.value - b.low)
+    return Comparison(a.value, b.value, difference, difference - below, difference + above)
 
 
 def error_rates_at(
@@ -227,89 +232,15 @@ def error_rates_at(
     --------
     error_rates : Both rates at every threshold.
     """
-    check_number(confidence_level, "confidence_level", 0, 1)
-    (read,), people = _read(y_true, [scores], observers, pairs=True)
-    claims = Claims.in_table(read.labels, read.table)
-    accepted, z = claims.accepted_at(threshold), critical_value(confidence_level, len(people))
+    claims = read_claims(y_true, scores)
+    sample, accepted = Sample(claims, observers, confidence_level), claims.accepted_at(threshold)
     rows = {}
-    for name, estimate, side in (
-        ("false_accept_rate", accept_rate, claims.false),
-        ("false_reject_rate", reject_rate, claims.true),
+    for name, rate, side in (
+        ("false_accept_rate", sample.accept_rate, claims.false),
+        ("false_reject_rate", sample.reject_rate, claims.true),
     ):
-        rate = estimate(claims, people, accepted) if side.any() else None
-        values = rate.bound(rate.value, np.array([0, -z, z]), z) if rate else [np.nan] * 3
-        rows[name] = (*values, side.sum())
+        rows[name] = *(rate(accepted).estimate()[:3] if side.any() else [np.nan] * 3), side.sum()
     return pd.DataFrame.from_dict(rows, "index", columns=["value", "low", "high", "n_claims"])
-
-
-def reject_band(claims: Claims, people: People, limits: Floats, confidence_level: float) -> Floats:
-    """Give the limits on the false accepts, and the two bounds of the false rejects at each."""
-    check_number(confidence_level, "confidence_level", 0, 1)
-    estimates = rejects_at(claims, people, critical_value(confidence_level, len(people)), limits)
-    return np.array([limits, [each.low for each in estimates], [each.high for each in estimates]])
-
-
-def read_scores(
-    y_true: ArrayLike, models: list[Any], observers: ArrayLike | None, *, pairs: bool
-) -> tuple[NDArray[Any], list[pd.DataFrame], People]:
-    """Give the labels, each model's table with the same columns, and the people behind them."""
-    read, people = _read(y_true, models, observers, pairs=pairs)
-    return read[0].labels, [model.table for model in read], people
-
-
-def _read(
-    y_true: ArrayLike, models: list[Any], observers: ArrayLike | None, *, pairs: bool
-) -> tuple[list[Labelled], People]:
-    first, *others = (read_labelled(y_true, scores, pairs=pairs) for scores in models)
-    for other in others:
-        if len(odd := first.table.columns.symmetric_difference(other.table.columns)):
-            raise ValueError(
-                f"The models must score the same candidates, but only one has {listing(odd)}."
-            )
-    others = [m._replace(table=m.table.reindex(columns=first.table.columns)) for m in others]
-    return [first, *others], _people(first, observers)
-
-
-def _difference(a: Estimate, b: Estimate) -> Comparison:
-    """Combine two intervals by their correlation, as Newcombe does."""
-    correlation = float(a.influence @ b.influence)
-
-    def reach(one: float, other: float) -> float:
-        return max(one**2 + other**2 - 2 * correlation * one * other, 0) ** 0.5
-
-    difference = a.value - b.value
-    below = reach(a.value - a.low, b.high - b.value)
-    above = reach(a.high - a.value, b.value - b.low)
-    return Comparison(a.value, b.value, difference, difference - below, difference + above)
-
-
-def _checked(
-    measure: Measure, keywords: dict[str, Any], confidence_level: float, n_resamples: int
-) -> tuple[Measure, dict[str, Any]]:
-    """Check the options, and see through ``partial(rank_k_accuracy, k=5)``."""
-    check_number(confidence_level, "confidence_level", 0, 1)
-    check_scalar(n_resamples, "n_resamples", Integral, min_val=1)
-    if isinstance(measure, partial) and not measure.args:
-        return measure.func, measure.keywords | keywords
-    return measure, keywords
-
-
-def _people(read: Labelled, observers: ArrayLike | None) -> People:
-    if observers is None and read.are_pairs:
-        warn(
-            "pairs_taken_as_independent",
-            "The interval takes the pairs as independent, so it is too narrow if people are in "
-            "several. Pass observers=, with the person of each pair's probe.",
-        )
-        return People(np.arange(len(read.labels)), None)
-    who = read.labels if observers is None else np.ravel(observers)
-    check_consistent_length(read.labels, who)
-    codes, names = pd.factorize(who, sort=True, use_na_sentinel=False)
-    if not np.array_equal(who, read.labels):
-        return People(codes, None)
-    columns = pd.Index(names).get_indexer(read.table.columns)
-    columns[columns < 0] = len(names) + np.arange((columns < 0).sum())  # Enrolled, never probed.
-    return People(codes, columns)
 
 
 def permutation_test_by_person(
@@ -382,7 +313,8 @@ def permutation_test_by_person(
 
     def score_with(labels: NDArray[Any]) -> float:
         # Stratified folds follow the labels, so they are drawn again for each shuffle.
-        splits = as_positions(splitter.split(X, labels[people], people), people)
+        drawn, rows = splitter.split(X, labels[people], people), np.arange(len(people))
+        splits = [[rows[np.asarray(side)] for side in split] for split in drawn]  # Masks too.
         options = {"cv": splits, "scoring": scoring, "n_jobs": n_jobs, "error_score": "raise"}
         return float(cross_val_score(estimator, X, labels[people], **options).mean())
 

@@ -3,26 +3,24 @@
 A higher score means a better match. NaN means no score, which counts as the worst.
 """
 
+from collections.abc import Callable
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import isotonic_regression
+from scipy.sparse import csr_array
 from scipy.special import entr
 from sklearn.utils import check_scalar
 
-from .._warnings import warn
-from ._claims import (
-    Claims,
-    Floats,
-    Searches,
-    read_labelled,
-    refusing_pairs,
-    rejects_within,
-    where_equal,
-    within_rank,
-)
+from .._warnings import silenced, warn
+from ._claims import Claims, Floats, Searches, read_claims
+
+Measure = Callable[..., float]
+# A measure of fixed scores, given how often each probe counts. Resampling changes only that.
+Weighted = Callable[[NDArray[Any]], float]
 
 
 def cmc_curve(y_true: ArrayLike, scores: ArrayLike) -> pd.Series:
@@ -50,7 +48,7 @@ def cmc_curve(y_true: ArrayLike, scores: ArrayLike) -> pd.Series:
     rank_k_accuracy : One point of the curve.
     skgaze.plots.plot_cmc : Draws the curve.
     """
-    claims = Claims.of(y_true, scores)
+    claims = read_claims(y_true, scores, pairs=False)
     better, tied = claims.ranks()
     ranks = pd.RangeIndex(1, claims.scores.shape[1] + 1, name="rank")
     return pd.Series([within_rank(better, tied, k).mean() for k in ranks], ranks, name="accuracy")
@@ -82,8 +80,13 @@ def rank_k_accuracy(y_true: ArrayLike, scores: ArrayLike, *, k: int = 1) -> floa
     >>> rank_k_accuracy(["a", "b"], [[0.9, 0.1], [0.6, 0.4]])
     0.5
     """
+    return float(within_rank(*read_claims(y_true, scores, pairs=False).ranks(), k).mean())
+
+
+def within_rank(better: NDArray[Any], tied: NDArray[Any], k: int) -> Floats:
+    """Give each probe's chance to be found among the best k, with ties in random order."""
     check_scalar(k, "k", Integral, min_val=1)
-    return float(within_rank(*Claims.of(y_true, scores).ranks(), k).mean())
+    return (k - better).clip(0, tied) / np.maximum(tied, 1)
 
 
 def error_rates(y_true: ArrayLike, scores: ArrayLike) -> pd.DataFrame:
@@ -116,7 +119,7 @@ def error_rates(y_true: ArrayLike, scores: ArrayLike) -> pd.DataFrame:
     Martin, A., Doddington, G., Kamm, T., Ordowski, M. and Przybocki, M. (1997). The DET curve in
     assessment of detection task performance. Eurospeech 1997.
     """
-    thresholds, accepts, rejects = Claims.to_verify(y_true, scores).curve()
+    thresholds, accepts, rejects = read_claims(y_true, scores).curve()
     return pd.DataFrame(
         {"threshold": thresholds, "false_accept_rate": accepts, "false_reject_rate": rejects}
     )
@@ -147,8 +150,13 @@ def equal_error_rate(y_true: ArrayLike, scores: ArrayLike) -> float:
     >>> equal_error_rate([1, 0, 0, 1, 0], [0.9, 0.1, 0.3, 0.8, 0.2])  # Five pairs.
     0.0
     """
-    _, accepts, rejects = Claims.to_verify(y_true, scores).trade_off()
+    _, accepts, rejects = read_claims(y_true, scores).corners
     return where_equal(accepts, rejects)
+
+
+def where_equal(accepts: Floats, rejects: Floats) -> float:
+    """Read the equal error rate from a trade-off."""
+    return float(np.interp(0, accepts - rejects, accepts))
 
 
 def equal_error_threshold(y_true: ArrayLike, scores: ArrayLike) -> float:
@@ -174,7 +182,8 @@ def equal_error_threshold(y_true: ArrayLike, scores: ArrayLike) -> float:
     >>> equal_error_threshold([1, 0, 0, 1, 0], [0.9, 0.1, 0.3, 0.8, 0.2])
     0.8
     """
-    return Claims.to_verify(y_true, scores).equal_error_threshold()
+    thresholds, accepts, rejects = read_claims(y_true, scores).curve()
+    return float(thresholds[1 + np.abs(accepts - rejects)[1:].argmin()])
 
 
 def errors_by_person(
@@ -200,26 +209,27 @@ def errors_by_person(
     --------
     skgaze.plots.plot_errors_by_person : Draws the table.
     """
-    read = refusing_pairs(read_labelled(y_true, scores, pairs=True), "errors_by_person")
-    observers, claims = read.labels, Claims.of_members(read)
+    claims = read_claims(y_true, scores)
+    claims.require_members(by_name_for="errors_by_person")
     if threshold is None:
-        threshold = claims.equal_error_threshold()
-    accepted, false = claims.accepted_at(threshold), claims.false
+        with silenced():  # The scores have been read once.
+            threshold = equal_error_threshold(y_true, scores)
+    accepted, true, false = claims.accepted_at(threshold), claims.true, claims.false
 
     def by_probe(marked: NDArray[np.bool_]) -> pd.Series:
-        return pd.Series(marked.sum(axis=1)).groupby(observers).sum()
+        return pd.Series(marked.sum(axis=1)).groupby(claims.labels).sum()
 
     def by_column(marked: NDArray[np.bool_]) -> pd.Series:
-        return pd.Series(marked.sum(axis=0), read.table.columns)
+        return pd.Series(marked.sum(axis=0), claims.table.columns)
 
     rates = pd.DataFrame(
         {
-            "false_reject_rate": by_probe(claims.true & ~accepted) / by_probe(claims.true),
+            "false_reject_rate": by_probe(true & ~accepted) / by_probe(true),
             "false_accept_rate": by_column(false & accepted) / by_column(false),
             "impostor_rate": by_probe(false & accepted) / by_probe(false),
         }
     )
-    n_probes = pd.Series(observers).value_counts().reindex(rates.index, fill_value=0)
+    n_probes = pd.Series(claims.labels).value_counts().reindex(rates.index, fill_value=0)
     rates.insert(0, "n_probes", n_probes)
     return rates.rename_axis("observer")
 
@@ -246,10 +256,15 @@ def false_reject_rate(
     --------
     error_rates : Both rates at every threshold.
     """
-    claims = Claims.to_verify(y_true, scores)
-    _, accepts, rejects = claims.trade_off()
+    claims = read_claims(y_true, scores)
+    _, accepts, rejects = claims.corners
     limit = claims.checked_limit(false_accept_rate, "false_accept_rate")
     return rejects_within(accepts, rejects, limit)
+
+
+def rejects_within(accepts: Floats, rejects: Floats, limit: float) -> float:
+    """Read the fewest false rejects from the part of a trade-off that keeps to a limit."""
+    return float(rejects[accepts <= limit].min(initial=1))
 
 
 def d_prime(y_true: ArrayLike, scores: ArrayLike) -> float:
@@ -275,9 +290,7 @@ def d_prime(y_true: ArrayLike, scores: ArrayLike) -> float:
     Daugman, J. (2000). Biometric decision landscapes. Technical Report 482, University of
     Cambridge Computer Laboratory.
     """
-    true, false = Claims.to_verify(y_true, scores).scored()
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return float((true.mean() - false.mean()) / np.sqrt((true.var() + false.var()) / 2))
+    return _counting_each_once(read_claims(y_true, scores), _weighted_d_prime)
 
 
 def open_set_curve(y_true: ArrayLike, scores: ArrayLike) -> pd.DataFrame:
@@ -303,7 +316,7 @@ def open_set_curve(y_true: ArrayLike, scores: ArrayLike) -> pd.DataFrame:
     miss_rate : One point of the curve.
     skgaze.plots.plot_open_set : Draws the curve.
     """
-    thresholds, named, missed = Searches.to_verify(y_true, scores).curve()
+    thresholds, named, missed = Searches(read_claims(y_true, scores)).curve()
     return pd.DataFrame({"threshold": thresholds, "stranger_rate": named, "miss_rate": missed})
 
 
@@ -335,8 +348,8 @@ def miss_rate(y_true: ArrayLike, scores: ArrayLike, *, stranger_rate: float = 0.
     >>> miss_rate(["a", "b", "stranger"], scores, stranger_rate=0)
     0.5
     """
-    searches = Searches.to_verify(y_true, scores)
-    _, named, missed = searches.trade_off()
+    searches = Searches(read_claims(y_true, scores))
+    _, named, missed = searches.corners
     return rejects_within(named, missed, searches.checked_limit(stranger_rate, "stranger_rate"))
 
 
@@ -372,9 +385,7 @@ def cllr(y_true: ArrayLike, log_likelihood_ratios: ArrayLike) -> float:
     >>> cllr([True, False], [0.0, 0.0])
     1.0
     """
-    claims = Claims.to_verify(y_true, log_likelihood_ratios)
-    bits = bits_of(claims)
-    return float(bits.mean(where=claims.true) + bits.mean(where=claims.false)) / 2
+    return _counting_each_once(read_claims(y_true, log_likelihood_ratios), _weighted_cllr)
 
 
 def min_cllr(y_true: ArrayLike, scores: ArrayLike) -> float:
@@ -402,12 +413,35 @@ def min_cllr(y_true: ArrayLike, scores: ArrayLike) -> float:
     >>> min_cllr([True, False, True, False], [4, 3, 2, 1])
     0.5
     """
-    _, accepts, rejects = Claims.to_verify(y_true, scores).trade_off()
-    return least_cost(-np.diff(rejects), np.diff(accepts))
+    return _counting_each_once(read_claims(y_true, scores), _weighted_min_cllr)
 
 
-def bits_of(claims: Claims) -> Floats:
-    """Give the cost of each claim's log-likelihood ratio."""
+def _counting_each_once(claims: Claims, weighted: Callable[[Claims], Weighted]) -> float:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return float(weighted(claims)(np.ones(len(claims.labels), int)))
+
+
+def _weighted_mean(values: Floats, counted: NDArray[np.bool_]) -> Weighted:
+    totals, counts = values.sum(axis=1, where=counted), counted.sum(axis=1)
+    # An infinite total times a weight of zero would be NaN.
+    return lambda weights: totals.repeat(weights).sum() / (weights @ counts)
+
+
+def _weighted_d_prime(claims: Claims) -> Weighted:
+    true_mean, false_mean = (side.mean() for side in claims.scored())
+    deviations = claims.scores - np.where(claims.true, true_mean, false_mean)
+    sides = claims.true & ~np.isnan(claims.scores), claims.false
+    moments = [_weighted_mean(deviations**power, side) for power in (1, 2) for side in sides]
+
+    def measure(weights: NDArray[Any]) -> float:
+        true, false, true_squares, false_squares = (moment(weights) for moment in moments)
+        variances = true_squares - true**2 + false_squares - false**2
+        return (true_mean + true - false_mean - false) / np.sqrt(max(variances, 0) / 2)
+
+    return measure
+
+
+def _weighted_cllr(claims: Claims) -> Weighted:
     ratios = np.concatenate(claims.scored())
     if (ratios > 0).any() != (ratios < 0).any():
         warn(
@@ -417,15 +451,35 @@ def bits_of(claims: Claims) -> Floats:
             "min_cllr for any other scores.",
         )
     against = np.where(claims.true, -claims.scores, claims.scores)
-    return np.logaddexp(0, np.where(np.isnan(against), 0, against)) / np.log(2)
+    bits = np.logaddexp(0, np.where(np.isnan(against), 0, against)) / np.log(2)
+    true, false = (_weighted_mean(bits, side) for side in (claims.true, claims.false))
+    return lambda weights: (true(weights) + false(weights)) / 2
 
 
-def least_cost(true: Floats, false: Floats) -> float:
-    """Give the minimum Cllr from the shares of true and false claims in bins of falling score."""
-    used = true + false > 0
-    weights = (true + false)[used]
-    fit = isotonic_regression(true[used] / weights, weights=weights, increasing=False)
-    posterior = fit.x.clip(0, 1)
-    bits = weights @ (entr(posterior) + entr(1 - posterior)) / np.log(2)
-    unscored = max(round(1 - true.sum(), 12), 0)
-    return float(bits + unscored) / 2
+def _weighted_min_cllr(claims: Claims) -> Weighted:
+    """Count each probe's claims at each true claim's score and between those; NaN comes last."""
+    edges = np.append(np.unique(-claims.scored()[0]), np.nan)
+
+    def counts(side: NDArray[np.bool_]) -> csr_array:
+        bins = sum(edges.searchsorted(-claims.scores[side], end) for end in ("left", "right"))
+        probes = side.nonzero()[0]
+        return csr_array((np.ones(len(probes)), (bins, probes)), (2 * len(edges), len(side)))
+
+    sides = counts(claims.true), counts(claims.false)
+
+    def measure(weights: NDArray[Any]) -> float:
+        true, false = (side @ weights for side in sides)
+        if not (true.any() and false.any()):
+            return np.nan
+        true, false = true / true.sum(), false / false.sum()
+        used = np.flatnonzero(true[:-1] + false[:-1])
+        shares = true[used] + false[used]
+        fit = isotonic_regression(true[used] / shares, weights=shares, increasing=False)
+        posterior = fit.x.clip(0, 1)
+        bits = shares @ (entr(posterior) + entr(1 - posterior)) / np.log(2)
+        return (bits + true[-1]) / 2  # A true claim without a score costs one bit.
+
+    return measure
+
+
+WEIGHTED = {d_prime: _weighted_d_prime, cllr: _weighted_cllr, min_cllr: _weighted_min_cllr}

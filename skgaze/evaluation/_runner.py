@@ -1,40 +1,37 @@
-"""The one runner: folds, models and conditions in; held-out scores and one table out."""
+"""The one runner: a model is trained fold by fold, and its held-out scores give a table's row."""
 
 import copy
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any, NamedTuple, Self
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
-from tqdm import tqdm
 
+from .._progress import progress_bar
 from .._text import counted
 from .._warnings import Note, held, release
 from ..containers import TrialValues
 from ..events import FixationRemover
 from ..exceptions import NotEnoughEvidenceError
-from ..gallery import Gallery
 from ..model_selection import trial_column
 from ..models.features import FixationNoise, SaccadeFeatures
 from ..preprocessing import Resampler
 from ..steps import DistributionFitter, GPDFitter, SaccadeAmplitudes, StepLengths, StepQuantiles
 from ._intervals import Comparison, compare_models, confidence_interval
-from ._measures import equal_error_rate, rank_k_accuracy
-from ._scores import last_step, rows_of, score_matrix, split_off_last, with_enrolled
+from ._measures import Measure, equal_error_rate, rank_k_accuracy
+from ._scoring import score_matrix
 
 Rows = NDArray[np.intp]
-Key = tuple[Any, ...]
-Measures = Mapping[str, Callable[..., float]]
+Fold = tuple[Rows, Rows]  # The rows that train a model, and the rows that test it.
+Measures = Mapping[str, Measure]
 
 MEASURES: Measures = {"rank1": rank_k_accuracy, "eer": equal_error_rate}
 # Named one by one, since a step that did learn would carry test data into training.
@@ -49,9 +46,8 @@ class Model:
     """An estimator for each fold, after steps that learn nothing and so run once for all folds."""
 
     estimator: Any
-    name: str = ""  # For the table and for errors.
-    steps: tuple[Any, ...] = ()
-    enrols: bool = False  # It is a fitted gallery, in which each fold only enrols its people.
+    name: str = ""  # For errors.
+    steps: tuple[Any, ...] = ()  # Transformers, or plain functions.
     skips_empty: bool = False  # A trial without events is a miss, and is not trained on.
 
     @classmethod
@@ -62,20 +58,24 @@ class Model:
             first = (step for _, step in estimator.steps[:-1])
             steps = list(takewhile(lambda step: type(step) in _LEARN_NOTHING, first))
             estimator = estimator[len(steps) :]
-        return cls(estimator, name, tuple(steps), skips_empty=skips_empty)
+        return cls(estimator, name, tuple(steps), skips_empty)
 
-
-class Features(NamedTuple):
-    """What a model's first steps make of the trials, and which trials those are."""
-
-    values: Any
-    rows: Rows
-
-    def take(self, wanted: Rows) -> "Features":
-        """Keep those of the wanted trials that are here."""
-        places = pd.Index(self.rows).get_indexer(wanted)
-        places = places[places >= 0]
-        return Features(rows_of(self.values, places), self.rows[places])
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Say which model an error is about."""
+        try:
+            yield
+        except (ValueError, TypeError) as error:
+            if not self.name:
+                raise
+            if isinstance(error, NotEnoughEvidenceError):
+                message = f"The model {self.name!r}: {error}"
+                raise NotEnoughEvidenceError(message, error.needed) from error
+            hint = " (It gets gaze samples, so its first steps must turn them into features.)"
+            takes_tables = not self.steps and get_tags(self.estimator).input_tags.two_d_array
+            raise ValueError(
+                f"The model {self.name!r} failed on these trials: {error}{hint * takes_tables}"
+            ) from error
 
 
 @dataclass(eq=False)
@@ -84,7 +84,7 @@ class LabelledGaze:
 
     X: Any
     y: NDArray[Any]
-    _known: dict[tuple[Any, ...], tuple[Features, bool]] = field(default_factory=dict, init=False)
+    _known: dict[tuple[Any, ...], tuple[Any, bool]] = field(default_factory=dict, init=False)
 
     def relabelled(self, y: NDArray[Any]) -> Self:
         """Give the same gaze and features other labels."""
@@ -92,81 +92,73 @@ class LabelledGaze:
         other.y = y
         return other
 
-    def describe(self, rows: Rows) -> pd.DataFrame:
-        """Give these trials' labels, observers and durations."""
-        observers: Any = trial_column(self.X, "observer")
-        columns = {"y": self.y, "observer": observers, "duration_ms": self.X.durations_ms}
-        return pd.DataFrame(columns).take(rows)
+    def features(self, model: Model, wanted: Rows, *, training: bool = False) -> tuple[Any, Rows]:
+        """Give what a model's first steps make of these trials, and the rows that are left.
 
-    def features(self, model: Model, *, training: bool) -> Features:
-        """Run a model's first steps. For training they may give more, such as degraded copies."""
+        For training the steps may give more, such as degraded copies.
+        """
         # Models share a first step, such as the detector. Later outputs are too large to keep.
         for steps in [s for s in self._known if len(s) > 1 and s != model.steps[: len(s)]]:
             del self._known[steps]
-        features = Features(self.X, np.arange(len(self.y)))
+        X, rows = self.X, np.arange(len(self.y))
         for depth, step in enumerate(model.steps, start=1):
             steps = model.steps[:depth]
             if steps not in self._known or training > self._known[steps][1]:
-                X, fresh = features.values, clone(step)
-                values = fresh.fit_transform(X) if training else fresh.fit(X).transform(X)
-                self._known[steps] = Features(values, features.rows), training
-            features = self._known[steps][0]
-            if model.skips_empty and isinstance(features.values, TrialValues):
-                features = features.take(features.rows[features.values.sizes > 0])
-                if not len(features.rows):
-                    raise _too_few(0, len(self.y))
-        return features
+                self._known[steps] = _applied(step, X, training), training
+            X = self._known[steps][0]
+            if model.skips_empty and isinstance(X, TrialValues):
+                X, rows = X[X.sizes > 0], rows[X.sizes > 0]
+                left = self.y[np.intersect1d(rows, wanted)]
+                if not len(rows) or (training and len(set(left)) < 2):
+                    raise NotEnoughEvidenceError(
+                        f"Too few steps or events: {len(rows):,} of "
+                        f"{counted(len(self.y), 'probe')} have enough, which leaves a fold with "
+                        "fewer than two observers to train on. Check the unit and the rate, or try "
+                        "another detector."
+                    )
+        wanted = wanted[np.isin(wanted, rows)]
+        return rows_of(X, rows.searchsorted(wanted)), wanted
 
 
-class Fold(NamedTuple):
-    """The rows that train a model, and the rows that test it."""
-
-    train: Rows
-    test: Rows
-    # For unseen people: the test rows that probe in each round. The others are then enrolled.
-    rounds: Sequence[NDArray[np.bool_]] = ()
-
-    @property
-    def probes(self) -> list[Rows]:
-        """The rows that probe, in each round or in the only one."""
-        return [self.test[probed] for probed in self.rounds] or [self.test]
+def _applied(step: Any, X: Any, training: bool) -> Any:
+    if callable(step):
+        return step(X)
+    return clone(step).fit_transform(X) if training else clone(step).fit(X).transform(X)
 
 
-class Condition(NamedTuple):
-    """The gaze that is probed with, and the gaze that models learn from. They may be one."""
+def rows_of(X: Any, rows: Rows) -> Any:
+    """Take trials by their positions, from any kind of X."""
+    if isinstance(X, list):
+        return [X[row] for row in rows]
+    return X.iloc[rows] if isinstance(X, pd.DataFrame | pd.Series) else X[rows]
 
-    probes: LabelledGaze
-    training: LabelledGaze
-    recut: Callable[[Any], LabelledGaze] | None = None  # Makes probes of a fold's held-out gaze.
 
+class Scored(NamedTuple):
+    """A model's scores, indexed by the probes' rows in the gaze. Unscored probes have NaN."""
 
-@dataclass(frozen=True)
-class Scored:
-    """A model's held-out scores, indexed by the probes' rows. Unscored probes have NaN."""
-
-    y: NDArray[Any]
-    observers: NDArray[Any]
-    durations_ms: NDArray[np.float64]
+    labels: NDArray[Any]  # Of all rows of the gaze, as are the observers.
+    observers: Any
     chance: float
     scores: pd.DataFrame
-    ratios: pd.DataFrame | None  # Log-likelihood ratios, if the model is calibrated.
+    ratios: pd.DataFrame | None = None  # Log-likelihood ratios, if the model is calibrated.
+
+    @property
+    def y(self) -> NDArray[Any]:
+        """The probes' labels."""
+        return self.labels[self.scores.index]
 
     @property
     def rank1(self) -> float:
         """The share of the probes that are named."""
         return rank_k_accuracy(self.y, self.scores)
 
-    def measure(self, measures: Measures = MEASURES, **options: Any) -> dict[str, float]:
-        """Give a row of the table. The options are for `confidence_interval`."""
-        row = {
-            "n_probes": len(self.y),
-            "median_duration_ms": pd.Series(self.durations_ms).median(),
-            "chance": self.chance,
-        }
+    def row(self, measures: Measures = MEASURES, **options: Any) -> dict[str, Any]:
+        """Give each measure with its interval. The options are for `confidence_interval`."""
+        row = {"n_probes": len(self.scores), "chance": self.chance}
         for name, measure in measures.items():
             value = low = high = np.nan
             if (table := self._table_for(name)) is not None:
-                y, observers = self._labels_of(table)
+                y, observers = self.labels[table.index], self.observers[table.index]
                 value = measure(y, table)
                 low, high = confidence_interval(measure, y, table, observers=observers, **options)
             row |= {name: value, f"{name}_low": low, f"{name}_high": high}
@@ -179,7 +171,7 @@ class Scored:
         for name, measure in measures.items():
             ours, theirs = self._table_for(name), other._table_for(name)
             if ours is not None and theirs is not None:
-                y, observers = other._labels_of(theirs)
+                y, observers = other.labels[theirs.index], other.observers[theirs.index]
                 pair = ours.loc[theirs.index], theirs
                 yield name, compare_models(measure, y, *pair, observers=observers, **options)
 
@@ -188,159 +180,58 @@ class Scored:
             return self.scores[pd.Index(self.y).isin(self.scores.columns)]
         return self.ratios if measure == "cllr" else self.scores
 
-    def _labels_of(self, table: pd.DataFrame) -> tuple[NDArray[Any], NDArray[Any]]:
-        places = self.scores.index.get_indexer(table.index)
-        return self.y[places], self.observers[places]
+
+class Trained(NamedTuple):
+    """A model's estimator for each fold, with the rows that test it."""
+
+    model: Model
+    estimators: Sequence[Any]
+    tests: Sequence[Rows]
+    classes: NDArray[Any]
+    unseen: bool = False  # Each fold has people of its own, who compete among themselves only.
+
+    def score_matrix(self, probes: LabelledGaze) -> pd.DataFrame:
+        """Score each fold's probes that its estimator can take, for those whom it knows."""
+        tables = []
+        for estimator, test in zip(self.estimators, self.tests, strict=True):
+            X, rows = probes.features(self.model, test)
+            if len(rows):
+                tables.append(score_matrix(estimator, X).set_axis(pd.Index(rows, name="probe")))
+        if not tables:
+            raise NotEnoughEvidenceError("No held-out gaze gives a probe that can be scored.")
+        return pd.concat(tables).sort_index().sort_index(axis="columns")
+
+    def score(self, probes: LabelledGaze) -> Scored:
+        """Score all these probes for everyone in the training gaze."""
+        with self.model.blamed():
+            scores = self.score_matrix(probes)
+        scores = scores.reindex(index=np.sort(np.concatenate(self.tests)), columns=self.classes)
+        chance = 1 / len(self.classes)
+        if self.unseen:
+            chances = [1 / len(estimator.classes_) for estimator in self.estimators]
+            chance = np.average(chances, weights=[len(test) for test in self.tests])
+        return Scored(probes.y, trial_column(probes.X, "observer"), chance, scores)
 
 
-class Runner:
-    """Fits models fold by fold, once for each gaze that they learn from, and scores probes."""
-
-    def __init__(
-        self,
-        folds: Sequence[Fold],
-        n_jobs: int | None = None,
-        *,
-        ratios: bool = False,
-        progress: bool = False,
-    ) -> None:
-        self.folds, self.n_jobs, self.ratios, self.progress = folds, n_jobs, ratios, progress
-        self._fitted: WeakKeyDictionary[LabelledGaze, dict[Model, Any]] = WeakKeyDictionary()
-
-    def run(
-        self, models: Sequence[Model], conditions: Iterable[tuple[Key, Condition]]
-    ) -> dict[Key, Scored]:
-        """Score each model under each condition. The model's name heads each key."""
-        return {
-            (model.name, *key): self.score(model, condition)
-            for key, condition in conditions
-            for model in models
-        }
-
-    def score(self, model: Model, condition: Condition) -> Scored:
-        """Score each fold's probes for everyone in the training gaze."""
-        probes, training, recut = condition
-        described: list[pd.DataFrame] = []
-        tables, ratios = [], []
-        with blaming(model):
-            for estimator, test in self.fit(model, training):
-                gaze, rows, first = probes, test, 0
-                if recut:  # Its probes are numbered on from the earlier folds'.
-                    gaze, first = recut(probes.X[test]), sum(len(part) for part in described)
-                    rows = np.arange(len(gaze.y))
-                if not len(rows):
-                    continue
-                about = gaze.describe(rows).assign(n_known=len(estimator.classes_))
-                described.append(about.set_axis(first + rows))
-                X, usable = gaze.features(model, training=False).take(rows)
-                if len(usable):
-                    scores, *calibrated = _scores_of(estimator, X, self.ratios)
-                    tables.append(scores.set_axis(first + usable))
-                    ratios += [table.set_axis(first + usable) for table in calibrated]
-            if not tables:
-                raise NotEnoughEvidenceError("No held-out gaze gives a probe that can be scored.")
-        about = pd.concat(described).sort_index().rename_axis("probe")
-        shape = {"index": about.index, "columns": pd.Index(np.unique(training.y), name="observer")}
-        # Unseen people compete within their fold only.
-        unseen = any(fold.rounds for fold in self.folds)
-        return Scored(
-            y=about["y"].to_numpy(),
-            observers=about["observer"].to_numpy(),
-            durations_ms=about["duration_ms"].to_numpy(),
-            chance=(1 / about["n_known"]).mean() if unseen else 1 / len(shape["columns"]),
-            scores=pd.concat(tables).reindex(**shape),
-            ratios=pd.concat(ratios).reindex(**shape) if ratios else None,
-        )
-
-    def fit(self, model: Model, gaze: LabelledGaze) -> list[tuple[Any, Rows]]:
-        """Pair each fold's fitted estimator with the rows that test it."""
-        known = self._fitted.setdefault(gaze, {})
-        if model not in known:
-            features, pairs = gaze.features(model, training=True), []
-            tasks = (delayed(_fit_fold)(model, features, gaze.y, fold) for fold in self.folds)
-            with progress_bar(self.progress, total=len(self.folds), unit="fold", delay=1) as bar:
-                for fitted, notes in Parallel(self.n_jobs, return_as="generator")(tasks):
-                    release(notes)
-                    pairs += fitted
-                    bar.update()
-            known[model] = pairs
-        return known[model]
+def train(
+    model: Model,
+    gaze: LabelledGaze,
+    folds: Iterable[Fold],
+    n_jobs: int | None = None,
+    *,
+    progress: bool = False,
+) -> Trained:
+    """Fit a clone of the model's estimator on each fold."""
+    trains, tests = zip(*folds, strict=True)
+    shown = progress_bar(progress, trains, unit="fold", delay=1)
+    parts = (gaze.features(model, rows, training=True) for rows in shown)
+    with model.blamed():
+        fitted = Parallel(n_jobs)(delayed(_fit)(model.estimator, X, gaze.y[i]) for X, i in parts)
+    release(note for _, notes in fitted for note in notes)
+    return Trained(model, [estimator for estimator, _ in fitted], tests, np.unique(gaze.y))
 
 
-def tabulate(
-    results: Mapping[Key, Scored],
-    key_names: Sequence[str],
-    measures: Measures = MEASURES,
-    **options: Any,
-) -> pd.DataFrame:
-    """Give one row for each result: its key, its size, and each measure with its interval."""
-    return pd.DataFrame(
-        dict(zip(key_names, key, strict=True)) | scored.measure(measures, **options)
-        for key, scored in results.items()
-    )
-
-
-def progress_bar(shown: bool, iterable: Any = None, **options: Any) -> tqdm:
-    """Make a bar that appears only on a terminal, and leaves no trace."""
-    return tqdm(iterable, leave=False, disable=None if shown else True, **options)
-
-
-@contextmanager
-def blaming(model: Model) -> Iterator[None]:
-    """Say which model an error is about."""
-    try:
-        yield
-    except (ValueError, TypeError) as error:
-        if not model.name:
-            raise
-        if isinstance(error, NotEnoughEvidenceError):
-            message = f"The model {model.name!r}: {error}"
-            raise NotEnoughEvidenceError(message, error.needed) from error
-        hint = " (It gets gaze samples, so its first steps must turn them into features.)"
-        takes_tables = not model.steps and get_tags(model.estimator).input_tags.two_d_array
-        raise ValueError(
-            f"The model {model.name!r} failed on these trials: {error}{hint * takes_tables}"
-        ) from error
-
-
-def _fit_fold(
-    model: Model, features: Features, y: NDArray[Any], fold: Fold
-) -> tuple[list[tuple[Any, Rows]], list[Note]]:
-    """Give the estimator of each round with its probes, and the warnings for the parent to show."""
-    X, rows = features.take(fold.train)
-    if len(set(y[rows])) < 2:
-        raise _too_few(len(features.rows), len(y))
+def _fit(estimator: Any, X: Any, y: NDArray[Any]) -> tuple[Any, list[Note]]:
+    """Also give the warnings, which a worker leaves for its parent to show."""
     with held() as notes:
-        if model.enrols:
-            estimator = with_enrolled(model.estimator, X, y[rows])
-        else:
-            estimator = clone(model.estimator).fit(X, y[rows])
-        enrolments = (features.take(fold.test[~probed]) for probed in fold.rounds)
-        galleries = [with_enrolled(estimator, X, y[rows]) for X, rows in enrolments]
-    if len(estimator.classes_) < 2:
-        raise NotEnoughEvidenceError("Fewer than two observers gave enough gaze to be enrolled.")
-    return list(zip(galleries or [estimator], fold.probes, strict=True)), notes
-
-
-def _scores_of(estimator: Any, X: Any, with_ratios: bool) -> list[pd.DataFrame]:
-    """Give the scores, and then the log-likelihood ratios if they are wanted and calibrated."""
-    if not (with_ratios and hasattr(last_step(estimator), "log_likelihood_ratios")):
-        return [score_matrix(estimator, X)]
-    gallery, X = split_off_last(estimator, X)
-    if type(gallery) is Gallery:  # It embeds the probes once for both.
-        tables = (table for table in gallery._scores_and_ratios(X) if table is not None)
-        return [pd.DataFrame(table, columns=gallery.classes_) for table in tables]
-    scores = score_matrix(gallery, X)
-    try:
-        ratios = np.asarray(gallery.log_likelihood_ratios(X))
-    except NotFittedError:
-        return [scores]
-    return [scores, pd.DataFrame(ratios, columns=scores.columns)]
-
-
-def _too_few(n_usable: int, n_trials: int) -> NotEnoughEvidenceError:
-    return NotEnoughEvidenceError(
-        f"Too few steps or events: {n_usable:,} of {counted(n_trials, 'probe')} have enough, which "
-        "leaves a fold with fewer than two observers to train on. Check the unit and the rate, or "
-        "try another detector."
-    )
+        return clone(estimator).fit(X, y), notes

@@ -1,6 +1,7 @@
 """Compare models on one protocol: who is trained on, who is enrolled, and what the probes are."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import combinations
 from numbers import Integral
@@ -17,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from .. import __version__
 from .. import evaluation as ev
 from .._checks import check_number
+from .._progress import progress_bar
 from .._random import Seed, generator
 from .._text import counted, listing
 from .._warnings import once_per_cause, warn
@@ -26,13 +28,12 @@ from ..inspection import find_originals, fingerprints
 from ..model_selection import trial_column
 from ..preprocessing import Degrader
 from ._benchmark_result import Benchmark
-from ._identifiers import named_models
+from ._identifiers import checked_models, two_or_more_enrolled
 
 Levels = float | Sequence[float]
 
 _FALSE_ACCEPT_RATES = (0.01, 0.001, 0.0001)
 _STRANGER_RATES = (0.1, 0.01, 0.001)
-_WAYS_TO_SCORE = ("score_all", "decision_function", "predict_proba")
 _NEARLY = 0.9  # A probe this close to the wanted duration is not called short.
 
 
@@ -141,24 +142,22 @@ def benchmark(
         trials = _pooled(probes, pool)
         y: Any = trial_column(trials, "observer")
         starts = _shortened(_pooled(enrolment, "observer"), enrol_ms, "enrolment").recordings
-        enrolled = ev.LabelledGaze(starts, _people_of(starts))
         for name, model in chosen.items():
             _refuse_training_people(name, model, enrolment, probes)
-        ready = [
-            _ready(name, model, background)
-            for name, model in ev.progress_bar(progress, chosen.items(), unit="model", delay=1)
-        ]
-
-        def conditions() -> Iterator[Any]:
-            for ms, deg in ev.progress_bar(progress, levels, unit="condition"):
-                X: Any = _shortened(trials, ms, "probe")
-                X = Degrader(noise_deg=deg, random_state=seed).transform(X) if deg else X
-                yield (ms, deg), ev.Condition(ev.LabelledGaze(X, y), enrolled)
-
-        runner = ev.Runner([ev.Fold(np.arange(len(starts)), np.arange(len(y)))], ratios=True)
-        results = runner.run([model for model, _ in ready], conditions())
-        measures = _measures(y, enrolled.y, false_accept_rates, stranger_rates)
-        table = ev.tabulate(results, ["model", "probe_ms", "noise_deg"], measures, **options)
+        fitted, training, people = {}, {}, _people_of(starts)
+        for name, model in progress_bar(progress, chosen.items(), unit="model", delay=1):
+            with ev.Model(model, name).blamed():
+                fitted[name], training[name] = _enrolled(model, starts, background)
+        measures, results, rows = _measures(y, people, false_accept_rates, stranger_rates), {}, []
+        for ms, deg in progress_bar(progress, levels, unit="condition"):
+            X: Any = _shortened(trials, ms, "probe")
+            X = Degrader(noise_deg=deg, random_state=seed).transform(X) if deg else X
+            about = {"probe_ms": ms, "noise_deg": deg, "n_probes": len(y)}
+            about["median_duration_ms"] = pd.Series(X.durations_ms).median()
+            for name, model in fitted.items():
+                with ev.Model(model, name).blamed():
+                    results[name, ms, deg] = scored = _scored(model, X, y, np.unique(people))
+                rows.append({"model": name} | about | scored.row(measures, **options))
         main = {name: results[name, *levels[0]] for name in chosen}
         differences = [
             (measure, first, second, paired.difference, paired.low, paired.high)
@@ -166,14 +165,14 @@ def benchmark(
             for measure, paired in main[first].minus(main[second], measures, **options)
         ]
     return Benchmark(
-        table=table,
+        table=pd.DataFrame(rows),
         differences=pd.DataFrame(
             differences, columns=["measure", "first", "second", "difference", "low", "high"]
         ),
         probes=trials.trial_metadata.assign(observer=y).rename_axis("probe"),
         all_scores={key: each.scores for key, each in results.items()},
         all_ratios={key: each.ratios for key, each in results.items() if each.ratios is not None},
-        training={model.name: training for model, training in ready},
+        training=training,
         settings={
             "n_background": 0 if background is None else len(set(_people_of(background))),
             "pool": pool,
@@ -216,21 +215,12 @@ def _rates_shown_by(n_cases: int, usual: Sequence[float]) -> list[float]:
 
 
 def _choose_models(models: Any, *, built_in: bool, background: bool) -> dict[str, Any]:
-    """List the models by name, and refuse what gives no scores before the long work."""
+    """List the models by name. A transformer becomes a gallery's embedding."""
     chosen: dict[str, Any] = {"pretrained": Gallery.pretrained()} if built_in else {}
     if built_in and background:
         chosen["trained"] = Gallery()
-    for name, model in named_models(models).items():
-        if not isinstance(name, str) or not name.strip() or name in chosen:
-            taken = f" but {listing(map(repr, chosen))}" if chosen else ""
-            raise ValueError(f"A model cannot be named {name!r}. Use any text{taken}.")
-        scores = any(hasattr(model, method) for method in _WAYS_TO_SCORE)
-        is_estimator = hasattr(model, "get_params") and not isinstance(model, type)
-        if not (is_estimator and (scores or hasattr(model, "transform"))):
-            raise ValueError(
-                f"The model {name!r} must be a Gallery, a transformer, or a classifier with "
-                f"decision_function or predict_proba; got {model!r}."
-            )
+    for name, model in checked_models(models, list(chosen), embeds=True).items():
+        scores = any(hasattr(model, method) for method in ev.WAYS_TO_SCORE)
         chosen[name] = model if scores else Gallery(model)
     if not chosen:
         raise ValueError("Without the built-in models, give at least one of your own.")
@@ -247,7 +237,7 @@ def _refuse_training_people(name: str, model: Any, *tested: Recordings) -> None:
         if not hasattr(ev.last_step(model), "was_trained_on"):
             seen |= set(people) & set(ev.last_step(model).classes_)
             continue
-        with ev.blaming(ev.Model(model, name)):
+        with ev.Model(model, name).blamed():
             gallery, X = ev.split_off_last(model, recordings)
             seen |= set(people[gallery.was_trained_on(X, people)])
     if seen:
@@ -258,16 +248,39 @@ def _refuse_training_people(name: str, model: Any, *tested: Recordings) -> None:
         )
 
 
-def _ready(name: str, model: Any, background: Recordings | None) -> tuple[ev.Model, str]:
-    """Train a gallery on the background, if it needs that, and say what the model learns from."""
-    if _is_fitted_gallery(model):
-        return ev.Model(model, name, enrols=True), "given already trained"
+def _enrolled(model: Any, enrolment: Recordings, background: Recordings | None) -> tuple[Any, str]:
+    """Give a copy of the model that knows the enrolled people, and say what it learned from."""
     searched = getattr(model, "estimator", model) if hasattr(model, "refit") else model
-    if background is None or not hasattr(ev.last_step(searched), "enrol"):
-        return ev.Model(model, name), "trained on the enrolment"
-    with ev.blaming(ev.Model(model, name)):
-        trained = clone(model).fit(background, _people_of(background))
-    return ev.Model(trained, name, enrols=True), "trained on the background people"
+    if _is_fitted_gallery(model):
+        training = "given already trained"
+    elif background is not None and hasattr(ev.last_step(searched), "enrol"):
+        model = clone(model).fit(background, _people_of(background))
+        training = "trained on the background people"
+    else:
+        return clone(model).fit(enrolment, _people_of(enrolment)), "trained on the enrolment"
+    model = ev.with_enrolled(model, enrolment, _people_of(enrolment))
+    two_or_more_enrolled(model)
+    return model, training
+
+
+def _scored(model: Any, X: Any, y: NDArray[Any], people: NDArray[Any]) -> ev.Scored:
+    """Score the probes, with log-likelihood ratios if the model is calibrated for them."""
+    ratios = None
+    if calibrates := hasattr(ev.last_step(model), "log_likelihood_ratios"):
+        model, X = ev.split_off_last(model, X)
+    if type(model) is Gallery:  # It embeds the probes once for both. A subclass may score its way.
+        scores, ratios = model._scores_and_ratios(X)
+    else:
+        scores = ev.score_matrix(model, X)
+        with suppress(NotFittedError):
+            ratios = model.log_likelihood_ratios(X) if calibrates else None
+
+    def labelled(values: Any) -> Any:
+        table = pd.DataFrame(np.asarray(values), columns=model.classes_).reindex(columns=people)
+        return table.rename_axis(index="probe", columns="observer")
+
+    ratios = None if ratios is None else labelled(ratios)
+    return ev.Scored(y, y, 1 / len(people), labelled(scores), ratios)
 
 
 def _is_fitted_gallery(model: Any) -> bool:

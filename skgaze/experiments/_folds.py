@@ -59,7 +59,7 @@ class Probes(LabelledGaze):
         """Give the fewest first folds that test so many probes, or else all."""
         names, sizes = np.unique(self.folds, return_counts=True)
         return [
-            Fold(np.flatnonzero(self.folds != name), np.flatnonzero(self.folds == name))
+            (np.flatnonzero(self.folds != name), np.flatnonzero(self.folds == name))
             for name in names[sizes.cumsum() - sizes < n_probes]
         ]
 
@@ -277,11 +277,7 @@ def first_and_last_third(probes: Probes) -> tuple[Probes, Fold, str] | None:
     n_stimuli = int(min(np.median(probes.X.membership.sizes), fewest))
     X, y = make_trials(recordings, n_stimuli, disjoint="fold", blocks="fold", random_state=0)
     is_late = X.trial_metadata["fold"].to_numpy() == 1
-    return (
-        replace(probes, X=X, y=y),
-        Fold(np.flatnonzero(~is_late), np.flatnonzero(is_late)),
-        source,
-    )
+    return replace(probes, X=X, y=y), (np.flatnonzero(~is_late), np.flatnonzero(is_late)), source
 
 
 def _places(recordings: Recordings) -> tuple[pd.Series, str]:

@@ -1,7 +1,9 @@
 """The models that try to name people, and the ways to use them on altered gaze."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from functools import cache, partial
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
@@ -11,10 +13,10 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from .._base import RaggedTransformer
+from .._text import listing
 from .._warnings import warn
 from ..containers import Trials, TrialValues
-from ..evaluation import Condition, Fold, Model, Runner, Scored, tabulate
+from ..evaluation import WAYS_TO_SCORE, Fold, Model, Scored, train
 from ..events import FixationRemover, event_table
 from ..exceptions import NotEnoughEvidenceError
 from ..gallery import Gallery
@@ -50,25 +52,36 @@ def model_title(name: str) -> str:
     return _TITLES.get(name, name)
 
 
-def named_models(models: Any) -> Mapping[str, Any]:
-    """Refuse a ``models`` that does not map names to estimators."""
+def checked_models(models: Any, reserved: Collection[str], *, embeds: bool) -> dict[str, Any]:
+    """Refuse what gives no scores, before the long work. With `embeds`, a transformer will do."""
     if not isinstance(models, Mapping | None):
         raise TypeError(
             f"models must map names to estimators, as in {{'mine': pipeline}}; got "
             f"{type(models).__name__}."
         )
-    return models or {}
+    methods = (*WAYS_TO_SCORE, "transform") if embeds else WAYS_TO_SCORE
+    kinds = "a Gallery, a transformer, or a classifier" if embeds else "a scikit-learn classifier"
+    for name, model in (models or {}).items():
+        # The audit names its rows as in "smoothed:mine".
+        stem = str(name) if embeds else str(name).partition(":")[0]
+        if not isinstance(name, str) or not name.strip() or stem in reserved:
+            taken = f" but {listing(map(repr, reserved))}" if reserved else ""
+            raise ValueError(f"A model cannot be named {name!r}. Use any text{taken}.")
+        is_estimator = hasattr(model, "get_params") and not isinstance(model, type)
+        if not (is_estimator and any(hasattr(model, method) for method in methods)):
+            raise ValueError(
+                f"The model {name!r} must be {kinds} with decision_function or predict_proba; got "
+                f"{model!r}."
+            )
+    return dict(models or {})
 
 
 class Identifiers:
     """The user's models and the built-in ones, by name. The latter share the detector's marks."""
 
     def __init__(self, detector: Any, metric: Any = "euclidean", models: Any = None) -> None:
-        self.detector, self.metric, self.users = detector, metric, dict(named_models(models))
-        self._remover = FixationRemover(detector)
-        self._models: dict[tuple[str, bool], Model] = {}
-        for name, model in self.users.items():
-            _check_classifier(name, model)
+        self.detector, self.metric, self._remover = detector, metric, FixationRemover(detector)
+        self.users = checked_models(models, _AUDIT_NAMES, embeds=False)
         built_in = ["gpd"] if detector == "none" else ["saccades", "gpd"]
         self.compared = list(dict.fromkeys([*self.users, *built_in]))
         self.main = self.compared[0]
@@ -81,18 +94,12 @@ class Identifiers:
 
     def model(self, name: str, probes: Probes) -> Model:
         """Give the model of this name, as it suits so many observers."""
-        key = name, name == "gpd" and len(np.unique(probes.y)) > _MOST_OBSERVERS_FOR_SVC
-        if key not in self._models:
-            self._models[key] = self._build(*key)
-        return self._models[key]
-
-    def _build(self, name: str, for_crowd: bool) -> Model:
         if name in self.users:
             return Model.of(self.users[name], name)
         if name == "pretrained":
-            return Model(_Pretrained(), name, (_Embedding(),))
+            return Model(_Pretrained(), name, (_embedded,))
         if name == "timing":
-            steps = (_FixationRows(self.detector),)
+            steps = (partial(fixation_rows, detector=self.detector),)
             return Model(fixation_classifier(), name, steps, skips_empty=True)
         if name == "gpd":
             pipeline = make_gpd_pipeline(metric=self.metric)
@@ -105,7 +112,7 @@ class Identifiers:
                 pool__estimator__scale=StandardScaler(),
                 pool__estimator__discriminant__n_components=100,
             )
-        if for_crowd:
+        if name == "gpd" and len(np.unique(probes.y)) > _MOST_OBSERVERS_FOR_SVC:
             pipeline.set_params(svc=KernelDiscriminant(shrinkage=1))  # Its input is whitened.
             warn(
                 "too_many_for_svc",
@@ -115,26 +122,17 @@ class Identifiers:
         return Model.of(pipeline.set_params(fixations=self._remover), name, skips_empty=True)
 
 
-def _check_classifier(name: Any, model: Any) -> None:
-    if not isinstance(name, str) or not name or name.partition(":")[0] in _AUDIT_NAMES:
-        raise ValueError(
-            f"A model cannot be named {name!r}. Use any text but the audit's own names: "
-            f"{', '.join(_AUDIT_NAMES)}."
-        )
-    scores = hasattr(model, "decision_function") or hasattr(model, "predict_proba")
-    if isinstance(model, type) or not (scores and hasattr(model, "get_params")):
-        raise ValueError(
-            f"The model {name!r} must be a scikit-learn classifier with decision_function or "
-            f"predict_proba; got {model!r}."
-        )
+def two_or_more_enrolled(gallery: Any) -> NDArray[Any]:
+    """Give a gallery's people, and refuse one that has nobody to tell apart."""
+    if len(gallery.classes_) < 2:
+        raise NotEnoughEvidenceError("Fewer than two observers gave enough gaze to be enrolled.")
+    return gallery.classes_
 
 
-class _Embedding(RaggedTransformer):
-    """Embeds each trial once, where enrolling would do so again in every fold."""
-
-    def transform(self, X: Trials) -> NDArray[np.object_]:
-        additions = Gallery.pretrained()._additions_of(X, np.arange(len(X)))
-        return np.array([additions[row] for row in range(len(X))], object)
+def _embedded(X: Trials) -> NDArray[np.object_]:
+    """Embed each trial once, where enrolling would do so again in every fold."""
+    additions = Gallery.pretrained()._additions_of(X, np.arange(len(X)))
+    return np.array([additions[row] for row in range(len(X))], object)
 
 
 class _Pretrained(BaseEstimator):
@@ -144,29 +142,18 @@ class _Pretrained(BaseEstimator):
         turns = pd.Series(y).groupby(y).cumcount().to_numpy()
         visits = [dict(zip(y[turns == n], X[turns == n], strict=True)) for n in np.unique(turns)]
         self.gallery_ = Gallery.pretrained()._with_additions(visits)
-        self.classes_ = self.gallery_.classes_
+        self.classes_ = two_or_more_enrolled(self.gallery_)
         return self
 
     def score_all(self, X: NDArray[np.object_]) -> NDArray[np.float64]:
         return self.gallery_._scores_of_additions(list(X))
 
 
-class _FixationRows(RaggedTransformer):
-    """Describes only where fixations are and how long they last.
+def fixation_rows(trials: Trials, detector: Any) -> TrialValues:
+    """Describe only where each fixation between two others is, and how long it lasts.
 
     That is what any useful form of the data keeps, so it shows the risk that remains.
     """
-
-    def __init__(self, detector: Any) -> None:
-        self.detector = detector
-
-    def transform(self, X: Trials) -> TrialValues:
-        """Describe each fixation."""
-        return fixation_rows(X, self.detector)
-
-
-def fixation_rows(trials: Trials, detector: Any) -> TrialValues:
-    """Describe each fixation that has another before and after it."""
     table = event_table(trials.recordings, detector)
     table = table[table["event"] == "fixation"]
     recording = table["recording"].to_numpy()
@@ -195,33 +182,33 @@ class Attempts:
     """
 
     def __init__(self, probes: Probes, identifiers: Identifiers, n_jobs: int | None = None) -> None:
-        self._raw, self._identifiers = probes, identifiers
-        self._runner = Runner(few_folds(probes), n_jobs)
-        self._names = list(dict.fromkeys([*identifiers.further(probes), identifiers.main]))
-        self.n_probes = sum(len(fold.test) for fold in self._runner.folds)
+        folds, names = few_folds(probes), [*identifiers.further(probes), identifiers.main]
+        self.n_probes = sum(len(test) for _, test in folds)
+        self._raw, self._users = probes, identifiers.users
+        self._models = {name: identifiers.model(name, probes) for name in names}
+        self._train = partial(train, folds=folds, n_jobs=n_jobs)
+        self._train_on_raw = cache(partial(self._train, gaze=probes))
 
     def table(self, altered: Probes | None) -> pd.DataFrame:
         """Give a row for each way that works on these probes, or on the raw ones."""
-        return tabulate(dict(self.each(altered)), ["model", "enrolled", "smoothed", "way"])
+        return pd.DataFrame(way | scored.row() for way, scored in self.each(altered))
 
-    def each(self, altered: Probes | None) -> Iterator[tuple[tuple[Any, ...], Scored]]:
-        """Give those rows' keys and scores, one at a time."""
-        probes = altered or self._raw
-        yield from self._on(probes, altered is not None, is_smoothed=False)
-        if smooth := smoothed(probes):
-            yield from self._on(smooth, altered is not None, is_smoothed=True)
-
-    def _on(self, probes: Probes, is_altered: bool, *, is_smoothed: bool) -> Iterator[Any]:
-        sources = {"altered": probes, "raw": self._raw} if is_altered else {"raw": probes}
-        for name in self._names:
-            model = self._identifiers.model(name, probes)
-            for enrolled, training in sources.items():
-                way = name if name in self._identifiers.users else model_title(name)
-                way += ", enrolled from raw gaze" * (training is not probes)
+    def each(self, altered: Probes | None) -> Iterator[tuple[dict[str, Any], Scored]]:
+        """Describe those ways and give their scores, one at a time."""
+        for is_smoothed in (False, True):
+            probes = smoothed(altered or self._raw) if is_smoothed else altered or self._raw
+            if probes is None:
+                return
+            sources = {"altered": probes, "raw": self._raw} if altered else {"raw": probes}
+            for (name, model), (enrolled, gaze) in product(self._models.items(), sources.items()):
+                way = name if name in self._users else model_title(name)
+                way += ", enrolled from raw gaze" * (gaze is not probes)
                 way += ", after smoothing" * is_smoothed
+                about = {"model": name, "enrolled": enrolled, "smoothed": is_smoothed, "way": way}
                 with suppress(NotEnoughEvidenceError):
-                    scored = self._runner.score(model, Condition(probes, training))
-                    yield (name, enrolled, is_smoothed, way), scored
+                    is_raw = gaze is self._raw
+                    trained = self._train_on_raw(model) if is_raw else self._train(model, gaze)
+                    yield about, trained.score(probes)
 
 
 def few_folds(probes: Probes) -> list[Fold]:

@@ -1,7 +1,7 @@
 """From recordings to an audited result: the models, their controls, and then altered gaze."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,20 +15,12 @@ from scipy.stats import binom
 from sklearn.utils import check_scalar
 
 from .. import __version__
+from .._progress import progress_bar
 from .._random import Seed, generator
 from .._text import counted, listing
 from .._warnings import collected, silenced
 from ..containers import Recordings
-from ..evaluation import (
-    MEASURES,
-    Condition,
-    Fold,
-    Runner,
-    Scored,
-    d_prime,
-    progress_bar,
-    rank_k_accuracy,
-)
+from ..evaluation import MEASURES, Fold, Model, Scored, d_prime, rank_k_accuracy, train
 from ..events import FixationRemover
 from ..exceptions import NotEnoughEvidenceError
 from ..inspection import check_recordings
@@ -48,6 +40,7 @@ _SAMPLE_OBSERVERS = 30
 _FEWEST_SHUFFLED = 96
 _ENOUGH_PROBES = 250
 _MOST_SHUFFLES = 12
+_NEEDS_DEGREES = "{}, which needs degrees or the screen's geometry."
 _COLUMNS = [name + end for name in MEASURES for end in ("", "_low", "_high")]
 
 
@@ -208,19 +201,11 @@ class _Run:
     def stages(self, curves: bool) -> dict[str, Any]:
         """List the work by title. Models go one by one, so one's features are in memory."""
         further = self.identifiers.further(self.probes)
-        controls = (
-            [*further, "noise"]
-            if self.audit and further
-            else [n for n in further if n == "pretrained"]
-        )
-        names = dict.fromkeys([*self.identifiers.compared, *controls])
+        controls = [*further, "noise"] if self.audit and further else {"pretrained"} & {*further}
+        names = [*self.identifiers.compared, *controls]
         if further and "pretrained" not in names:
-            self.left_out.append(
-                "The pretrained model, which needs degrees or the screen's geometry."
-            )
-        stages: dict[str, Any] = {
-            f"the model {name!r}": partial(self._try_model, name) for name in names
-        }
+            self.left_out.append(_NEEDS_DEGREES.format("The pretrained model"))
+        stages: dict[str, Any] = {f"the model {n!r}": partial(self._try_model, n) for n in names}
         if self.audit:
             stages["counter-measures against noise"] = self._counter_noise
         if self.audit and self.probes.is_one_sitting:
@@ -229,9 +214,10 @@ class _Run:
             stages["noise and rate"] = self._draw_curves
         return stages
 
-    def _score(self, name: str, gaze: Probes, folds: list[Fold] | None = None) -> Scored:
-        runner = Runner(folds or gaze.split(), self.n_jobs, progress=self.progress)
-        return runner.score(self.identifiers.model(name, gaze), Condition(gaze, gaze))
+    def _score(self, model: Model | str, gaze: Probes, folds: list[Fold] | None = None) -> Scored:
+        model = self.identifiers.model(model, gaze) if isinstance(model, str) else model
+        trained = train(model, gaze, folds or gaze.split(), self.n_jobs, progress=self.progress)
+        return trained.score(gaze)
 
     @property
     def _control_folds(self) -> list[Fold]:
@@ -245,14 +231,15 @@ class _Run:
                 with silenced():
                     self.scored[name] = self._score(name, self.probes, self._control_folds)
                 return
-            self.scored[name] = self._score(name, self.probes)
+            model = self.identifiers.model(name, self.probes)
+            self.scored[name] = self._score(model, self.probes)
             if n_missed := self.scored[name].scores.isna().all(axis=1).sum():
                 self.left_out.append(
                     f"The model {name!r} finds too few saccades or steps in {n_missed:,} of "
                     f"{counted(len(self.probes.y), 'probe')}, which count as misses."
                 )
             if self.audit and (is_main or name in self.identifiers.users):
-                self.shuffles["shuffled" if is_main else f"shuffled:{name}"] = self._shuffled(name)
+                self.shuffles["shuffled" if is_main else f"shuffled:{name}"] = self._shuffled(model)
         except NotEnoughEvidenceError as error:
             self.left_out.append(str(error))
             if is_main and self.audit:  # Noise may hide the saccades.
@@ -261,16 +248,16 @@ class _Run:
                 raise
 
     @silenced()
-    def _shuffled(self, name: str) -> tuple[NDArray[Any], pd.DataFrame]:
+    def _shuffled(self, model: Model) -> tuple[NDArray[Any], pd.DataFrame]:
         """Train and test on labels that are permuted in each fold, so each keeps its classes."""
         probes, rng, parts = self.probes, np.random.default_rng(self.seed), []
-        if name == "saccades" and name not in self.identifiers.users:
-            name = "shuffled"
+        if model.name == "saccades" and "saccades" not in self.identifiers.users:
+            model = self.identifiers.model("shuffled", probes)
         for _ in range(min(_MOST_SHUFFLES, math.ceil(_FEWEST_SHUFFLED / len(probes.y)))):
             y = probes.y.copy()
-            for fold in probes.split():
-                y[fold.test] = rng.permutation(y[fold.test])
-            parts.append(self._score(name, probes.relabelled(y), probes.split(_ENOUGH_PROBES)))
+            for _, test in probes.split():
+                y[test] = rng.permutation(y[test])
+            parts.append(self._score(model, probes.relabelled(y), probes.split(_ENOUGH_PROBES)))
         return np.concatenate([p.y for p in parts]), pd.concat([p.scores for p in parts])
 
     @silenced()
@@ -303,7 +290,7 @@ class _Run:
         if rows.all():
             return True
         folds = sample.split(FEW_PROBES)
-        tested = np.concatenate([fold.test for fold in folds])
+        tested = np.concatenate([test for _, test in folds])
         scores = main.scores.loc[rows, np.unique(sample.y)].iloc[tested]
         before = rank_k_accuracy(sample.y[tested], scores)
         if before >= _ROOM_BELOW:
@@ -331,48 +318,44 @@ class _Run:
     @silenced()
     def _draw_curves(self) -> None:
         sample, self.curves = self.probes.sample(_SAMPLE_OBSERVERS, self.seed)[0], {}
-        n_probes = sum(len(fold.test) for fold in few_folds(sample))
+        n_probes = sum(len(test) for _, test in few_folds(sample))
         failed = {"rank1": 0.0, "n_probes": n_probes, "chance": 1 / len(np.unique(sample.y))}
         if sample.has_degrees:
-            self.curves["noise_deg"] = pd.DataFrame(failed | row for row in self._by_noise(sample))
+            attempts = Attempts(sample, self.identifiers, self.n_jobs)
+            levels = progress_bar(self.progress, (0, *_CURVE_NOISE_DEG), unit="level")
+            rows = (failed | self._with_noise(attempts, sample, level) for level in levels)
+            self.curves["noise_deg"] = pd.DataFrame(rows)
         else:
-            self.left_out.append(
-                "Accuracy against noise, which needs degrees or the screen's geometry."
-            )
+            self.left_out.append(_NEEDS_DEGREES.format("Accuracy against noise"))
         if _lower(_CURVE_RATES, self.probes):
-            self.curves["sampling_rate"] = pd.DataFrame(failed | r for r in self._by_rate(sample))
+            levels = (_usual_rate(sample), *_lower(_CURVE_RATES, sample))
+            rates = progress_bar(self.progress, levels, unit="rate")
+            rows = (failed | self._at_rate(sample, rate) for rate in rates)
+            self.curves["sampling_rate"] = pd.DataFrame(rows)
         else:
             self.left_out.append("Accuracy against the sampling rate, which is too low or unknown.")
 
-    def _by_noise(self, sample: Probes) -> Iterator[dict[str, Any]]:
-        """Give the best way of matching at each level of added noise."""
-        attempts = Attempts(sample, self.identifiers, self.n_jobs)
-        for level in progress_bar(self.progress, (0, *_CURVE_NOISE_DEG), unit="level"):
-            degrader = Degrader(noise_deg=level, random_state=self.seed)
-            best: dict[str, Any] = {"noise_deg": level, "way": "", "rank1": 0}
-            for (*_, way), scored in attempts.each(sample.altered(degrader) if level else None):
-                if scored.rank1 > best["rank1"]:
-                    best |= {"way": way, **_row(scored)}
-                if best["rank1"] == 1:
-                    break
-            yield best
+    def _with_noise(self, attempts: Attempts, sample: Probes, level: float) -> dict[str, Any]:
+        """Give the best way of matching at this level of added noise."""
+        noisy = sample.altered(Degrader(noise_deg=level, random_state=self.seed)) if level else None
+        best: dict[str, Any] = {"noise_deg": level, "way": "", "rank1": 0}
+        for about, scored in attempts.each(noisy):
+            if scored.rank1 > best["rank1"]:
+                best |= {"way": about["way"], **_row(scored)}
+            if best["rank1"] == 1:
+                break
+        return best
 
-    def _by_rate(self, sample: Probes) -> Iterator[dict[str, Any]]:
-        usual = _usual_rate(sample)
-        for rate in progress_bar(
-            self.progress, (usual, *_lower(_CURVE_RATES, sample)), unit="rate"
-        ):
-            row = {"sampling_rate": rate}
-            with suppress(NotEnoughEvidenceError):
-                gaze = sample if rate == usual else sample.altered(Resampler(rate))
-                row |= _row(self._score(self.identifiers.main, gaze, few_folds(sample)))
-            yield row
+    def _at_rate(self, sample: Probes, rate: float) -> dict[str, Any]:
+        row = {"sampling_rate": rate}
+        with suppress(NotEnoughEvidenceError):
+            gaze = sample if rate == _usual_rate(sample) else sample.altered(Resampler(rate))
+            row |= _row(self._score(self.identifiers.main, gaze, few_folds(sample)))
+        return row
 
 
 def _row(scored: Scored) -> dict[str, Any]:
-    row = scored.measure() | {"d_prime": d_prime(scored.y, scored.scores)}
-    del row["median_duration_ms"]
-    return row
+    return scored.row() | {"d_prime": d_prime(scored.y, scored.scores)}
 
 
 def _usual_rate(probes: Probes) -> float:

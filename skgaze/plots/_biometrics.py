@@ -9,7 +9,7 @@ from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike
 
-from ..evaluation import cmc_curve, read_labelled
+from ..evaluation import cmc_curve, read_claims
 from ._style import (
     draw_band,
     draw_curve,
@@ -96,7 +96,8 @@ def plot_confusion(
     Axes
         The axes drawn on.
     """
-    ax, (labels, table, _) = styled(ax), read_labelled(y_true, scores, pairs=False)
+    ax, claims = styled(ax), read_claims(y_true, scores, pairs=False)
+    labels, table = claims.labels, claims.table
     best = table.eq(table.max(axis="columns"), axis="index")
     shares = best.div(best.sum(axis="columns").clip(lower=1), axis="index")
     confusion = shares.groupby(labels).mean()

@@ -8,15 +8,7 @@ from matplotlib.ticker import NullLocator
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr, ndtri
 
-from ..evaluation import (
-    Claims,
-    Searches,
-    errors_by_person,
-    read_labelled,
-    read_scores,
-    reject_band,
-    where_equal,
-)
+from ..evaluation import Claims, Sample, Searches, errors_by_person, read_claims, where_equal
 from ._style import (
     BLUE,
     INK,
@@ -82,12 +74,8 @@ def plot_det(
     skgaze.evaluation.error_rates : The values that this plots.
     plot_cmc : The accuracy of identification.
     """
-    if confidence_level is None:
-        claims = Claims.to_verify(y_true, scores)
-    else:
-        y_true, (table,), people = read_scores(y_true, [scores], observers, pairs=True)
-        claims = Claims.of(y_true, table)
-    ax, eer = styled(ax), where_equal(*claims.trade_off()[1:])
+    claims = read_claims(y_true, scores)
+    ax, eer = styled(ax), where_equal(*claims.corners[1:])
     accepts, rejects = _corners(claims)
     left, bottom = (min(_NONE_SEEN / side.sum(), 0.01) for side in (claims.false, claims.true))
     diagonal = guide_line(ax, [], [], "_nolegend_")
@@ -98,7 +86,7 @@ def plot_det(
     line = draw_curve(ax, _above(accepts, left), _above(rejects, bottom), name, keywords)
     if confidence_level is not None:
         limits = ndtr(np.linspace(ndtri(left), ndtri(_DET_TOP), _BAND_POINTS))
-        limits, low, high = reject_band(claims, people, limits, confidence_level)
+        low, high = Sample(claims, observers, confidence_level).reject_band(limits)
         draw_band(ax, limits, _above(low, bottom), _above(high, bottom), line)
     lowest = np.vstack([each.get_xydata() for each in ax.lines]).min(axis=0)
     ax.set(xlim=(0.8 * lowest[0], _DET_TOP), ylim=(0.8 * lowest[1], _DET_TOP))
@@ -114,7 +102,7 @@ def plot_det(
 
 def _corners(claims: Claims) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Give the trade-off from its best point with no false accept."""
-    _, accepts, rejects = claims.trade_off()
+    _, accepts, rejects = claims.corners
     first = np.count_nonzero(accepts == 0) - 1
     return accepts[first:], rejects[first:]
 
@@ -163,14 +151,13 @@ def plot_open_set(
     --------
     skgaze.evaluation.open_set_curve : The values that this plots.
     """
-    searches = Searches.to_verify(y_true, scores)
+    searches = Searches(read_claims(y_true, scores))
     named, missed = _corners(searches)
     ax, left = styled(ax), _NONE_SEEN / searches.false.sum()
     line = draw_curve(ax, named.clip(left), missed, label, keywords)
     if confidence_level is not None:
-        people = read_scores(y_true, [scores], None, pairs=False)[2]
         limits = np.geomspace(left, 1, _BAND_POINTS)
-        limits, low, high = reject_band(searches, people, limits, confidence_level)
+        low, high = Sample(searches, y_true, confidence_level).reject_band(limits)
         draw_band(ax, limits, low, high, line)
     ax.set_xscale("log")
     top = max(ax.dataLim.ymax, 0.05)
@@ -269,8 +256,7 @@ def plot_scores(
     --------
     skgaze.evaluation.error_rates_at : The errors at a threshold.
     """
-    read = read_labelled(y_true, scores, pairs=True)
-    claims, ax = Claims.in_table(read.labels, read.table), styled(ax)
+    claims, ax = read_claims(y_true, scores), styled(ax)
     finite = np.isfinite(claims.scores)
     edges = np.histogram_bin_edges(claims.scores[finite], _SCORE_BINS)
     for name, side, color in (("False", claims.false, ORANGE), ("True", claims.true, BLUE)):

@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from sklearn.utils import check_scalar
 from tqdm import tqdm
 
+from .._progress import progress_bar
 from .._random import Seed, generator
 from .._text import counted, listing
 from .._warnings import silenced, warn
 from ..containers import Recording, Recordings, Trials, TrialValues
-from ..evaluation import progress_bar
 from ..model_selection import make_trials, stimulus_codes
 from ..steps import StepLengths, fit_table
 

@@ -12,9 +12,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils import gen_batches
 
+from .._progress import progress_bar
 from .._random import Seed, generator
 from .._text import listing
-from ..evaluation import progress_bar
 from ..steps import PARAMETERS, HellingerSampler, check_parameters
 from ._fits import (
     METRIC_SIZE,

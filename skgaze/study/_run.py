@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from .._progress import progress_bar
 from .._random import Seed, generator
 from .._warnings import once_per_cause, silenced, warn
 from ..containers import Recordings, Trials, TrialValues
 from ..datasets import simulate_observers
-from ..evaluation import progress_bar, score_matrix
+from ..evaluation import score_matrix
 from ..events import FixationRemover
 from ..model_selection import make_trials
 from ..plugins import describe

@@ -11,8 +11,8 @@ from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
+from .._progress import progress_bar
 from .._random import Seed, generator
-from ..evaluation import progress_bar
 from ._fits import MIXTURE_SIZES, TABLE_SIZES, Work, fitted_rows, scaled
 
 ALL = "(all)"

@@ -1,6 +1,7 @@
+import joblib
 import numpy as np
 import pytest
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -29,18 +30,26 @@ def labelled(recordings):
     return ev.LabelledGaze(recordings, recordings.metadata["observer"].to_numpy())
 
 
-def runner(recordings, **options):
-    return ev.Runner([ev.Fold(*s) for s in sg.DisjointKFold(3).split(recordings)], **options)
+def scored(model, recordings):
+    gaze = labelled(recordings)
+    return ev.train(model, gaze, sg.DisjointKFold(3).split(recordings)).score(gaze)
 
 
 def test_the_scores_are_those_of_whole_pipelines_fitted_fold_by_fold(walks):
-    gaze = labelled(walks)
-    results = runner(walks).run([ev.Model.of(pipeline(), "m")], [((0,), ev.Condition(gaze, gaze))])
-    expected = ev.cross_val_score_matrix(pipeline(), walks, gaze.y, cv=sg.DisjointKFold(3))
-    np.testing.assert_allclose(results["m", 0].scores, expected)
-    (row,) = ev.tabulate(results, ["model", "level"]).itertuples()
-    assert (row.model, row.n_probes, row.median_duration_ms, row.chance) == ("m", 18, 600, 1 / 3)
-    assert row.rank1_low < row.rank1 == (expected.idxmax(axis=1) == gaze.y).mean() < 1
+    found, y, cv = scored(ev.Model.of(pipeline()), walks), labelled(walks).y, sg.DisjointKFold(3)
+    expected = cross_val_predict(pipeline(), walks, y, cv=cv, method="predict_proba")
+    np.testing.assert_allclose(found.scores, expected)
+    row = found.row()
+    assert (row["n_probes"], row["chance"]) == (18, 1 / 3)
+    assert row["rank1_low"] < row["rank1"] == (np.unique(y)[expected.argmax(1)] == y).mean() < 1
+
+
+def test_folds_can_be_fitted_by_a_backend_that_gives_all_results_at_once(walks):
+    options = {"cv": sg.DisjointKFold(3)}
+    expected = ev.accuracy_by_noise(pipeline(), walks, [0], **options)
+    with joblib.parallel_config(backend="multiprocessing"):
+        found = ev.accuracy_by_noise(pipeline(), walks, [0], n_jobs=2, **options)
+    assert found.equals(expected)
 
 
 def test_only_the_first_steps_that_learn_nothing_leave_the_folds():
@@ -68,9 +77,8 @@ def test_trials_without_events_are_misses_unless_too_few_are_left(walks):
     def scores(n_lost):
         positions = walks.positions.copy()
         positions[: 60 * n_lost] = np.nan
-        gaze = labelled(walks.replace(positions=positions))
         model = ev.Model.of(pipeline(), "m", skips_empty=True)
-        return runner(walks).score(model, ev.Condition(gaze, gaze)).scores
+        return scored(model, walks.replace(positions=positions)).scores
 
     assert scores(1).isna().all(axis=1).tolist() == [True] + [False] * 17
     with pytest.raises(NotEnoughEvidenceError, match="'m': Too few steps or events: 6 of 18"):

@@ -1,6 +1,5 @@
-"""From a classifier to its scores: fitted, fold by fold, or on people whom it did not see."""
+"""Score trials that training held out: new gaze of known people, or people whom it did not see."""
 
-import copy
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -8,82 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.model_selection import check_cv, cross_validate
-from sklearn.pipeline import Pipeline
+from sklearn.model_selection import check_cv
 from sklearn.utils import check_consistent_length
 
 from .._text import UNSEEN_PEOPLE, counted, listing
 from .._warnings import silenced, warn
 from ..containers import Recordings, Trials, unwrap_handles
-from ..exceptions import LeakageWarning, NotEnoughEvidenceError
+from ..exceptions import LeakageWarning
 from ..model_selection import BaseDisjointSplit, DisjointKFold, inseparable_parts, trial_column
-from ._estimates import Measure
-from ._measures import (
-    cllr,
-    equal_error_rate,
-    false_reject_rate,
-    min_cllr,
-    miss_rate,
-    rank_k_accuracy,
-)
-
-Fitted = list[tuple[Any, NDArray[np.intp]]]  # Each fold's model, and the rows that it held out.
-
-_LOWER_IS_BETTER = (equal_error_rate, false_reject_rate, miss_rate, cllr, min_cllr)
-
-
-def score_matrix(estimator: Any, X: Any) -> pd.DataFrame:
-    """Score each probe for each observer.
-
-    Parameters
-    ----------
-    estimator : classifier
-        Fitted, with ``score_all`` (as `Gallery` has), ``decision_function`` or ``predict_proba``.
-    X : Trials, Recordings or array-like
-        The probes.
-
-    Returns
-    -------
-    DataFrame of shape (n_probes, n_observers)
-        A higher score means a better match.
-
-    See Also
-    --------
-    cross_val_score_matrix : Fits and scores fold by fold.
-    """
-    scores = np.asarray(_scores_of(estimator, X), dtype=float)
-    if scores.ndim == 1:
-        scores = np.column_stack([-scores, scores])
-    columns = pd.Index(estimator.classes_, name="observer")
-    return pd.DataFrame(scores, columns=columns).rename_axis("probe")
-
-
-def last_step(model: Any) -> Any:
-    """Find the estimator that gives a model's answers."""
-    model = getattr(model, "best_estimator_", model)
-    return model[-1] if isinstance(model, Pipeline) else model
-
-
-def split_off_last(model: Any, X: Any) -> tuple[Any, Any]:
-    """Give a fitted model's last step, and X as that step sees it."""
-    model = getattr(model, "best_estimator_", model)
-    if not isinstance(model, Pipeline):
-        return model, X
-    return model[-1], model[:-1].transform(X) if len(model) > 1 else X
-
-
-def _scores_of(estimator: Any, X: Any) -> Any:
-    """Prefer ``score_all``: with two classes, ``decision_function`` keeps only their difference."""
-    inner = getattr(estimator, "best_estimator_", estimator)
-    if hasattr(last_step(inner), "score_all"):
-        inner, X = split_off_last(inner, X)
-    for method in ("score_all", "decision_function", "predict_proba"):
-        if hasattr(inner, method):
-            return getattr(inner, method)(X)
-    raise TypeError(
-        f"{type(inner).__name__} gives no scores. Use a classifier with decision_function or "
-        "predict_proba."
-    )
+from ._measures import Measure, rank_k_accuracy
+from ._runner import Fold, LabelledGaze, Model, Trained, train
+from ._scoring import sign_of, with_enrolled
 
 
 def cross_val_score_matrix(
@@ -125,92 +59,22 @@ def cross_val_score_matrix(
     >>> sg.evaluation.cross_val_score_matrix(sg.make_gpd_pipeline(), X, y).shape
     (15, 3)
     """
-    folds = fit_folds(estimator, X, y, cv, groups, n_jobs)
-    tested = np.concatenate([test for _, test in folds])
-    if not np.array_equal(np.sort(tested), np.arange(len(X))):
+    gaze = LabelledGaze(X, np.ravel(y))
+    folds = folds_of(cv, gaze, groups)
+    if sorted(row for _, test in folds for row in test) != list(range(len(gaze.y))):
         raise ValueError("cv must test each trial exactly once, as DisjointKFold does.")
-    parts = [score_matrix(model, rows_of(X, test)) for model, test in folds]
-    scores = pd.concat(parts).set_axis(pd.Index(tested, name="probe"))
-    return scores.sort_index().sort_index(axis="columns")
+    return train(Model(estimator), gaze, folds, n_jobs).score_matrix(gaze)
 
 
-def rows_of(X: Any, rows: NDArray[np.intp]) -> Any:
-    """Take trials by their positions, from any kind of X."""
-    if isinstance(X, list):
-        return [X[row] for row in rows]
-    return X.iloc[rows] if isinstance(X, pd.DataFrame | pd.Series) else X[rows]
-
-
-def fit_folds(
-    estimator: Any, X: Any, y: ArrayLike, cv: Any, groups: ArrayLike | None, n_jobs: int | None
-) -> Fitted:
-    """Fit a clone on each fold."""
-    splitter = check_cv(DisjointKFold() if cv is None else cv, y, classifier=True)
-    splits, labels = as_positions(splitter.split(X, y, groups), y), pd.Series(np.ravel(y))
-    if not any(labels.iloc[test].isin(labels.iloc[train]).any() for train, test in splits):
+def folds_of(cv: Any, gaze: LabelledGaze, groups: ArrayLike | None = None) -> list[Fold]:
+    """Draw a splitter's folds as positions, and refuse those in which nobody can be named."""
+    X, y, rows = gaze.X, gaze.y, np.arange(len(gaze.y))
+    check_consistent_length(X, y)
+    splits = check_cv(DisjointKFold() if cv is None else cv, y, classifier=True).split(X, y, groups)
+    folds = [(rows[np.asarray(training)], rows[np.asarray(test)]) for training, test in splits]
+    if not any(pd.Index(y[test]).isin(y[training]).any() for training, test in folds):
         raise ValueError(f"No label of a test fold occurs in its training fold. {UNSEEN_PEOPLE}")
-    return _fitted(estimator, X, y, splits, n_jobs)
-
-
-def _fitted(estimator: Any, X: Any, y: ArrayLike, splits: Any, n_jobs: int | None) -> Fitted:
-    options = {"cv": list(splits), "scoring": _no_score, "n_jobs": n_jobs, "error_score": "raise"}
-    results = cross_validate(estimator, X, y, return_estimator=True, return_indices=True, **options)
-    return list(zip(results["estimator"], results["indices"]["test"], strict=True))
-
-
-def as_positions(splits: Any, y: ArrayLike) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:
-    """Turn folds of ranges, lists or masks into arrays, which every scikit-learn takes."""
-    positions = np.arange(np.shape(y)[0])
-    return [(positions[np.asarray(train)], positions[np.asarray(test)]) for train, test in splits]
-
-
-def _no_score(estimator: Any, X: Any, y: ArrayLike) -> float:
-    return 0.0
-
-
-def measure_scorer(
-    measure: Measure, *, greater_is_better: bool | None = None, **keywords: Any
-) -> Callable[[Any, Any, ArrayLike], float]:
-    """Make a ``scoring`` for ``GridSearchCV`` and ``cross_val_score`` from a measure.
-
-    Unlike ``sklearn.metrics.make_scorer``, it copes with folds that lack some observers.
-
-    Parameters
-    ----------
-    measure : callable
-        ``(y_true, scores) -> float``, such as `rank_k_accuracy` or `equal_error_rate`.
-    greater_is_better : bool, optional
-        If false, the measure is negated. By default the error rates and the costs are.
-    **keywords : dict
-        For the measure, such as ``k=5``.
-
-    Returns
-    -------
-    callable
-        ``(estimator, X, y) -> float``.
-
-    Examples
-    --------
-    >>> from sklearn.linear_model import LogisticRegression
-    >>> from skgaze.evaluation import measure_scorer, rank_k_accuracy
-    >>> X, y = [[0], [1], [2]], ["a", "b", "c"]
-    >>> measure_scorer(rank_k_accuracy, k=2)(LogisticRegression().fit(X, y), X, y)
-    1.0
-    """
-    return partial(_score, partial(measure, **keywords), sign_of(measure, greater_is_better))
-
-
-def sign_of(measure: Measure, greater_is_better: bool | None) -> int:
-    """Give the factor after which a greater value is better."""
-    if greater_is_better is None:
-        plain = measure.func if isinstance(measure, partial) else measure
-        greater_is_better = plain not in _LOWER_IS_BETTER
-    return 1 if greater_is_better else -1
-
-
-def _score(measure: Measure, sign: int, estimator: Any, X: Any, y: ArrayLike) -> float:
-    with silenced("reversed_scores"):  # A poor fold is no sign of distances.
-        return sign * measure(y, score_matrix(estimator, X))
+    return folds
 
 
 class UnseenPeople(BaseDisjointSplit):
@@ -332,22 +196,10 @@ class UnseenPeople(BaseDisjointSplit):
             Indexed by each probe's position in `X`.
         """
         check_consistent_length(X, y)
-        X, names = _with_metadata(X), np.asarray(y)
-        rounds = self._probed_rounds(X, names)
-        gallery, X = _gallery_in(gallery, X)
-        if seen := sorted(set(names) & set(gallery.classes_)):
-            warn(
-                "known_people",
-                f"The gallery already knows {listing(seen)}, so the score will be too high for "
-                "unseen people. Pass the protocol as cv too.",
-                LeakageWarning,
-            )
-        parts = []
-        for probed in rounds:
-            enrolled = with_enrolled(gallery, X[~probed], names[~probed])
-            parts.append(score_matrix(enrolled, X[probed]).set_axis(np.flatnonzero(probed)))
-        scores = pd.concat(parts).sort_index().rename_axis("probe")
-        return names[scores.index], scores
+        gaze = LabelledGaze(_with_metadata(X), np.asarray(y))
+        given = Trained(Model(gallery), [gallery], [np.arange(len(gaze.y))], gaze.y)
+        scores = self._enrolled(given, gaze).score_matrix(gaze)
+        return gaze.y[scores.index], scores
 
     def cross_val_score_matrix(
         self, gallery: Any, X: Any, y: ArrayLike, *, n_jobs: int | None = None
@@ -371,12 +223,27 @@ class UnseenPeople(BaseDisjointSplit):
             As from `score_matrix`. A probe has NaN for the people of other folds, which the
             measures do not count.
         """
-        names, parts = np.asarray(y), []
-        for model, test in _fitted(gallery, X, names, self.split(X, names), n_jobs):
-            scores = self.score_matrix(model, X[test], names[test])[1]
-            parts.append(scores.set_axis(pd.Index(test[scores.index], name="probe")))
-        scores = pd.concat(parts).sort_index().sort_index(axis="columns")
-        return names[scores.index], scores
+        gaze = LabelledGaze(_with_metadata(X), np.asarray(y))
+        trained = train(Model(gallery), gaze, self.split(X, y), n_jobs)
+        scores = self._enrolled(trained, gaze).score_matrix(gaze)
+        return gaze.y[scores.index], scores
+
+    def _enrolled(self, trained: Trained, gaze: LabelledGaze) -> Trained:
+        """Enrol each fold's test people from a part of their gaze, and leave the rest to probe."""
+        galleries, probes = [], []
+        for gallery, test in zip(trained.estimators, trained.tests, strict=True):
+            for probed in self._probed_rounds(gaze.X[test], gaze.y[test]):
+                X, rows = gaze.features(trained.model, test[~probed], training=True)
+                galleries.append(with_enrolled(gallery, X, gaze.y[rows]))
+                probes.append(test[probed])
+            if seen := sorted(set(gaze.y[test]) & set(gallery.classes_)):
+                warn(
+                    "known_people",
+                    f"The gallery already knows {listing(seen)}, so the score will be too high for "
+                    "unseen people. Pass the protocol as cv too.",
+                    LeakageWarning,
+                )
+        return trained._replace(estimators=galleries, tests=probes, unseen=True)
 
     def _probed_rounds(
         self, X: Recordings | Trials, people: NDArray[Any]
@@ -413,31 +280,3 @@ def _with_metadata(X: Any) -> Recordings | Trials:
             f"{type(X).__name__}."
         )
     return X
-
-
-def _gallery_in(model: Any, X: Any) -> tuple[Any, Any]:
-    gallery, X = split_off_last(model, X)
-    if not hasattr(gallery, "enrol"):
-        raise TypeError(
-            f"{type(gallery).__name__} cannot enrol people. Wrap the pipeline in a gallery, as in "
-            "skgaze.Gallery(pipeline)."
-        )
-    return gallery, X
-
-
-def with_enrolled(model: Any, X: Any, people: NDArray[Any]) -> Any:
-    """Copy the model, with these people alone enrolled: all who give it enough evidence."""
-    model = copy.deepcopy(getattr(model, "best_estimator_", model))
-    gallery, X = _gallery_in(model, X)
-    try:
-        gallery.remove().enrol(X, people)
-    except NotEnoughEvidenceError as error:
-        enough = ~np.isin(people, list(error.needed))
-        if enough.all() or not enough.any():
-            raise
-        warn(
-            "not_enrolled",
-            f"Too little evidence to enrol {listing(error.needed)}, whose probes count as errors.",
-        )
-        gallery.enrol(X[enough], people[enough])
-    return model
