@@ -4,29 +4,35 @@ import math
 from collections import Counter
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import skgaze as sg
+
+from .._files import check_writable, write_files
 from .._text import counted, listing
 from .._warnings import silenced
-from ._data import UserPath, file_options, read_data
+from ..exceptions import NotEnoughEvidenceError
 from ._galleries import (
-    REJECTED,
     TOO_LITTLE,
-    TOO_LITTLE_EVIDENCE,
     enrolled_name,
     existing_gallery,
-    json_option,
+    exit_for,
     name_in,
     names_held,
+    open_gallery,
     rate_option,
     report,
     source_of,
 )
-
-if TYPE_CHECKING:
-    from ..gallery import Gallery
+from ._main import main
+from ._options import (
+    Data,
+    UserPath,
+    file_options,
+    json_option,
+)
 
 _WORDS = {
     "false_accept_rate": ("False accepts", "false claim"),
@@ -34,7 +40,7 @@ _WORDS = {
 }
 
 
-@click.command()
+@main.command()
 @click.argument("path", metavar="GALLERY", type=UserPath(dir_okay=False))
 @click.option("--name", help="Whose gaze this is.  [default: the observers in the data]")
 @click.option("--replace", is_flag=True, help="Replace these people's templates; do not add.")
@@ -42,7 +48,7 @@ _WORDS = {
 @json_option
 @file_options
 def enrol(
-    path: Path, name: str | None, replace: bool, force: bool, as_json: bool, **options: Any
+    path: Path, name: str | None, replace: bool, force: bool, as_json: bool, data: Data
 ) -> None:
     """Enrol people in a gallery file, or add recordings to those who are in it.
 
@@ -50,38 +56,27 @@ def enrol(
     few saccades, or no eye movement, nobody is enrolled, and the exit status is 4. Gaze that does
     not match the template that it would be added to is left out, and the exit status is 3.
     """
-    from ..exceptions import NotEnoughEvidenceError
-    from ..gallery import Gallery
-
     if name is not None and not name.strip():
         raise click.BadParameter("A name cannot be empty.", param_hint="--name")
     if path.exists():
-        Gallery.load(path)  # A wrong file should be refused before much data is read.
-    data = read_data(options, observers="one" if name else "named")
-    recordings, guessed = data.recordings, [] if name else data.guessed
+        sg.Gallery.load(path)  # A wrong file should be refused before much data is read.
+    files = data.read("one" if name else "named")
+    recordings, guessed = files.recordings, [] if name else files.guessed
     typed = [name.strip()] * len(recordings) if name else recordings.metadata["observer"].tolist()
     try:
-        with Gallery.edit(path) as gallery, nullcontext() if force else silenced("mismatch"):
+        with sg.Gallery.edit(path) as gallery, nullcontext() if force else silenced("mismatch"):
             y, earlier = _names_for(gallery, typed, guessed, path), gallery.evidence_
             counts, before = Counter(y), Counter(gallery.additions()["observer"])
             # A file that holds one of several people should not be named in the others' records.
-            named = 1 in (len(options["paths"]), len(counts))
-            gallery.enrol(
-                recordings,
-                y,
-                add=not replace,
-                source=source_of(options["paths"]) if named else None,
-            )
+            source = source_of(data.paths) if 1 in (len(data.paths), len(counts)) else None
+            gallery.enrol(recordings, y, add=not replace, source=source)
             refused = [] if force or replace else _mismatched(gallery, before)
             for person in refused:
                 gallery.undo(person)
     except NotEnoughEvidenceError as error:
-        report(
-            as_json,
-            {"answer": TOO_LITTLE, "saccades_needed": error.needed, "message": str(error)},
-            str(error),
-        )
-        raise SystemExit(TOO_LITTLE_EVIDENCE) from None
+        lacking = {"answer": TOO_LITTLE, "saccades_needed": error.needed, "message": str(error)}
+        report(as_json, lacking, str(error))
+        return exit_for(TOO_LITTLE)
     people, lines = _people(gallery, [person for person in counts if person not in refused]), []
     for person in people:
         who = person["name"]
@@ -89,7 +84,11 @@ def enrol(
         line = f"{verb} {_line(person)} from {counted(counts[who], 'recording')}."
         same = not replace and earlier.get(who) == gallery.evidence_[who]
         lines.append(f"Nothing new for {_line(person)}." if same else line)
-    result = {"answer": "enrolled", "people": people, "n_enrolled": len(gallery.templates_)}
+    result: dict[str, Any] = {
+        "answer": "enrolled",
+        "people": people,
+        "n_enrolled": len(gallery.templates_),
+    }
     if refused:
         lines.append(
             f"The gaze to add to {listing(refused, 1000)} does not match the template, so it was "
@@ -97,11 +96,12 @@ def enrol(
         )
         result |= {"answer": "mismatch", "refused": refused, "message": lines[-1]}
     report(as_json, result, "\n".join([*lines, _size(gallery, path)]))
-    if refused:
-        raise SystemExit(REJECTED)
+    exit_for(result["answer"])
 
 
-def _names_for(gallery: "Gallery", typed: list[Any], guessed: list[str], path: Path) -> list[Any]:
+def _names_for(
+    gallery: "sg.Gallery", typed: list[Any], guessed: list[str], path: Path
+) -> list[Any]:
     """Give the typed names as the gallery spells them, and refuse those that it cannot take."""
     names = {text: name_in(gallery, text) for text in dict.fromkeys(typed)}
     if taken := [text for text in names if text in guessed and names[text] in gallery.templates_]:
@@ -114,21 +114,19 @@ def _names_for(gallery: "Gallery", typed: list[Any], guessed: list[str], path: P
     return [names[text] for text in typed]
 
 
-def _mismatched(gallery: "Gallery", before: Counter[Any]) -> list[Any]:
+def _mismatched(gallery: "sg.Gallery", before: Counter[Any]) -> list[Any]:
     """List the people who have gained an addition that did not pass as them."""
     additions = gallery.additions()
     is_new = additions.groupby("observer").cumcount() >= additions["observer"].map(before)
     return additions.loc[is_new & additions["matched"].eq(False), "observer"].tolist()
 
 
-@click.command("list")
+@main.command("list")
 @existing_gallery
 @json_option
 def list_people(path: Path, as_json: bool) -> None:
     """List the people in a gallery file, and what each template was made from."""
-    from ..gallery import Gallery
-
-    gallery = Gallery.load(path)
+    gallery = sg.Gallery.load(path)
     people = _people(gallery, list(gallery.templates_))
     others = [name for name in names_held(gallery) if name not in gallery.templates_]
     table, lines = gallery.additions(), []
@@ -147,16 +145,14 @@ def list_people(path: Path, as_json: bool) -> None:
     )
 
 
-@click.command()
+@main.command()
 @existing_gallery
 @click.argument("names", metavar="NAME ...", nargs=-1, required=True)
 @click.option("--last", is_flag=True, help="Undo only each person's last addition or update.")
 @json_option
 def remove(path: Path, names: tuple[str, ...], last: bool, as_json: bool) -> None:
     """Delete people's names and templates from a gallery file, or undo their last addition."""
-    from ..gallery import Gallery
-
-    with Gallery.edit(path) as gallery:
+    with sg.Gallery.edit(path) as gallery:
         gone = [enrolled_name(gallery, name) for name in dict.fromkeys(names)]
         for name in gone if last else ():
             gallery.undo(name)
@@ -168,7 +164,7 @@ def remove(path: Path, names: tuple[str, ...], last: bool, as_json: bool) -> Non
     report(as_json, result, f"{done}\n{_size(gallery, path)}")
 
 
-def _people(gallery: "Gallery", names: list[Any]) -> list[dict[str, Any]]:
+def _people(gallery: "sg.Gallery", names: list[Any]) -> list[dict[str, Any]]:
     counts = [gallery.evidence_[name] for name in names]
     return [
         {"name": name, "saccades": None if math.isnan(count) else int(count)}
@@ -194,11 +190,11 @@ def _addition_line(addition: dict[str, Any]) -> str:
     return "  " + "; ".join(filter(None, facts))
 
 
-def _size(gallery: "Gallery", path: Path) -> str:
+def _size(gallery: "sg.Gallery", path: Path) -> str:
     return f"{path} holds {counted(len(gallery.templates_), 'person', 'people')}."
 
 
-@click.command()
+@main.command()
 @existing_gallery
 @click.option(
     "--probe-seconds",
@@ -222,7 +218,7 @@ def calibrate(
     overwrite: bool,
     false_accept_rate: float | None,
     as_json: bool,
-    **options: Any,
+    data: Data,
 ) -> None:
     """Fit a gallery's thresholds to your own people, and show both error rates.
 
@@ -230,52 +226,36 @@ def calibrate(
     people show both rates, and strangers only the false accepts. A rate that is given is stored.
     Data that does not fit the gallery is refused, and changes nothing.
     """
-    from .._files import check_writable, write_files
-    from ..gallery import Gallery
-    from ..model_selection import make_windows
-
     overwrite |= plot is None  # The usual figure belongs to the calibration that is replaced.
     plot = plot or path.with_name(f"{path.name}.calibration.png")
-    if plot.suffix.lower() not in (".png", ".pdf", ".svg"):
+    if (kind := plot.suffix[1:].lower()) not in ("png", "pdf", "svg"):
         raise click.BadParameter(
             "Name a file that ends in .png, .pdf or .svg.", param_hint="--plot"
         )
     check_writable([plot], overwrite=overwrite)
-    if not Gallery.load(path).templates_:
-        raise ValueError(f"Nobody is enrolled in {path}; add people with skgaze enrol.")
-    data = read_data(options)
-    recordings, guessed = data.recordings, data.guessed
+    open_gallery(path)  # A wrong or empty one should be refused before much data is read.
+    files = data.read()
+    recordings, guessed = files.recordings, files.guessed
     if guessed:
         raise ValueError(
             f"{guessed[0]} names nobody, so its true claims would count as a stranger's. Say whose "
             "gaze each file holds, with --observer or --pattern."
         )
-    probes = make_windows(recordings, 1000 * probe_seconds) if probe_seconds else recordings
-    with Gallery.edit(path) as gallery:
+    probes = sg.make_windows(recordings, 1000 * probe_seconds) if probe_seconds else recordings
+    with sg.Gallery.edit(path) as gallery:
         if false_accept_rate is not None:
             gallery.set_params(false_accept_rate=false_accept_rate)
         typed = probes.metadata["observer"].tolist()
         gallery.calibrate(probes, [name_in(gallery, name) for name in typed])
-        result, figure = _measured(gallery)
-        write_files(
-            {plot: lambda file: figure.savefig(file, format=plot.suffix[1:])}, overwrite=overwrite
-        )
-    report(as_json, result | {"plot": str(plot)}, f"{_text(result)}\nThe scores are in {plot}.")
-
-
-def _measured(gallery: "Gallery") -> tuple[dict[str, Any], Any]:
-    from ..evaluation import error_rates_at
-    from ..plots import new_figure, plot_scores
-
-    (people, scores), threshold = gallery.calibration_scores(), gallery.threshold()
-    figure, (ax,) = new_figure()
-    plot_scores(people, scores, threshold=threshold, ax=ax)
-    rates = error_rates_at(people, scores, threshold).to_dict("index")
+        (people, scores), threshold = gallery.calibration_scores(), gallery.threshold()
+        figure, (ax,) = sg.plots.new_figure()
+        sg.plots.plot_scores(people, scores, threshold=threshold, ax=ax)
+        rates = sg.evaluation.error_rates_at(people, scores, threshold).to_dict("index")
+        write_files({plot: sg.plots.image_bytes(figure, kind)}, overwrite=overwrite)
     result = {"n_people": len(set(people)), "n_probes": len(people), "threshold": threshold}
     result["asked_rate"] = gallery.false_accept_rate
-    return result | {
-        name: None if math.isnan(r["value"]) else r for name, r in rates.items()
-    }, figure
+    result |= {name: None if math.isnan(rate["value"]) else rate for name, rate in rates.items()}
+    report(as_json, result | {"plot": str(plot)}, f"{_text(result)}\nThe scores are in {plot}.")
 
 
 def _text(result: dict[str, Any]) -> str:

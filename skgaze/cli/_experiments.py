@@ -1,32 +1,41 @@
-"""``skgaze identify`` and ``skgaze benchmark``."""
+"""``skgaze identify``, ``benchmark`` and ``study``."""
 
 import os
 import pkgutil
 import sys
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from .._files import user_path
+import skgaze as sg
+
+from .._files import check_writable, user_path
 from .._text import listing
 from .._warnings import once_per_cause
-from ._data import UserPath, data_options, file_options, read_data
-
-if TYPE_CHECKING:
-    from ..containers import Recordings
-
-_POSITIVE = click.FloatRange(min=0, min_open=True)
-_SHARE = click.FloatRange(0, 1)
-_SEED = click.option(
-    "--seed", type=click.IntRange(0, 2**32 - 1), metavar="N", default=0, show_default=True
+from ._main import main
+from ._options import (
+    POSITIVE,
+    Data,
+    UserPath,
+    data_options,
+    detector_option,
+    file_options,
+    json_option,
+    path_option,
 )
-_JSON = click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
+
+_seed_option = click.option(
+    "--seed", "random_state", type=click.IntRange(0, 2**32 - 1), metavar="N", default=0
+)
+_rates_option = partial(click.option, type=click.FloatRange(0, 1), metavar="SHARE", multiple=True)
 _MOST_PATHS = 2000
 
 
-@click.command()
+@main.command()
 @data_options
+@detector_option
 @click.option(
     "--model",
     "models",
@@ -35,7 +44,7 @@ _MOST_PATHS = 2000
     help="Your own classifier, or a function that makes one. May be repeated; the first is the "
     "main model.",
 )
-@click.option("--metric", default="euclidean", show_default=True, help="For the GPD chain.")
+@click.option("--metric", default="euclidean", help="For the GPD chain.")
 @click.option(
     "--disjoint",
     type=click.Choice(["session", "stimulus", "window"]),
@@ -58,20 +67,20 @@ _MOST_PATHS = 2000
     default=None,
     help="Measure accuracy against added noise and sampling rate.  [default: with --report]",
 )
-@_SEED
+@_seed_option
 @click.option("--jobs", "n_jobs", type=int, help="Folds to fit at once; -1 for all cores.")
-@_JSON
-@click.option("--report", type=UserPath(), help="Also write this HTML page.")
+@json_option
+@path_option("--report", help="Also write this HTML page.")
 @click.option("--overwrite", is_flag=True, help="Replace an earlier report.")
 def identify(
     *,
     models: tuple[str, ...],
     curves: bool | None,
-    seed: int,
     as_json: bool,
     report: Path | None,
     overwrite: bool,
-    **options: Any,
+    data: Data,
+    **settings: Any,
 ) -> None:
     """Measure how well the observers can be told apart, and audit the result.
 
@@ -79,28 +88,21 @@ def identify(
     were not trained on, and tries the pretrained model too. With no PATH it runs on simulated
     observers.
     """
-    from .. import experiments
-
     if report:
-        from .. import reports  # It loads matplotlib, which nothing else here needs.
-
-        reports.check_writable([report], overwrite=overwrite)
-    names = ("detector", "metric", "disjoint", "n_folds", "n_stimuli", "audit", "n_jobs")
-    settings = {name: options.pop(name) for name in names}
-    settings |= {"models": _find_models(models, galleries=False), "curves": bool(report)}
-    if curves is not None:
-        settings["curves"] = curves
-    data = read_data(options)
-    result = experiments.identify(data.recordings, random_state=seed, progress=True, **settings)
+        check_writable([report], overwrite=overwrite)
+    settings["models"] = _find_models(models, galleries=False)
+    settings["curves"] = bool(report) if curves is None else curves
+    files = data.read()
+    result = sg.identify(files.recordings, progress=True, **settings)
     click.echo(result.to_json() if as_json else result)
     if report:
-        reports.write_identification(
-            result, report, overwrite=overwrite, files=data.formats, where=options.get("where")
+        sg.reports.write_identification(
+            result, report, overwrite=overwrite, files=files.formats, where=data.where
         )
         click.echo(f"Wrote {report}", err=True)
 
 
-@click.command()
+@main.command()
 @click.option("--enrol", metavar="QUERY", required=True, help="The recordings to enrol from.")
 @click.option("--probe", metavar="QUERY", required=True, help="The recordings to probe with.")
 @click.option(
@@ -121,15 +123,14 @@ def identify(
     "--pool",
     metavar="N|COLUMN",
     default="1",
-    show_default=True,
     help="A person's recordings in one probe: so many, or those that share a column, such as "
     "session or observer.",
 )
 @click.option("--in-both", is_flag=True, help="Keep only people who are enrolled and probed.")
-@click.option("--enrol-ms", type=_POSITIVE, metavar="MS", help="Enrol from this much gaze only.")
+@click.option("--enrol-ms", type=POSITIVE, metavar="MS", help="Enrol from this much gaze only.")
 @click.option(
     "--probe-ms",
-    type=_POSITIVE,
+    type=POSITIVE,
     metavar="MS",
     multiple=True,
     help="Use the start of each probe only; inf is all of it. Repeat it to sweep; the first gives "
@@ -142,20 +143,14 @@ def identify(
     multiple=True,
     help="Add Gaussian noise to the probes. Repeat it to sweep; the first gives the main results.",
 )
-@click.option(
+@_rates_option(
     "--false-accept-rate",
     "false_accept_rates",
-    type=_SHARE,
-    metavar="SHARE",
-    multiple=True,
     help="Where to give false rejects. May be repeated.  [default: 0.01, and lower if possible]",
 )
-@click.option(
+@_rates_option(
     "--stranger-rate",
     "stranger_rates",
-    type=_SHARE,
-    metavar="SHARE",
-    multiple=True,
     help="The share of strangers named, at which to give misses. May be repeated.  [default: 0.1, "
     "and lower if possible]",
 )
@@ -165,11 +160,10 @@ def identify(
     metavar="SHARE",
     help="Of the intervals.  [default: 0.95]",
 )
-@_SEED
-@_JSON
-@click.option(
+@_seed_option
+@json_option
+@path_option(
     "--output",
-    type=UserPath(),
     metavar="DIR",
     help="Folder for report.html, the figures, the tables and the scores.",
 )
@@ -182,59 +176,47 @@ def benchmark(
     background: str | None,
     models: tuple[str, ...],
     pool: str,
-    seed: int,
     as_json: bool,
     output: Path | None,
     overwrite: bool,
-    **options: Any,
+    data: Data,
+    **settings: Any,
 ) -> None:
     """Enrol from some recordings, probe with others, and compare models.
 
     It gives rank-1, the EER, false rejects, open-set misses and Cllr, each with its interval. The
     queries are as for --where, as in --enrol "session == '1'" --probe "session == '2'".
     """
-    from .. import experiments
-    from ..readers import subset
-
     if output:
-        from .. import reports  # It loads matplotlib, which nothing else here needs.
-
-        reports.check_benchmark_folder(output, overwrite=overwrite)
-    names = ("built_in", "in_both", "enrol_ms", "probe_ms", "noise_deg", "confidence_level")
-    settings = {
-        name: options.pop(name) for name in (*names, "false_accept_rates", "stranger_rates")
-    }
+        sg.reports.check_benchmark_folder(output, overwrite=overwrite)
     given = _find_models(models, galleries=True)
     with once_per_cause() as notes:
-        recordings = read_data(options).recordings
-        sides = subset(recordings, enrol), subset(recordings, probe)
-        others = None if background is None else _background(background, recordings, options)
-    result = experiments.benchmark(
+        recordings = data.read().recordings
+        sides = sg.readers.subset(recordings, enrol), sg.readers.subset(recordings, probe)
+        others = None if background is None else _background(background, recordings, data)
+    result = sg.benchmark(
         *sides,
         background=others,
         models=given,
         pool=int(pool) if pool.removeprefix("-").isdecimal() else pool,
-        random_state=seed,
         progress=True,
         **{name: value for name, value in settings.items() if value not in (None, ())},
     )
     click.echo(result.to_json() if as_json else result)
     if output:
-        source = {"Data": listing(options["paths"], _MOST_PATHS), "Selection": options["where"]}
+        source = {"Data": listing(data.paths, _MOST_PATHS), "Selection": data.where}
         source |= {"Enrolment": enrol, "Probes": probe, "Background": background}
-        page = reports.write_benchmark(
+        page = sg.reports.write_benchmark(
             result, output, source=source, notes=notes, overwrite=overwrite
         )
         click.echo(f"Wrote {page}", err=True)
 
 
-def _background(choice: str, recordings: "Recordings", options: dict[str, Any]) -> "Recordings":
-    from ..readers import subset
-
-    if _exists(choice):
-        return read_data(options | {"paths": (user_path(choice),), "where": None}).recordings
+def _background(text: str, recordings: "sg.Recordings", data: Data) -> "sg.Recordings":
+    if _exists(text):
+        return Data((user_path(text),), data.keywords).read().recordings
     try:
-        return subset(recordings, choice)
+        return sg.readers.subset(recordings, text)
     except ValueError as error:
         raise ValueError(
             f"--background names no file or folder, and as a query: {error}"
@@ -243,8 +225,6 @@ def _background(choice: str, recordings: "Recordings", options: dict[str, Any]) 
 
 def _find_models(specifications: tuple[str, ...], *, galleries: bool) -> dict[str, Any]:
     """Import each ``[NAME=]MODULE:OBJECT``, and open each ``[NAME=]FILE``."""
-    from ..gallery import Gallery
-
     models = {}
     for specification in specifications:
         name, _, target = specification.rpartition("=")
@@ -259,7 +239,7 @@ def _find_models(specifications: tuple[str, ...], *, galleries: bool) -> dict[st
             raise ValueError(f"Name the model in that file, as in --model {path.stem}:pipeline.")
         if is_file and not galleries:
             raise ValueError("identify trains each model. Test a gallery with skgaze benchmark.")
-        models[name] = Gallery.load(path) if is_file else _import_model(target)
+        models[name] = sg.Gallery.load(path) if is_file else _import_model(target)
     return models
 
 
@@ -281,3 +261,63 @@ def _import_model(target: str) -> Any:
             f"--model {target} is no file, and gives no model: {error}. For the object or function "
             "'pipeline' in the file mine.py of this folder, write mine:pipeline."
         ) from error
+
+
+@main.command(context_settings={"default_map": {"detector": "judd"}})  # The paper's own rule.
+@path_option(
+    "--output",
+    default="study",
+    metavar="DIR",
+    help="Folder for the tables, the figures and report.html.",
+)
+@click.option("--overwrite", is_flag=True, help="Replace an earlier study in that folder.")
+@click.option("--quick", is_flag=True, help="Few trials and short sweeps, for a first look.")
+@click.option(
+    "--fits",
+    type=UserPath(exists=True, dir_okay=False),
+    help="The fits.csv of an earlier study, in place of PATH.",
+)
+@click.option(
+    "--metric",
+    "metrics",
+    metavar="NAME",
+    multiple=True,
+    help="May be repeated.  [default: euclidean and hyperbolic]",
+)
+@click.option("--radius", type=float, help="Of the hyperbolic disk, in the unit of the positions.")
+@click.option("--center", type=(float, float), metavar="X Y", help="Of the hyperbolic disk.")
+@click.option(
+    "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Seeds the trials."
+)
+@click.option("--jobs", "n_jobs", type=int, default=-1, help="Threads; -1 uses all cores.")
+@data_options
+@detector_option
+def study(
+    output: Path,
+    overwrite: bool,
+    quick: bool,
+    fits: Path | None,
+    seed: int,
+    data: Data,
+    **settings: Any,
+) -> None:
+    """Run the paper's experiments, and write its tables, its figures and a report.
+
+    With no PATH it runs on simulated data of the paper's size, which takes minutes.
+    """
+    fitting = (settings[name] for name in ("metrics", "radius", "center"))
+    if fits and any((data.paths, data.where, data.keywords, *fitting)):
+        raise click.UsageError("--fits takes the place of PATH, its options and the metrics.")
+    sg.reports.check_study_folder(output, overwrite=overwrite)
+    with once_per_cause() as notes:
+        simulate = partial(sg.study.simulate_paper_data, quick=quick, random_state=seed)
+        given = sg.reports.read_fits(fits) if fits else data.read(simulate=simulate).recordings
+    plan = sg.study.Plan.quick() if quick else sg.study.Plan()
+    result = sg.study.run_study(given, plan=plan, random_state=seed, progress=True, **settings)
+    if fits:
+        result.tables.update(sg.reports.read_further_tables(fits, result.fits))
+    facts: dict[str, Any] = {"Data": ", ".join(path.name for path in (*data.paths, fits) if path)}
+    facts |= {"Subset": data.where, "Seed": str(seed)}
+    source = " ".join(f"{name}: {value}." for name, value in facts.items() if value)
+    report = sg.reports.write_study(result, output, source=source, notes=notes, overwrite=overwrite)
+    click.echo(f"{sg.reports.summarize_study(result)}\n\nThe report is {report}")

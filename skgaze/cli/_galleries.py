@@ -1,22 +1,25 @@
 """``skgaze verify`` and ``skgaze match``, and what all commands on a gallery's file share."""
 
-import gc
 import json
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import skgaze as sg
+
+from .._files import locked
 from .._text import counted, listing
-from ._data import UserPath, file_options, read_data
+from .._warnings import silenced
+from ._main import main
+from ._options import (
+    Data,
+    UserPath,
+    file_options,
+    json_option,
+)
 
-if TYPE_CHECKING:
-    from ..containers import Recordings, Trials
-    from ..gallery import Gallery
-
-REJECTED = 3
-TOO_LITTLE_EVIDENCE = 4
 TOO_LITTLE = "not enough evidence"
 _REASONS = {
     "copy of the enrolment": "The gaze is a copy of the enrolment, so its match shows nothing.",
@@ -26,7 +29,6 @@ _REASONS = {
 existing_gallery = click.argument(
     "path", metavar="GALLERY", type=UserPath(exists=True, dir_okay=False)
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 rate_option = click.option(
     "--false-accept-rate",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
@@ -38,17 +40,13 @@ _threshold_option = click.option(
 )
 
 
-def open_gallery(path: Path, false_accept_rate: float | None) -> "Gallery":
+def open_gallery(
+    path: Path, false_accept_rate: float | None = None, threshold: float | None = None
+) -> "sg.Gallery":
     """Load a gallery that is to answer."""
-    # Most of an answer's time goes to importing, and the collector finds nothing in that.
-    gc.disable()
-    try:
-        from ..gallery import Gallery
-    finally:
-        gc.freeze()
-        gc.enable()
-
-    gallery = Gallery.load(path)
+    if None not in (false_accept_rate, threshold):
+        raise click.UsageError("Give --false-accept-rate or --threshold, but not both.")
+    gallery = sg.Gallery.load(path)
     if not gallery.templates_:
         raise ValueError(f"Nobody is enrolled in {path}; add people with skgaze enrol.")
     if false_accept_rate is not None:
@@ -56,18 +54,29 @@ def open_gallery(path: Path, false_accept_rate: float | None) -> "Gallery":
     return gallery
 
 
+def json_text(result: dict[str, Any], indent: int | None = None) -> str:
+    """Write JSON, which has null in place of NaN and infinity."""
+    return json.dumps(json.loads(json.dumps(result), parse_constant=lambda _: None), indent=indent)
+
+
 def report(as_json: bool, result: dict[str, Any], text: str) -> None:
     """Print the result for a program, or the text for a person."""
-    click.echo(json.dumps(result, indent=2, allow_nan=False) if as_json else text)
+    click.echo(json_text(result, indent=2) if as_json else text)
 
 
-def names_held(gallery: "Gallery") -> list[Any]:
+def exit_for(answer: str) -> None:
+    """End with the exit status of an answer, unless it is a yes."""
+    if answer not in ("accept", "enrolled"):
+        raise SystemExit(4 if answer == TOO_LITTLE else 3)
+
+
+def names_held(gallery: "sg.Gallery") -> list[Any]:
     """List everyone of whom a gallery holds a template or a calibration probe."""
     probed = gallery.calibration_[1].tolist() if gallery.calibration_ else []
     return list(dict.fromkeys([*gallery.templates_, *gallery.cohort_, *probed]))
 
 
-def name_in(gallery: "Gallery", typed: Any) -> Any:
+def name_in(gallery: "sg.Gallery", typed: Any) -> Any:
     """Give a name in the gallery's own type, since one from Python may name people by numbers."""
     held = {str(name): name for name in names_held(gallery)}
     # Earlier releases could enrol a name with the spaces around it.
@@ -78,7 +87,7 @@ def name_in(gallery: "Gallery", typed: Any) -> Any:
     return held.get(str(typed), typed)
 
 
-def enrolled_name(gallery: "Gallery", typed: str) -> Any:
+def enrolled_name(gallery: "sg.Gallery", typed: str) -> Any:
     """Do the same for a name that must be in the gallery."""
     if (name := name_in(gallery, typed)) not in names_held(gallery):
         raise ValueError(
@@ -88,16 +97,16 @@ def enrolled_name(gallery: "Gallery", typed: str) -> Any:
     return name
 
 
-def probes_by_label(recordings: "Recordings", labels: list[Any]) -> "Trials":
-    """Make one trial for each label, in the order of their first appearance."""
+def probes_by_label(recordings: "sg.Recordings", labels: list[Any] | None = None) -> "sg.Trials":
+    """Make one trial for each label, in the order of their first appearance, or one of all."""
     import numpy as np
     import pandas as pd
 
-    from ..containers import Membership, Trials, offsets_from
+    from ..containers import Membership, offsets_from
 
-    codes = pd.factorize(np.array(labels, object))[0]
+    codes = pd.factorize(np.array(labels or [0] * len(recordings), object))[0]
     members = Membership(offsets_from(np.bincount(codes)), np.argsort(codes, kind="stable"))
-    return Trials(recordings, members)
+    return sg.Trials(recordings, members)
 
 
 def source_of(paths: tuple[Path, ...]) -> str:
@@ -106,17 +115,12 @@ def source_of(paths: tuple[Path, ...]) -> str:
 
 
 def update_gallery(
-    path: Path, recordings: "Recordings", name: Any, source: str | None
+    path: Path, recordings: "sg.Recordings", name: Any, source: str | None
 ) -> tuple[dict[str, Any], str]:
     """Add accepted gaze to its template if it is sure enough. Give the result and its text."""
-    from .._files import locked
-    from .._warnings import silenced
-    from ..gallery import Gallery
-
-    probe = probes_by_label(recordings, [0] * len(recordings))
     with locked(path), silenced():  # Whatever is wrong with the gaze has been said.
-        gallery = Gallery.load(path)
-        outcome = gallery.update(probe, name, source=source).iloc[0]
+        gallery = sg.Gallery.load(path)
+        outcome = gallery.update(probes_by_label(recordings), name, source=source).iloc[0]
         if outcome["added"]:
             gallery.save(path)
     if not outcome["added"]:
@@ -127,7 +131,7 @@ def update_gallery(
     )
 
 
-@click.command()
+@main.command()
 @existing_gallery
 @click.option("--claim", metavar="NAME", required=True, help="Whose gaze this is said to be.")
 @click.option("--update", is_flag=True, help="Add the gaze to the template if it is a sure match.")
@@ -142,7 +146,7 @@ def verify(
     false_accept_rate: float | None,
     threshold: float | None,
     as_json: bool,
-    **options: Any,
+    data: Data,
 ) -> None:
     """Accept or reject the claim that this gaze is an enrolled person's.
 
@@ -150,36 +154,31 @@ def verify(
     little evidence. With --update, gaze that passes a much stricter test than the gallery's own
     rate joins the template, so that it follows the person over the years.
     """
-    gallery = _open(path, false_accept_rate, threshold)
-    name, recordings = enrolled_name(gallery, claim), read_data(options, observers="one").recordings
-    (result,) = _decisions(
-        gallery, probes_by_label(recordings, [0] * len(recordings)), name, threshold
-    )
+    gallery = open_gallery(path, false_accept_rate, threshold)
+    name, recordings = enrolled_name(gallery, claim), data.read("one").recordings
+    (result,) = _decisions(gallery, probes_by_label(recordings), name, threshold)
     result["claim"] = result.pop("observer")
     if result["answer"] == TOO_LITTLE:
         text = f"Not enough evidence. {_shortfall(result)}"
+    elif result["answer"] == "accept":
+        text = f"Accept: this is {name}. {_grounds(result)}"
     else:
-        verdict = (
-            "Accept: this is" if result["answer"] == "accept" else "Reject: this is not shown to be"
-        )
-        text = f"{verdict} {name}. {_grounds(result)}"
+        text = f"Reject: this is not shown to be {name}. {_grounds(result)}"
     if update and result["answer"] == "accept":
-        outcome, words = update_gallery(path, recordings, name, source_of(options["paths"]))
+        outcome, words = update_gallery(path, recordings, name, source_of(data.paths))
         result, text = result | outcome, f"{text}\n{words}"
     elif update:
         result["added"] = False
     report(as_json, result, text)
-    if result["answer"] != "accept":
-        raise SystemExit(TOO_LITTLE_EVIDENCE if result["answer"] == TOO_LITTLE else REJECTED)
+    exit_for(result["answer"])
 
 
-@click.command()
+@main.command()
 @existing_gallery
 @click.option(
     "--top",
     type=click.IntRange(min=1),
     default=5,
-    show_default=True,
     help="How many candidates to show.",
 )
 @click.option("--together", is_flag=True, help="Take all the files as one person's probe.")
@@ -194,14 +193,14 @@ def match(
     false_accept_rate: float | None,
     threshold: float | None,
     as_json: bool,
-    **options: Any,
+    data: Data,
 ) -> None:
     """Search a gallery for the person whose gaze this is, or answer "none of these".
 
     Each observer in the data is one probe, and so is each file that names none.
     """
-    gallery = _open(path, false_accept_rate, threshold)
-    recordings = read_data(options, observers="one" if together else "any").recordings
+    gallery = open_gallery(path, false_accept_rate, threshold)
+    recordings = data.read("one" if together else "any").recordings
     labels = ["probe"] * len(recordings) if together else recordings.metadata["observer"].tolist()
     probes = probes_by_label(recordings, labels)
     decisions, ranks = _decisions(gallery, probes, None, threshold), gallery.rank(probes, top)
@@ -214,14 +213,8 @@ def match(
     report(as_json, {"probes": results}, "\n".join(map(_search_text, results)))
 
 
-def _open(path: Path, false_accept_rate: float | None, threshold: float | None) -> "Gallery":
-    if None not in (false_accept_rate, threshold):
-        raise click.UsageError("Give --false-accept-rate or --threshold, but not both.")
-    return open_gallery(path, false_accept_rate)
-
-
 def _decisions(
-    gallery: "Gallery", probes: "Trials", claim: Any, threshold: float | None
+    gallery: "sg.Gallery", probes: "sg.Trials", claim: Any, threshold: float | None
 ) -> list[dict[str, Any]]:
     results = gallery.decide(probes, claim, threshold=threshold).to_dict("records")
     for result, duration_ms in zip(results, probes.durations_ms, strict=True):
@@ -231,8 +224,6 @@ def _decisions(
             math.ceil(needed * duration_ms / found / 1000) if pace_known else None
         )
         result["false_accept_rate"] = gallery.false_accept_rate if threshold is None else None
-        for name in ("threshold", "log_likelihood_ratio"):  # JSON has no infinity and no NaN.
-            result[name] = result[name] if math.isfinite(result[name]) else None
     return results
 
 
@@ -248,14 +239,13 @@ def _shortfall(result: dict[str, Any]) -> str:
 def _grounds(result: dict[str, Any]) -> str:
     if result["reason"] in _REASONS:
         return _REASONS[result["reason"]]
-    threshold = math.inf if result["threshold"] is None else result["threshold"]
     rate, ratio = result["false_accept_rate"], result["log_likelihood_ratio"]
     which = "your threshold" if rate is None else f"the threshold for {100 * rate:g}% false accepts"
     text = (
         f"The score is {result['score']:.2f} from {counted(result['saccades'], 'saccade')}; "
-        f"{which} is {threshold:.2f}."
+        f"{which} is {result['threshold']:.2f}."
     )
-    if ratio is None:
+    if not math.isfinite(ratio):
         return text
     times, side = float(f"{math.exp(abs(ratio)):.2g}"), "for" if ratio > 0 else "against"
     return f"{text} The evidence is {times:,g} to 1 {side} (log likelihood ratio {ratio:.1f})."

@@ -5,23 +5,20 @@ from typing import Any
 
 import click
 
-from .._files import real_path
+import skgaze as sg
+
+from .._files import check_writable, real_path
 from .._text import counted, listing
-from ._data import UserPath, file_options, read_data
+from ._main import main
+from ._options import Data, choice, detector_option, file_options, path_option
 
 
-@click.command()
-@click.option(
-    "--output",
-    type=UserPath(),
-    metavar="DIR",
-    help="A new folder for the tables that can be published.",
-)
+@main.command()
+@path_option("--output", metavar="DIR", help="A new folder for the tables that can be published.")
 @click.option(
     "--strength",
-    type=click.Choice(["mixed", "light", "standard", "strong"], case_sensitive=False),
+    type=choice("mixed", "light", "standard", "strong"),
     default="mixed",
-    show_default=True,
     help="Only 'mixed' leaves no trace one person's. The others print their risk.",
 )
 @click.option(
@@ -30,27 +27,19 @@ from ._data import UserPath, file_options, read_data
     multiple=True,
     help="Metadata to publish as it is; its groups are not mixed. May be repeated.",
 )
-@click.option(
+@path_option(
     "--key",
-    type=UserPath(),
     metavar="FILE",
     help="Where to write the private key to the codes.  [default: DIR-key.csv]",
 )
-@click.option(
+@path_option(
     "--report",
-    type=UserPath(),
     metavar="FILE",
     help="Measure risk against usefulness for each strength, and write this HTML page.",
 )
 @click.option("--overwrite", is_flag=True, help="Replace an earlier report, but no data or key.")
 @click.option("--json", "as_json", is_flag=True, help="Measure them, and print them as JSON.")
-@click.option(
-    "--detector",
-    metavar="NAME",
-    default="adaptive",
-    show_default=True,
-    help="How saccades are told from fixations.",
-)
+@detector_option
 @file_options
 def protect(
     *,
@@ -62,7 +51,7 @@ def protect(
     overwrite: bool,
     as_json: bool,
     detector: str,
-    **options: Any,
+    data: Data,
 ) -> None:
     """Write gaze that can be shared, and measure the risk that is left.
 
@@ -72,32 +61,30 @@ def protect(
     """
     if not (output or report or as_json):
         raise click.UsageError("Give --output DIR for the files, or --report FILE for the risk.")
-    from .. import privacy, reports
-
-    sources = [*options["paths"], *filter(None, [options["store"]])]
+    sources = [*data.paths, *filter(None, [data.keywords.get("store")])]
     if output:
         _keep_apart(output, sources)
-        key = reports.check_protected_folder(output, key, filter(None, [report, *sources]))[1]
+        key = sg.reports.check_protected_folder(output, key, filter(None, [report, *sources]))[1]
     if report:
         _keep_apart(report, [path for path in (*sources, key) if path and not path.is_dir()])
         if report.exists() and report.suffix.lower() not in (".html", ".htm"):
             raise click.UsageError(f"{report} exists and is no report, so it is not replaced.")
-        reports.check_writable([report], overwrite=overwrite)
-    recordings = read_data(options).recordings
+        check_writable([report], overwrite=overwrite)
+    recordings = data.read().recordings
     settings: dict[str, Any] = {"detector": detector, "keep": keep, "progress": True}
     if output:
-        key = reports.write_protected(recordings, output, strength=strength, key=key, **settings)
+        key = sg.reports.write_protected(recordings, output, strength=strength, key=key, **settings)
         measured = bool(report or as_json) or strength != "mixed"
         click.echo(_summary(recordings.metadata, output, key, keep, measured), err=as_json)
     if report or as_json:
-        result = privacy.assess_protection(recordings, **settings)
+        result = sg.assess_protection(recordings, **settings)
         click.echo(result.to_json() if as_json else f"\n{result}" if output else result)
         if report:
-            reports.write_protection(result, report, overwrite=overwrite)
+            sg.reports.write_protection(result, report, overwrite=overwrite)
             click.echo(f"Wrote {report}", err=True)
     elif strength != "mixed":
         try:
-            click.echo(f"\n{privacy.assess_protection(recordings, strengths=strength, **settings)}")
+            click.echo(f"\n{sg.assess_protection(recordings, strengths=strength, **settings)}")
         except ValueError as error:  # The files are written, so this is no failure.
             click.echo(f"\nThe risk could not be measured, so take it to be high. {error}")
 

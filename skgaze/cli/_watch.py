@@ -1,7 +1,6 @@
 """``skgaze watch``."""
 
 import io
-import json
 import math
 import sys
 from collections.abc import Iterator
@@ -11,26 +10,28 @@ from pathlib import Path
 from queue import Empty, Queue
 from threading import Thread
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import skgaze as sg
+
 from .._text import counted, listing
 from .._warnings import warn
-from ._data import file_options, read_data, read_options
 from ._galleries import (
-    REJECTED,
-    TOO_LITTLE_EVIDENCE,
     enrolled_name,
     existing_gallery,
+    exit_for,
+    json_text,
     open_gallery,
     rate_option,
     update_gallery,
 )
-
-if TYPE_CHECKING:
-    from ..containers import Recordings
-    from ..gallery import LiveVerifier
+from ._main import main
+from ._options import (
+    Data,
+    data_options,
+)
 
 _FOR_FILES_ONLY = ("format", "pattern", "store", "stimulus_message", "window_unit", "max_size_mb")
 _TICK_S, _MOST_LINES, _LONGEST_LINE = 0.25, 2000, 10_000
@@ -46,7 +47,7 @@ _VERDICTS = {
 }
 
 
-@click.command()
+@main.command()
 @existing_gallery
 @click.option("--claim", metavar="NAME", help="Whose gaze this is said to be.  [default: search]")
 @click.option(
@@ -54,7 +55,6 @@ _VERDICTS = {
     type=click.FloatRange(1, 3600),
     default=60,
     metavar="S",
-    show_default=True,
     help="Reject after this much of the stream, or of waiting for it.",
 )
 @click.option("--continuous", is_flag=True, help="Go on after accepting, until a takeover.")
@@ -71,7 +71,7 @@ _VERDICTS = {
 )
 @rate_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON lines on a terminal too.")
-@file_options
+@data_options
 def watch(
     path: Path,
     claim: str | None,
@@ -81,7 +81,7 @@ def watch(
     update: bool,
     false_accept_rate: float | None,
     as_json: bool,
-    **options: Any,
+    data: Data,
 ) -> None:
     """Verify or name a person from a live stream, as soon as the evidence is there.
 
@@ -90,14 +90,14 @@ def watch(
     """
     gallery = open_gallery(path, false_accept_rate)
     name = None if claim is None else enrolled_name(gallery, claim)
-    is_replay = options["paths"] not in ((), (Path("-"),))
+    is_replay = data.paths not in ((), (Path("-"),))
     deadline = monotonic() + time_limit
     setup: dict[str, Any]
     if is_replay:
-        recordings = read_data(options, observers="one").recordings
+        recordings = data.read("one").recordings
         setup, pieces = {"unit": recordings.unit, "screen": recordings.screen}, _replay(recordings)
     else:
-        setup, pieces = _standard_input(options, deadline)
+        setup, pieces = _standard_input(data, deadline)
     goes_on = continuous or false_alarms_per_hour is not None
     alarms = false_alarms_per_hour or (1 if goes_on or update else None)
     verifier = gallery.live(name, **setup, time_limit_s=time_limit, false_alarms_per_hour=alarms)
@@ -118,16 +118,11 @@ def watch(
         left_out = counted(verifier.n_ignored, "sample")
         warn("left_out_of_stream", f"Left out {left_out} with no time, or that came before.")
     if status["answer"] != "accept":
-        too_little = status["reason"] == "not enough evidence"
-        raise SystemExit(TOO_LITTLE_EVIDENCE if too_little else REJECTED)
-
-
-_paths = next(parameter for parameter in watch.params if parameter.name == "paths")
-_paths.required, _paths.metavar = False, "[PATH ...]"
+        exit_for(status["reason"])
 
 
 def _follow(
-    verifier: "LiveVerifier", pieces: Iterator[Any], show: Any, deadline: float, enough_s: float
+    verifier: "sg.LiveVerifier", pieces: Iterator[Any], show: Any, deadline: float, enough_s: float
 ) -> None:
     """Feed the verifier until it has answered. After an acceptance, `enough_s` of gaze will do."""
     shown, was_accepted = None, False
@@ -147,13 +142,11 @@ def _follow(
     verifier.finish()
 
 
-def _replay(recordings: "Recordings") -> Iterator[Any]:
-    from ..readers import as_rows
-
+def _replay(recordings: "sg.Recordings") -> Iterator[Any]:
     for row in range(len(recordings)):
         if math.isnan(recordings.sampling_rates[row]):
             raise ValueError("The files have no timestamps. Give them with --time or --rate.")
-        yield from _in_steps(as_rows(recordings[row : row + 1].load()))
+        yield from _in_steps(sg.readers.as_rows(recordings[row : row + 1].load()))
 
 
 def _in_steps(rows: Any) -> Iterator[Any]:
@@ -161,18 +154,16 @@ def _in_steps(rows: Any) -> Iterator[Any]:
     return (rows[at : at + _ROWS_IN_A_STEP] for at in range(0, len(rows) or 1, _ROWS_IN_A_STEP))
 
 
-def _standard_input(options: dict[str, Any], deadline: float) -> tuple[dict[str, Any], Any]:
+def _standard_input(data: Data, deadline: float) -> tuple[dict[str, Any], Any]:
     """Wait for the first samples, since their header may state the units. Give those, and all."""
-    from ..readers import LineReader, ReadOptions
-
-    given = read_options(options)
+    given = data.keywords
     if unfit := [f"--{name.replace('_', '-')}" for name in _FOR_FILES_ONLY if name in given]:
         raise click.UsageError(f"{listing(unfit)} cannot apply to standard input. Give a PATH.")
-    reader = LineReader(ReadOptions(**given), options["where"])
+    reader = sg.readers.LineReader(sg.readers.ReadOptions(**given), data.where)
     batches = (reader.read(lines, last=last) for lines, last in _lines(reader.options.encoding))
     first: Any = next((rows for rows in batches if len(rows) or monotonic() > deadline), [])
-    if options["where"] and not len(first):
-        raise ValueError(f"No line of standard input satisfies {options['where']!r}.")
+    if data.where and not len(first):
+        raise ValueError(f"No line of standard input satisfies {data.where!r}.")
     setup = {name: getattr(reader.options, name) for name in ("unit", "screen", "time_unit")}
     if not len(first):
         setup["unit"] = "deg"  # There is no position that would need a screen.
@@ -208,10 +199,7 @@ def _lines(encoding: str) -> Iterator[tuple[list[str], bool]]:
 
 
 def _show_json(status: dict[str, Any], last: bool) -> None:
-    finite = {
-        k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in status.items()
-    }
-    click.echo(json.dumps(finite | {"final": last}))
+    click.echo(json_text(status | {"final": last}))
 
 
 def _show_bar(status: dict[str, Any], last: bool) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from skgaze.cli._failures import Commands
+from skgaze.cli._main import Commands
 
 
 def run(callback):

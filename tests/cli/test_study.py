@@ -20,7 +20,7 @@ def table(tmp_path):
 
 
 def test_a_file_and_then_its_fits_give_the_same_results(invoke, table, tmp_path, monkeypatch):
-    monkeypatch.setattr("skgaze.reports._study_figures.draw_study", lambda study: {})  # Slow.
+    monkeypatch.setattr("skgaze.plots.image_bytes", lambda figure, kind: b"")  # Slow.
     first = invoke(table, "--quick", "--seed", "3")
     assert first.exit_code == 0, first.output
     assert "hyperbolic metric is left out" in first.stderr

@@ -111,7 +111,7 @@ def test_repeats_stay_apart_and_pixels_without_geometry_stay_pixels(raw):
 def test_the_command_measures_and_reports(raw, monkeypatch):
     assess = sg.assess_protection
     monkeypatch.setattr(
-        "skgaze.privacy.assess_protection", lambda *a, **k: assess(*a, strengths="light", **k)
+        "skgaze.assess_protection", lambda *a, **k: assess(*a, strengths="light", **k)
     )
     result = run("raw --output out --json --report page.html")
     results = json.loads(result.stdout)
@@ -122,7 +122,7 @@ def test_the_command_measures_and_reports(raw, monkeypatch):
 
 def test_another_strength_leads_back_to_its_person_and_prints_its_risk(raw, monkeypatch):
     monkeypatch.setattr(
-        "skgaze.privacy.assess_protection",
+        "skgaze.assess_protection",
         lambda gaze, strengths, **_: f"risk of {strengths} for {len(gaze)}",
     )
     assert "risk of standard for 10" in run("raw --output out --strength standard").output

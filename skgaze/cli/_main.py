@@ -1,17 +1,20 @@
-"""How a command ends when something goes wrong."""
+"""The group of all commands, and how one ends when something goes wrong."""
 
+import atexit
 import errno
+import gc
 import io
 import re
 import signal
 import sys
-import threading
 import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import click
+
+from .. import __version__
 
 # The library's messages name a parameter as ``unit=``, ``unit='px'``, ``overwrite=True`` or
 # ``screen=Screen(...)``.
@@ -58,13 +61,6 @@ def _with_options(message: str, command: click.Command | None) -> str:
     return re.sub(r"(--[\w-]+)(,| and) \1(?![\w-])", r"\1", _PARAMETER.sub(as_option, message))
 
 
-def _in_words(error: Exception) -> str:
-    """Leave out the number that Python puts before an error of the system."""
-    if not isinstance(error, OSError) or error.errno is None:
-        return str(error)
-    return str(error).removeprefix(f"[Errno {error.errno}] ")
-
-
 def _is_out_of_memory(error: BaseException | None) -> bool:
     if error is None or isinstance(error, click.ClickException):
         return False
@@ -76,39 +72,25 @@ def _is_out_of_memory(error: BaseException | None) -> bool:
     )
 
 
-@contextmanager
-def _tidying_up_if_terminated() -> Iterator[None]:
-    """Let ``kill`` or a job's time limit unwind the stack, so that workers and drafts go too."""
-    with ExitStack() as stack:
-        if threading.current_thread() is threading.main_thread():
-            earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-            stack.callback(signal.signal, signal.SIGTERM, earlier)
-        yield
-
-
 class Commands(click.Group):
     """Shows bad input as one line, and warnings as notes, with no traceback."""
 
-    def main(self, *arguments: Any, **keywords: Any) -> Any:
+    def invoke(self, ctx: click.Context) -> Any:
         # A pipe on Windows cannot spell every name, which is no reason to fail.
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
-        return super().main(*arguments, **keywords)
-
-    def invoke(self, ctx: click.Context) -> Any:
-        seen: set[str] = set()
+        # Let kill, or a job's time limit, unwind the stack, so that workers and drafts go too.
+        with suppress(ValueError):  # Only the main thread has signals.
+            earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+            ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, earlier))
 
         def for_command(message: str) -> str:
             return _with_options(message, self.commands.get(ctx.invoked_subcommand or ""))
 
-        def show(message: Warning | str, *_: Any, **__: Any) -> None:
-            if str(message) not in seen:
-                seen.add(str(message))
-                click.echo(f"Note: {for_command(str(message))}", err=True)
-
-        with warnings.catch_warnings(), _tidying_up_if_terminated():
-            warnings.showwarning = show
+        show_once = cache(lambda text: click.echo(f"Note: {for_command(text)}", err=True))
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: show_once(str(message))
             try:
                 return super().invoke(ctx)
             except BrokenPipeError:
@@ -117,5 +99,15 @@ class Commands(click.Group):
                 if _is_out_of_memory(error):
                     raise click.ClickException(_OUT_OF_MEMORY) from None
                 if isinstance(error, ValueError | OSError | ImportError):
-                    raise click.ClickException(for_command(_in_words(error))) from error
+                    words = re.sub(r"^\[Errno \d+\] ", "", str(error))
+                    raise click.ClickException(for_command(words)) from error
                 raise
+
+
+@click.group(cls=Commands, context_settings={"show_default": True})
+@click.version_option(__version__)
+def main() -> None:
+    """Tell people apart by how their eyes move."""
+    # Imports and compiling make many objects and little garbage, so collecting is seldom worth it.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
