@@ -13,7 +13,7 @@ from ._study import (
     plot_shape_by_detector,
     plot_viewing_cone,
 )
-from ._style import add_fonts, image_bytes, new_figure, observer_colors
+from ._style import image_bytes, new_figure, observer_colors
 
 __all__ = [
     "new_figure",

@@ -17,15 +17,8 @@ from matplotlib.text import Text
 from numpy.typing import ArrayLike, NDArray
 
 # Okabe and Ito's palette for colour-blind readers, without its yellow, which is too pale on white.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY, INK = COLORS = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#D55E00",
-    "#CC79A7",
-    "#56B4E9",
-    "#333333",
-)
+COLORS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#333333")
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY, INK = COLORS
 GREY = "#8C8C8C"
 # From Paul Tol's muted palette, so that each of the paper's 15 observers has its own.
 _MORE_COLORS = (

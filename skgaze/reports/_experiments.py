@@ -1,6 +1,6 @@
-"""The page of an identification, and the folder of a benchmark, with their figures."""
+"""The pages of an identification and of a protection, and the folder of a benchmark."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from itertools import cycle
 from pathlib import Path
@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
 
 from .. import plots
-from .._files import Content, check_writable, user_path, write_files
-from .._report import Report
+from .._files import Content, check_writable, write_files
+from .._report import Block
 from .._text import listing
 from .._warnings import silenced
 from ..experiments import Benchmark, Identification
-from ._csv import write_csv
-from ._page import as_html, as_latex, as_markdown, write_page
+from ..privacy import Protection
+from ._page import Page, as_html, write_folder
+from ._tables import as_latex, as_markdown, write_csv
 
 _MOST_FILES = 2000
 _MOST_LISTED_CONFUSIONS = 12
@@ -69,7 +70,7 @@ def write_identification(
     --------
     skgaze.identify : Measure and audit a dataset.
     """
-    pictures = Report()
+    pictures = Page()
     with silenced("reversed_scores"):
         _add_errors(pictures, result)
     if result.curves:
@@ -80,7 +81,7 @@ def write_identification(
         if level == "noise_deg":
             plot, caption = plots.plot_noise, "Rank-1 accuracy when noise is added to the gaze."
             name = "The best way of matching" if "way" in curve else name
-        pictures.figure(_curves(plot, {name: (curve,)}), caption)
+        _draw_curves(pictures.axes(caption, size=_SIZE)[0], plot, {name: (curve,)})
     report = result._report(pictures)
     facts = {
         "Input files": listing([files] if isinstance(files, str | Path) else files, _MOST_FILES),
@@ -92,10 +93,10 @@ def write_identification(
     if any(facts.values()):
         report.heading("How this was made")
         report.facts(facts)
-    write_page(report, path, overwrite=overwrite)
+    write_files({path: as_html(report)}, overwrite=overwrite)
 
 
-def _add_errors(report: Report, result: Identification) -> None:
+def _add_errors(report: Page, result: Identification) -> None:
     report.heading("Errors")
     leader, scores = result._leader, result._all_scores
     # Of the counter-measures, only one that beats every model is drawn.
@@ -105,9 +106,9 @@ def _add_errors(report: Report, result: Identification) -> None:
         for name in [*names, result.best_model]
     }
     title = result.title(leader)
-    report.figure(_curves(plots.plot_cmc, models), _CAPTIONS["cmc"])
+    _draw_curves(_axes(report, "cmc"), plots.plot_cmc, models)
     # The table has the intervals. As bands, so many would merge.
-    report.figure(_curves(plots.plot_det, models, confidence_level=None), _CAPTIONS["det"])
+    _draw_curves(_axes(report, "det"), plots.plot_det, models, confidence_level=None)
     y, table = models[title]
     taken_for = table.fillna(-np.inf).idxmax(axis="columns").astype(object)
     guesses = pd.DataFrame({"Observer": y, "Taken for": taken_for.where(table.notna().any(axis=1))})
@@ -118,14 +119,16 @@ def _add_errors(report: Report, result: Identification) -> None:
     elif len(confusions) <= _MOST_LISTED_CONFUSIONS:
         report.table(confusions, f"{title}: all probes that were not named.")
     else:
-        figure, (ax,) = plots.new_figure(size=(8, 7))
+        (ax,) = report.axes(f"{title}: whom each observer's probes were taken for.", size=(8, 7))
         plots.plot_confusion(y, table, ax=ax)
-        report.figure(figure, f"{title}: whom each observer's probes were taken for.")
 
 
-def _curves(plot: Any, models: Mapping[str, Any], **options: Any) -> Figure:
+def _axes(page: Page, name: str) -> Axes:
+    return page.axes(_CAPTIONS[name], name=name, size=_SIZE)[0]
+
+
+def _draw_curves(ax: Axes, plot: Any, models: Mapping[str, Any], **options: Any) -> None:
     """Draw one curve for each model, with the first on top. Of many, only that has a band."""
-    figure, (ax,) = plots.new_figure(size=_SIZE)
     dashes = cycle(_DASHES)
     for place, (name, arguments) in enumerate(models.items()):
         # matplotlib leaves a label that starts with an underscore out of the legend.
@@ -135,7 +138,39 @@ def _curves(plot: Any, models: Mapping[str, Any], **options: Any) -> Figure:
         if len(models) > _MOST_BANDS:
             for band in ax.collections[1:]:
                 band.remove()
-    return figure
+
+
+def write_protection(result: Protection, path: str | Path, *, overwrite: bool = False) -> None:
+    """Write the result of `skgaze.assess_protection` as one HTML page.
+
+    It shows a raw scanpath and its notes can name observers, so it is for the data's owner.
+
+    Parameters
+    ----------
+    result : Protection
+        The result.
+    path : str or Path
+        The file to write.
+    overwrite : bool, default=False
+        Replace the file if it exists.
+
+    See Also
+    --------
+    write_protected : Write the protected gaze itself.
+    """
+    pictures = Page()
+    caption = "Each model's best way of matching, and what each strength changes."
+    plots.plot_protection(result, ax=pictures.axes(caption, size=(9, 4.5))[0])
+    if result.scanpaths is not None and len(result.scanpaths):
+        pictures.figure(
+            plots.before_and_after(result.scanpaths),
+            "The first fixations of one recording, before and after. A dot's area shows the "
+            "duration, and the raw path is grey. A mixed trace joins runs of several people.",
+        )
+    report = result._report(pictures)
+    caution = "Do not publish this page: it shows raw gaze, and its notes can name observers."
+    report.blocks.insert(1, Block("warning", caution))
+    write_files({path: as_html(report)}, overwrite=overwrite)
 
 
 def check_benchmark_folder(folder: str | Path, *, overwrite: bool = False) -> None:
@@ -147,7 +182,7 @@ def write_benchmark(
     result: Benchmark,
     folder: str | Path,
     *,
-    source: Mapping[str, str] | None = None,
+    source: Mapping[str, str | None] | None = None,
     notes: Iterable[str] = (),
     overwrite: bool = False,
 ) -> Path:
@@ -181,7 +216,6 @@ def write_benchmark(
     --------
     skgaze.benchmark : Run the benchmark.
     """
-    folder = user_path(folder)
     check_benchmark_folder(folder, overwrite=overwrite)
     contents: dict[str, Content] = {
         "benchmark.json": result.to_json(),
@@ -195,18 +229,7 @@ def write_benchmark(
         if len(numbers):
             contents[f"{name}.csv"] = partial(write_csv, numbers)
             contents |= {f"{name}.md": as_markdown(text), f"{name}.tex": as_latex(text)}
-    pictures, settings = Report(), result.settings
-    pictures.heading("Figures")
-    whose = "its" if len(result.training) <= _MOST_BANDS else "the first model's"
-    pictures.paragraph(
-        f"A band holds the interval at each point of {whose} curve. Where it reaches the top, "
-        "there are too few people to bound the errors."
-    )
-    for name, figure in _benchmark_figures(result):
-        svg = plots.image_bytes(figure, "svg")
-        contents |= {f"{name}.svg": svg, f"{name}.pdf": plots.image_bytes(figure, "pdf")}
-        pictures.figure(svg, _CAPTIONS[name])
-    report = result._report(pictures)
+    report, settings = result._report(_benchmark_figures(result)), result.settings
     report.notes("Notes", [*notes, *result.notes])
     report.heading("How this was made")
     pool = settings["pool"]
@@ -217,12 +240,9 @@ def write_benchmark(
         "Version of skgaze": settings["version"],
     }
     report.facts({**(source or {}), **facts})
-    contents["report.html"] = as_html(report)
-    write_files({Path(folder, name): each for name, each in contents.items()}, overwrite=overwrite)
-    if overwrite:
-        for stale in set(_FILES) - contents.keys():
-            Path(folder, stale).unlink(missing_ok=True)
-    return Path(folder, "report.html")
+    return write_folder(
+        folder, report, contents, image_kind="pdf", all_names=_FILES, overwrite=overwrite
+    )
 
 
 def _stacked(summaries: dict[str, pd.DataFrame]) -> pd.DataFrame:
@@ -253,23 +273,30 @@ def _claims(result: Benchmark) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def _benchmark_figures(result: Benchmark) -> Iterator[tuple[str, Figure]]:
+def _benchmark_figures(result: Benchmark) -> Page:
     """Draw each figure that the result has the data for."""
+    page = Page()
+    page.heading("Figures")
+    whose = "its" if len(result.training) <= _MOST_BANDS else "the first model's"
+    page.paragraph(
+        f"A band holds the interval at each point of {whose} curve. Where it reaches the top, "
+        "there are too few people to bound the errors."
+    )
     y, table, scores = result.y_true, result.table, result.scores
     level = result.settings["confidence_level"]
     first = next(iter(scores.values()))
     members = pd.Index(y).isin(first.columns)
     everyone = {name: (y, each) for name, each in scores.items()}
-    yield "det", _curves(plots.plot_det, everyone, confidence_level=level)
-    yield "open_set", _curves(plots.plot_open_set, everyone, confidence_level=level)
-    yield "cmc", _curves(plots.plot_cmc, {n: (y[members], s[members]) for n, s in scores.items()})
-    figure, (ax,) = plots.new_figure(size=_SIZE)
-    plots.plot_errors_by_person(y, first, ax=ax)
-    yield "errors_by_person", figure
+    enrolled = {name: (y[members], each[members]) for name, each in scores.items()}
+    _draw_curves(_axes(page, "det"), plots.plot_det, everyone, confidence_level=level)
+    _draw_curves(_axes(page, "open_set"), plots.plot_open_set, everyone, confidence_level=level)
+    _draw_curves(_axes(page, "cmc"), plots.plot_cmc, enrolled)
+    plots.plot_errors_by_person(y, first, ax=_axes(page, "errors_by_person"))
     for name, plot, held in (
         ("durations", plots.plot_durations, "noise_deg"),
         ("noise", plots.plot_noise, "probe_ms"),
     ):
         sweep = table[table[held] == table[held].iloc[0]].groupby("model", sort=False)
         if sweep.size().max() > 1:
-            yield name, _curves(plot, {model: (rows,) for model, rows in sweep})
+            _draw_curves(_axes(page, name), plot, {model: (rows,) for model, rows in sweep})
+    return page

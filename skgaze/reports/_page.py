@@ -1,18 +1,17 @@
-"""A report as one HTML page that needs no other file, and its tables as Markdown and LaTeX."""
+"""A report as one HTML page that needs no other file, alone or in a folder with its figures."""
 
 import base64
-import re
+from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import pandas as pd
+from matplotlib.axes import Axes
 
-from .. import __version__
-from .._files import write_files
+from .. import __version__, plots
+from .._files import Content, user_path, write_files
 from .._report import Report
-from ..plots import image_bytes
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__, "templates"),
@@ -20,22 +19,45 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     undefined=jinja2.StrictUndefined,
 )
-_MARKDOWN_SPECIALS = re.compile(r"[\\`*_\[\]<>|&~$#{}]")
-_MINUS = re.compile(r"(?<![\w-])-(?=\d)")
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    # After the line break that ends a row, LaTeX would take [ or * for that break's argument.
-    | {character: f"{{{character}}}" for character in "[]*"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "\N{DEGREE SIGN}": r"\textdegree{}",
-    }
-)
+
+
+class Page(Report):
+    """A report on which figures are drawn."""
+
+    def axes(self, caption: str, *grid: int, name: str = "", **options: Any) -> list[Axes]:
+        """Add an empty figure, as `new_figure` makes it. `name` is the stem of its files."""
+        figure, axes = plots.new_figure(*grid, **options)
+        figure.set_label(name)
+        self.figure(figure, caption)
+        return axes
+
+
+def write_folder(
+    folder: str | Path,
+    report: Report,
+    contents: dict[str, Content],
+    *,
+    image_kind: str,
+    all_names: Iterable[str],
+    overwrite: bool,
+) -> Path:
+    """Write these files, ``report.html``, and each figure as SVG and as one more kind of image.
+
+    `all_names` are those that such a folder can hold. An earlier result leaves none behind.
+    """
+    folder = user_path(folder)
+    for place, block in enumerate(report.blocks):
+        if block.kind == "figure":
+            figure, stem = block.content, block.content.get_label()
+            contents[f"{stem}.{image_kind}"] = plots.image_bytes(figure, image_kind)
+            figure.set_layout_engine("none")  # It is laid out now.
+            contents[f"{stem}.svg"] = svg = plots.image_bytes(figure, "svg")
+            report.blocks[place] = block._replace(content=svg)
+    contents["report.html"] = as_html(report)
+    write_files({folder / name: each for name, each in contents.items()}, overwrite=overwrite)
+    for stale in set(all_names) - contents.keys() if overwrite else ():
+        (folder / stale).unlink(missing_ok=True)
+    return folder / "report.html"
 
 
 def as_html(report: Report) -> str:
@@ -45,38 +67,7 @@ def as_html(report: Report) -> str:
     return template.render(title=report.title, runs=runs, version=__version__, url=_data_url)
 
 
-def write_page(report: Report, path: str | Path, *, overwrite: bool = False) -> None:
-    """Write that page to a file."""
-    write_files({path: as_html(report)}, overwrite=overwrite)
-
-
 def _data_url(figure: Any) -> str:
-    image = figure if isinstance(figure, bytes) else image_bytes(figure, "png")
+    image = figure if isinstance(figure, bytes) else plots.image_bytes(figure, "png")
     kind = "svg+xml" if image.startswith(b"<") else "png"
     return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
-
-
-def as_markdown(table: pd.DataFrame) -> str:
-    """Write a table, without its index, as GitHub's Markdown has it."""
-    header, *body = (
-        [_MARKDOWN_SPECIALS.sub(r"\\\g<0>", cell) for cell in row] for row in _rows(table)
-    )
-    return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *body))
-
-
-def as_latex(table: pd.DataFrame) -> str:
-    """Write a table, without its index, as a ``tabular`` that needs no package."""
-    header, *body = (" & ".join(map(_latex_cell, row)) + r" \\" for row in _rows(table))
-    opening = rf"\begin{{tabular}}{{{'l' * table.shape[1]}}}"
-    return "\n".join(
-        [opening, r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}", ""]
-    )
-
-
-def _latex_cell(text: str) -> str:
-    return _MINUS.sub("$-$", text.translate(_LATEX))
-
-
-def _rows(table: pd.DataFrame) -> list[list[str]]:
-    """Give the header and the rows, with each cell on one line."""
-    return [[" ".join(str(cell).split()) for cell in row] for row in (table, *table.to_numpy())]

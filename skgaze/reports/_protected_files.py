@@ -15,10 +15,10 @@ from filelock import FileLock
 
 from .. import __version__
 from .._files import check_writable, needing_room, real_path, user_path, write_files
+from .._progress import progress_bar
 from ..containers import Recordings, degrees_per_unit
-from ..evaluation import progress_bar
 from ..privacy import cautions_for, kept_columns, protect, public_labels, stimuli_and_groups
-from ._csv import write_csv
+from ._tables import write_csv
 
 _FORMAT = 2
 _SAMPLES_PER_FILE = 1_000_000

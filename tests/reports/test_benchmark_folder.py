@@ -12,7 +12,7 @@ from click.testing import CliRunner
 import skgaze as sg
 from skgaze import evaluation as ev
 from skgaze.cli import main
-from skgaze.reports._page import as_latex, as_markdown
+from skgaze.reports._tables import as_latex, as_markdown
 
 NAME = "<b>$x_1$|50%&[a]"
 QUERIES = ["--enrol", "session == 'day0'", "--probe", "session == 'day1'", "--unit", "deg"]

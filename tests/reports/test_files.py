@@ -13,7 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from skgaze.reports import check_writable, read_csv, write_csv, write_files
+from skgaze._files import check_writable, write_files
+from skgaze.reports import read_csv, write_csv
 
 
 @pytest.fixture(params=["nameless", "named"])

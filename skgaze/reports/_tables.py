@@ -1,16 +1,93 @@
-"""A table of events as CSV, Parquet or BIDS-style TSV, and in a few lines."""
+"""Tables as CSV, Markdown, LaTeX or a file of events. Users' text stays text in each."""
 
+import re
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 from .._files import check_writable, user_path, write_files
 from .._text import counted, listing
-from ._csv import guarded, write_csv
 
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 _BIDS_NAMES = {"onset_ms": "onset", "duration_ms": "duration", "event": "trial_type"}
+_MARKDOWN_SPECIALS = re.compile(r"[\\`*_\[\]<>|&~$#{}]")
+_MINUS = re.compile(r"(?<![\w-])-(?=\d)")
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    # After the line break that ends a row, LaTeX would take [ or * for that break's argument.
+    | {character: f"{{{character}}}" for character in "[]*"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "\N{DEGREE SIGN}": r"\textdegree{}",
+    }
+)
+
+
+def guarded(value: object) -> str:
+    """Write a value as text that no spreadsheet runs as a formula."""
+    text = str(value)
+    return f"'{text}" if text.startswith(_FORMULA_STARTS) else text
+
+
+def write_csv(table: pd.DataFrame, file: BinaryIO) -> None:
+    """Write a table without its index, with all digits of its numbers, and its text `guarded`."""
+    columns = [
+        pa.array(column)
+        if pd.api.types.is_numeric_dtype(column)
+        else pa.array(column.astype("category").map(guarded, na_action="ignore"))
+        for _, column in table.items()
+    ]
+    pyarrow.csv.write_csv(pa.table(columns, names=list(map(guarded, table))), file)
+
+
+def read_csv(path: str | Path, text_columns: Iterable[str]) -> pd.DataFrame:
+    """Read what `write_csv` wrote. `text_columns` become categories, so ``001`` and ``NA`` stay."""
+    types = dict.fromkeys(text_columns, pa.dictionary(pa.int32(), pa.string()))
+    table = pyarrow.csv.read_csv(
+        user_path(path),
+        parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True),
+        convert_options=pyarrow.csv.ConvertOptions(column_types=types),
+    ).to_pandas()
+    for name in types.keys() & set(table):
+        column = table[name].map(lambda text: text.removeprefix("'")).astype("category")
+        table[name] = column.cat.reorder_categories(sorted(column.cat.categories))
+    return table
+
+
+def as_markdown(table: pd.DataFrame) -> str:
+    """Write a table, without its index, as GitHub's Markdown has it."""
+    header, *body = (
+        [_MARKDOWN_SPECIALS.sub(r"\\\g<0>", cell) for cell in row] for row in _rows(table)
+    )
+    return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *body))
+
+
+def as_latex(table: pd.DataFrame) -> str:
+    """Write a table, without its index, as a ``tabular`` that needs no package."""
+    header, *body = (" & ".join(map(_latex_cell, row)) + r" \\" for row in _rows(table))
+    opening = rf"\begin{{tabular}}{{{'l' * table.shape[1]}}}"
+    return "\n".join(
+        [opening, r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}", ""]
+    )
+
+
+def _latex_cell(text: str) -> str:
+    return _MINUS.sub("$-$", text.translate(_LATEX))
+
+
+def _rows(table: pd.DataFrame) -> list[list[str]]:
+    """Give the header and the rows, with each cell on one line."""
+    return [[" ".join(str(cell).split()) for cell in row] for row in (table, *table.to_numpy())]
 
 
 def _write_parquet(events: pd.DataFrame, file: BinaryIO) -> None:
