@@ -194,9 +194,12 @@ def _keys(
 def describe_copies(copies: pd.DataFrame, fate: str = "leak across folds") -> Iterator[str]:
     """Name the first groups of `find_copies` in a sentence, if there are any."""
     if len(copies):
+        names = copies["observer"].astype(str) + " on " + copies["stimulus"].astype(str)
+        if "session" in copies:
+            names += " in session " + copies["session"].astype(str)
         groups = [
-            " and ".join(names) if len(names) == 2 else listing(names, 3)
-            for names in _names(copies)
+            " and ".join(group) if len(group) == 2 else listing(group, 3)
+            for _, group in names.groupby(copies["original"])
         ]
         kind = "exact copies" if copies["exact"].all() else "copies or near-copies"
         shown = "; ".join(groups[:_MOST_GROUPS])
@@ -212,11 +215,3 @@ def copies_as_json(copies: pd.DataFrame | None) -> list[Any] | None:
     names = copies.filter(["observer", "stimulus", "session"])
     groups = names.groupby(copies["original"])
     return [json.loads(group.to_json(orient="records")) for _, group in groups]
-
-
-def _names(copies: pd.DataFrame) -> list[list[str]]:
-    """Name the recordings of each group."""
-    names = copies["observer"].astype(str) + " on " + copies["stimulus"].astype(str)
-    if "session" in copies:
-        names += " in session " + copies["session"].astype(str)
-    return [group.tolist() for _, group in names.groupby(copies["original"])]

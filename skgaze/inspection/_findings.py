@@ -42,23 +42,9 @@ def check_recordings(recordings: Recordings, detector: Any, caller: str) -> None
         )
 
 
-def setup_findings(
-    recordings: Recordings, points: NDArray[Any], rows: pd.DataFrame, observers: pd.DataFrame
-) -> Iterator[str]:
-    """Run the checks that hold within one unit and screen, on a sample of the positions."""
-    yield from _positions(recordings, points[np.isfinite(points[:, 0])])
-    yield from _held(rows)
-    yield from _quality(observers)
-
-
-def dataset_findings(rows: pd.DataFrame) -> Iterator[str]:
-    """Run the checks on all recordings, each a row of metadata and counts."""
-    yield from _timing(rows)
-    yield from _names(rows)
-
-
-def _positions(recordings: Recordings, points: NDArray[Any]) -> Iterator[str]:
-    if not len(points):
+def position_findings(recordings: Recordings, points: NDArray[Any]) -> Iterator[str]:
+    """Check a sample of the positions against the unit and the screen."""
+    if not len(points := points[np.isfinite(points[:, 0])]):
         return
     unit, extent = recordings.unit, np.quantile(np.abs(points), 0.98)
     looks_normalized = extent < 1.5 and (points < 0).mean() < 0.2
@@ -81,16 +67,8 @@ def _positions(recordings: Recordings, points: NDArray[Any]) -> Iterator[str]:
         )
 
 
-def _held(rows: pd.DataFrame) -> Iterator[str]:
-    share = rows["n_held"].sum() / max(1, rows["n_steps"].sum())
-    if share > _MOSTLY_HELD:
-        yield (
-            f"{share:.0%} of the samples repeat the position before, as if each fixation were "
-            "replaced by its centre or the positions were rounded. Export the raw gaze if you can."
-        )
-
-
-def _timing(metadata: pd.DataFrame) -> Iterator[str]:
+def rate_findings(metadata: pd.DataFrame) -> Iterator[str]:
+    """Look for rates that are unknown or unusual."""
     rates = metadata["sampling_rate"]
     if rates.isna().any():
         yield f"The sampling rate of {counted(rates.isna().sum(), 'recording')} is unknown."
@@ -108,7 +86,14 @@ def _timing(metadata: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _quality(observers: pd.DataFrame) -> Iterator[str]:
+def quality_findings(rows: pd.DataFrame, observers: pd.DataFrame) -> Iterator[str]:
+    """Check the counts of one set-up, by recording and by observer."""
+    share = rows["n_held"].sum() / max(1, rows["n_steps"].sum())
+    if share > _MOSTLY_HELD:
+        yield (
+            f"{share:.0%} of the samples repeat the position before, as if each fixation were "
+            "replaced by its centre or the positions were rounded. Export the raw gaze if you can."
+        )
     lost, noise = observers["lost"], observers["noise"].dropna()
     if (lost > _MUCH_LOSS).any():
         shares = listing(f"{name} ({share:.0%})" for name, share in lost[lost > _MUCH_LOSS].items())
@@ -121,7 +106,8 @@ def _quality(observers: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _names(metadata: pd.DataFrame) -> Iterator[str]:
+def label_findings(metadata: pd.DataFrame) -> Iterator[str]:
+    """Look for observers and stimuli that a split could not use."""
     n_stimuli = metadata.groupby("observer", sort=False)["stimulus"].nunique()
     if len(n_stimuli) == 1:
         yield "There is one observer, and identification needs at least two."

@@ -18,7 +18,7 @@ from .._warnings import collected, warn
 from ..containers import Recording, Recordings, Screen
 from ..events import FixationRemover
 from ._copies import copies_among, copies_as_json, describe_copies
-from ._findings import dataset_findings, setup_findings
+from ._findings import label_findings, position_findings, quality_findings, rate_findings
 from ._fingerprints import Fingerprint, fingerprints
 
 _SAMPLED_POINTS = 200_000
@@ -92,10 +92,7 @@ class Inspection:
         return json.dumps(asdict(self) | tables, indent=2, default=float)
 
     def __repr__(self) -> str:
-        return str(self._report())
-
-    def _report(self) -> Report:
-        table, report = self.observers, Report("What the recordings hold")
+        table, report = self.observers, Report()
         files = ", ".join(f"{name} ({counted(n, 'file')})" for name, n in self.formats.items())
         report.facts(
             {
@@ -115,7 +112,7 @@ class Inspection:
         report.notes("Suspicious", self.findings)
         if not self.findings:
             report.paragraph("Nothing looks suspicious.")
-        return report
+        return str(report)
 
 
 def inspect_recordings(
@@ -163,7 +160,8 @@ def inspect_recordings(
         rows.append(counts)
         tables.append(_by_observer(counts))
         found += prints
-        findings += [prefix + text for text in setup_findings(part, points, counts, tables[-1])]
+        texts = chain(position_findings(part, points), quality_findings(counts, tables[-1]))
+        findings += [prefix + text for text in texts]
         remarks += [prefix + text for text in notes]
     setups: tuple[str, ...] = ()
     if len(parts) > 1:
@@ -172,9 +170,10 @@ def inspect_recordings(
         findings.insert(0, _MIXED.format(len(parts)))
     everything = pd.concat(rows)
     copies = copies_among(pd.concat(part.metadata for part in parts), found)
+    findings += [*rate_findings(everything), *label_findings(everything), *describe_copies(copies)]
     return Inspection(
         pd.concat(tables),
-        [*findings, *dataset_findings(everything), *describe_copies(copies), *remarks],
+        findings + remarks,
         parts[0].unit if len({part.unit for part in parts}) == 1 else "mixed",
         parts[0].screen if len({part.screen for part in parts}) == 1 else None,
         everything["stimulus"].nunique(),

@@ -12,12 +12,12 @@ from scipy.ndimage import gaussian_filter
 from sklearn.utils import check_scalar
 
 from .._pickling import Versioned
+from .._progress import progress_bar
 from .._random import Seed, generator
 from .._report import Report
 from .._text import counted
 from .._warnings import collected, silenced
 from ..containers import Recordings, degrees_per_unit
-from ..evaluation import progress_bar
 from ..events import FixationRemover, LabelDetector, event_table
 from ..experiments import (
     Attempts,

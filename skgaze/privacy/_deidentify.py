@@ -4,7 +4,7 @@ import hashlib
 import secrets
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -123,16 +123,9 @@ class Deidentifier(Versioned, RaggedTransformer):
         """
         X = as_recordings_or_trials(X)
         if isinstance(X, Recordings):
-            return protect(X, **self.get_params(deep=False)).gaze
+            return protect(X, **self.get_params(deep=False))[0]
         X = X.compact()
-        return Trials(protect(X.recordings, **self.get_params(deep=False)).gaze, X.membership)
-
-
-class Protected(NamedTuple):
-    """Protected gaze, and which of its recordings are mixed."""
-
-    gaze: Recordings
-    is_mixed: Mask
+        return Trials(protect(X.recordings, **self.get_params(deep=False))[0], X.membership)
 
 
 def check_strength(name: str) -> None:
@@ -148,8 +141,8 @@ def protect(
     keep: str | Iterable[str],
     detector: Any,
     random_state: Seed = None,
-) -> Protected:
-    """Do the work of `Deidentifier`."""
+) -> tuple[Recordings, Mask]:
+    """Do the work of `Deidentifier`, and tell which of the recordings are mixed."""
     check_strength(strength)
     metadata = recordings.metadata
     keep = kept_columns(metadata, keep)
@@ -163,8 +156,7 @@ def protect(
         is_mixed = _mix(paths, pools, metadata, keep, np.random.default_rng(seed))
     draw = partial(draw_all, "strong" if strength == "mixed" else strength, seed)
     rates = _shared_rates(recordings.sampling_rates, pools)
-    gaze = recordings.apply(draw, paths, is_mixed, rates, reshapes=True)
-    return Protected(gaze, is_mixed)
+    return recordings.apply(draw, paths, is_mixed, rates, reshapes=True), is_mixed
 
 
 def _check_unit(recordings: Recordings) -> None:
