@@ -1,9 +1,14 @@
 """The measures of biometrics, on a matrix of scores with a row per probe."""
 
 from .._pickling import publish
-from .._progress import progress_bar
 from ._claims import Claims, Searches, cases_needed, read_claims
-from ._cross_validation import UnseenPeople, cross_val_score_matrix
+from ._cross_validation import (
+    UnseenPeople,
+    _score,
+    cross_val_score_matrix,
+    measure_scorer,
+    with_enrolled,
+)
 from ._curves import accuracy_by_duration, accuracy_by_noise, accuracy_by_rate
 from ._estimates import Sample
 from ._features import feature_importance, feature_reliability
@@ -29,15 +34,17 @@ from ._measures import (
     rank_k_accuracy,
     where_equal,
 )
-from ._runner import MEASURES, Fold, LabelledGaze, Model, Scored, Trained, train
-from ._scoring import (
+from ._runner import (
+    MEASURES,
     WAYS_TO_SCORE,
-    _score,
+    Fold,
+    LabelledGaze,
+    Model,
+    Scored,
     last_step,
-    measure_scorer,
     score_matrix,
     split_off_last,
-    with_enrolled,
+    train,
 )
 
 # The other imports above serve skgaze's own packages, and are not public.

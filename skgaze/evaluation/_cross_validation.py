@@ -1,5 +1,6 @@
 """Score trials that training held out: new gaze of known people, or people whom it did not see."""
 
+import copy
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -13,11 +14,10 @@ from sklearn.utils import check_consistent_length
 from .._text import UNSEEN_PEOPLE, counted, listing
 from .._warnings import silenced, warn
 from ..containers import Recordings, Trials, unwrap_handles
-from ..exceptions import LeakageWarning
+from ..exceptions import LeakageWarning, NotEnoughEvidenceError
 from ..model_selection import BaseDisjointSplit, DisjointKFold, inseparable_parts, trial_column
-from ._measures import Measure, rank_k_accuracy
-from ._runner import Fold, LabelledGaze, Model, Trained, train
-from ._scoring import sign_of, with_enrolled
+from ._measures import LOWER_IS_BETTER, Measure, rank_k_accuracy
+from ._runner import Fold, LabelledGaze, Model, Trained, score_matrix, split_off_last, train
 
 
 def cross_val_score_matrix(
@@ -75,6 +75,51 @@ def folds_of(cv: Any, gaze: LabelledGaze, groups: ArrayLike | None = None) -> li
     if not any(pd.Index(y[test]).isin(y[training]).any() for training, test in folds):
         raise ValueError(f"No label of a test fold occurs in its training fold. {UNSEEN_PEOPLE}")
     return folds
+
+
+def measure_scorer(
+    measure: Measure, *, greater_is_better: bool | None = None, **keywords: Any
+) -> Callable[[Any, Any, ArrayLike], float]:
+    """Make a ``scoring`` for ``GridSearchCV`` and ``cross_val_score`` from a measure.
+
+    Unlike ``sklearn.metrics.make_scorer``, it copes with folds that lack some observers.
+
+    Parameters
+    ----------
+    measure : callable
+        ``(y_true, scores) -> float``, such as `rank_k_accuracy` or `equal_error_rate`.
+    greater_is_better : bool, optional
+        If false, the measure is negated. By default the error rates and the costs are.
+    **keywords : dict
+        For the measure, such as ``k=5``.
+
+    Returns
+    -------
+    callable
+        ``(estimator, X, y) -> float``.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from skgaze.evaluation import measure_scorer, rank_k_accuracy
+    >>> X, y = [[0], [1], [2]], ["a", "b", "c"]
+    >>> measure_scorer(rank_k_accuracy, k=2)(LogisticRegression().fit(X, y), X, y)
+    1.0
+    """
+    return partial(_score, partial(measure, **keywords), sign_of(measure, greater_is_better))
+
+
+def sign_of(measure: Measure, greater_is_better: bool | None) -> int:
+    """Give the factor after which a greater value is better."""
+    if greater_is_better is None:
+        plain = measure.func if isinstance(measure, partial) else measure
+        greater_is_better = plain not in LOWER_IS_BETTER
+    return 1 if greater_is_better else -1
+
+
+def _score(measure: Measure, sign: int, estimator: Any, X: Any, y: ArrayLike) -> float:
+    with silenced("reversed_scores"):  # A poor fold is no sign of distances.
+        return sign * measure(y, score_matrix(estimator, X))
 
 
 class UnseenPeople(BaseDisjointSplit):
@@ -280,3 +325,26 @@ def _with_metadata(X: Any) -> Recordings | Trials:
             f"{type(X).__name__}."
         )
     return X
+
+
+def with_enrolled(model: Any, X: Any, people: NDArray[Any]) -> Any:
+    """Copy the model, with these people alone enrolled: all who give it enough evidence."""
+    model = copy.deepcopy(getattr(model, "best_estimator_", model))
+    gallery, X = split_off_last(model, X)
+    if not hasattr(gallery, "enrol"):
+        raise TypeError(
+            f"{type(gallery).__name__} cannot enrol people. Wrap the pipeline in a gallery, as in "
+            "skgaze.Gallery(pipeline)."
+        )
+    try:
+        gallery.remove().enrol(X, people)
+    except NotEnoughEvidenceError as error:
+        enough = ~np.isin(people, list(error.needed))
+        if enough.all() or not enough.any():
+            raise
+        warn(
+            "not_enrolled",
+            f"Too little evidence to enrol {listing(error.needed)}, whose probes count as errors.",
+        )
+        gallery.enrol(X[enough], people[enough])
+    return model

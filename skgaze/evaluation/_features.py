@@ -18,16 +18,15 @@ from .._checks import check_number
 from .._random import Seed, generator
 from .._text import counted, listing
 from .._warnings import once_per_cause, silenced, warn
-from ..containers import Membership, Recordings, Trials, TrialValues, offsets_from, read_only
+from ..containers import Recordings, TrialValues, read_only
 from ..events import FixationRemover
-from ..model_selection import block_keys
+from ..model_selection import block_keys, pooled_by
 from ..models.features import SaccadeFeatures, matching_features, row_names
 from ..steps import Fits
 from ._claims import Floats
-from ._cross_validation import folds_of
+from ._cross_validation import folds_of, sign_of
 from ._measures import Measure, d_prime
-from ._runner import LabelledGaze, Model, rows_of, train
-from ._scoring import score_matrix, sign_of
+from ._runner import LabelledGaze, Model, rows_of, score_matrix, train
 
 By = Literal["group", "fit", "feature"] | Mapping[str, str | Sequence[str]]
 
@@ -178,8 +177,7 @@ def _computed_by_cell(features: Any, recordings: Any, cells: Any) -> pd.DataFram
     """Pool the recordings of each person and session, and compute one row of features for them."""
     if features is None:
         features = make_pipeline(FixationRemover(), SaccadeFeatures())
-    present, sizes = np.unique(cells, return_counts=True)
-    trials = Trials(recordings, Membership(offsets_from(sizes), cells.argsort(kind="stable")))
+    trials = pooled_by(recordings, cells)
     # Not fit_transform, in which a step may add altered copies of the rows for training.
     features = clone(features).fit(trials)
     found = features.transform(trials)
@@ -190,7 +188,7 @@ def _computed_by_cell(features: Any, recordings: Any, cells: Any) -> pd.DataFram
         )
     if isinstance(found, TrialValues):
         found = [np.median(rows, axis=0) if len(rows) else [np.nan] * len(names) for rows in found]
-    return pd.DataFrame(np.asarray(found), present, names)
+    return pd.DataFrame(np.asarray(found), np.unique(cells), names)
 
 
 def _column_names(step: Any, output: Any) -> list[str] | None:

@@ -482,4 +482,5 @@ def _weighted_min_cllr(claims: Claims) -> Weighted:
     return measure
 
 
+LOWER_IS_BETTER = (equal_error_rate, false_reject_rate, miss_rate, cllr, min_cllr)
 WEIGHTED = {d_prime: _weighted_d_prime, cllr: _weighted_cllr, min_cllr: _weighted_min_cllr}

@@ -27,18 +27,67 @@ from ..preprocessing import Resampler
 from ..steps import DistributionFitter, GPDFitter, SaccadeAmplitudes, StepLengths, StepQuantiles
 from ._intervals import Comparison, compare_models, confidence_interval
 from ._measures import Measure, equal_error_rate, rank_k_accuracy
-from ._scoring import score_matrix
 
 Rows = NDArray[np.intp]
 Fold = tuple[Rows, Rows]  # The rows that train a model, and the rows that test it.
 Measures = Mapping[str, Measure]
 
+# The first that a model has is used. With two classes, decision_function gives only a difference.
+WAYS_TO_SCORE = ("score_all", "decision_function", "predict_proba")
 MEASURES: Measures = {"rank1": rank_k_accuracy, "eer": equal_error_rate}
 # Named one by one, since a step that did learn would carry test data into training.
 _LEARN_NOTHING = (
     *(Resampler, FixationRemover, SaccadeFeatures, FixationNoise),
     *(StepLengths, SaccadeAmplitudes, StepQuantiles, GPDFitter, DistributionFitter),
 )
+
+
+def score_matrix(estimator: Any, X: Any) -> pd.DataFrame:
+    """Score each probe for each observer.
+
+    Parameters
+    ----------
+    estimator : classifier
+        Fitted, with ``score_all`` (as `Gallery` has), ``decision_function`` or ``predict_proba``.
+    X : Trials, Recordings or array-like
+        The probes.
+
+    Returns
+    -------
+    DataFrame of shape (n_probes, n_observers)
+        A higher score means a better match.
+
+    See Also
+    --------
+    cross_val_score_matrix : Fits and scores fold by fold.
+    """
+    model = getattr(estimator, "best_estimator_", estimator)
+    if hasattr(last_step(model), "score_all"):  # A pipeline does not pass this method on.
+        model, X = split_off_last(model, X)
+    if not (ways := [way for way in WAYS_TO_SCORE if hasattr(model, way)]):
+        raise TypeError(
+            f"{type(model).__name__} gives no scores. Use a classifier with decision_function or "
+            "predict_proba."
+        )
+    scores = np.asarray(getattr(model, ways[0])(X), dtype=float)
+    if scores.ndim == 1:
+        scores = np.column_stack([-scores, scores])
+    columns = pd.Index(estimator.classes_, name="observer")
+    return pd.DataFrame(scores, columns=columns).rename_axis("probe")
+
+
+def last_step(model: Any) -> Any:
+    """Find the estimator that gives a model's answers."""
+    model = getattr(model, "best_estimator_", model)
+    return model[-1] if isinstance(model, Pipeline) else model
+
+
+def split_off_last(model: Any, X: Any) -> tuple[Any, Any]:
+    """Give a fitted model's last step, and X as that step sees it."""
+    model = getattr(model, "best_estimator_", model)
+    if not isinstance(model, Pipeline):
+        return model, X
+    return model[-1], model[:-1].transform(X) if len(model) > 1 else X
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,10 +22,10 @@ from .._progress import progress_bar
 from .._random import Seed, generator
 from .._text import counted, listing
 from .._warnings import once_per_cause, warn
-from ..containers import Membership, Recordings, Trials, offsets_from
+from ..containers import Recordings, Trials
 from ..gallery import Gallery
 from ..inspection import find_originals, fingerprints
-from ..model_selection import trial_column
+from ..model_selection import pooled_by, trial_column
 from ..preprocessing import Degrader
 from ._benchmark_result import Benchmark
 from ._identifiers import checked_models, two_or_more_enrolled
@@ -127,13 +127,8 @@ def benchmark(
     durations = _levels(probe_ms, "probe_ms", np.inf, "right")
     noises = _levels(noise_deg, "noise_deg", np.inf, "left")
     levels = [(ms, noises[0]) for ms in durations] + [(durations[0], deg) for deg in noises[1:]]
-    if false_accept_rates is not None:
-        false_accept_rates = _levels(false_accept_rates, "false_accept_rates", 1, "both")
-    if stranger_rates is not None:
-        stranger_rates = _levels(stranger_rates, "stranger_rates", 1, "both")
-    seed = random_state
-    if not isinstance(seed, int):
-        seed = int(generator(random_state).integers(2**32))
+    is_number = isinstance(random_state, int)
+    seed = random_state if is_number else int(generator(random_state).integers(2**32))
     options: dict[str, Any] = {"confidence_level": confidence_level, "random_state": seed}
     chosen = _choose_models(models, built_in=built_in, background=background is not None)
     with once_per_cause() as notes:
@@ -142,13 +137,13 @@ def benchmark(
         trials = _pooled(probes, pool)
         y: Any = trial_column(trials, "observer")
         starts = _shortened(_pooled(enrolment, "observer"), enrol_ms, "enrolment").recordings
+        people, fitted, training, results, rows = np.unique(_people_of(starts)), {}, {}, {}, []
+        measures = _measures(y, people, false_accept_rates, stranger_rates)
         for name, model in chosen.items():
             _refuse_training_people(name, model, enrolment, probes)
-        fitted, training, people = {}, {}, _people_of(starts)
         for name, model in progress_bar(progress, chosen.items(), unit="model", delay=1):
             with ev.Model(model, name).blamed():
                 fitted[name], training[name] = _enrolled(model, starts, background)
-        measures, results, rows = _measures(y, people, false_accept_rates, stranger_rates), {}, []
         for ms, deg in progress_bar(progress, levels, unit="condition"):
             X: Any = _shortened(trials, ms, "probe")
             X = Degrader(noise_deg=deg, random_state=seed).transform(X) if deg else X
@@ -156,7 +151,7 @@ def benchmark(
             about["median_duration_ms"] = pd.Series(X.durations_ms).median()
             for name, model in fitted.items():
                 with ev.Model(model, name).blamed():
-                    results[name, ms, deg] = scored = _scored(model, X, y, np.unique(people))
+                    results[name, ms, deg] = scored = _scored(model, X, y, people)
                 rows.append({"model": name} | about | scored.row(measures, **options))
         main = {name: results[name, *levels[0]] for name in chosen}
         differences = [
@@ -198,9 +193,9 @@ def _measures(
 ) -> dict[str, Callable[..., float]]:
     """List the measures by their columns' names."""
     n_true = int(pd.Index(y).isin(enrolled).sum())
-    n_false, n_strangers = len(y) * len(set(enrolled)) - n_true, len(y) - n_true or len(y)
-    claims = false_accept_rates or _rates_shown_by(n_false, _FALSE_ACCEPT_RATES)
-    searches = stranger_rates or _rates_shown_by(n_strangers, _STRANGER_RATES)
+    n_false, n_strangers = len(y) * len(enrolled) - n_true, len(y) - n_true or len(y)
+    claims = _rates(false_accept_rates, "false_accept_rates", _FALSE_ACCEPT_RATES, n_false)
+    searches = _rates(stranger_rates, "stranger_rates", _STRANGER_RATES, n_strangers)
     return {
         **ev.MEASURES,
         **{f"frr_at_{r:g}": partial(ev.false_reject_rate, false_accept_rate=r) for r in claims},
@@ -210,7 +205,10 @@ def _measures(
     }
 
 
-def _rates_shown_by(n_cases: int, usual: Sequence[float]) -> list[float]:
+def _rates(given: Any, name: str, usual: Sequence[float], n_cases: int) -> list[float]:
+    """Give the rates that were asked for, or else the usual ones that so many cases can show."""
+    if given is not None:
+        return _levels(given, name, 1, "both")
     return [usual[0], *(rate for rate in usual[1:] if n_cases >= ev.cases_needed(rate))]
 
 
@@ -378,9 +376,7 @@ def _pooled(recordings: Recordings, pool: int | str) -> Trials:
         part = pd.factorize(metadata[pool], use_na_sentinel=False)[0]
     else:
         part = person.groupby(person).cumcount() // check_scalar(pool, "pool", Integral, min_val=1)
-    trial = person.groupby([person, part], sort=False).ngroup().to_numpy()
-    order = np.argsort(trial, kind="stable")
-    return Trials(recordings, Membership(offsets_from(np.bincount(trial)), order))
+    return pooled_by(recordings, person.groupby([person, part], sort=False).ngroup().to_numpy())
 
 
 def _shortened(trials: Trials, duration_ms: float, noun: str) -> Trials:
@@ -390,10 +386,8 @@ def _shortened(trials: Trials, duration_ms: float, noun: str) -> Trials:
     recordings, rows, sizes = trials.recordings, trials.membership.indices, trials.membership.sizes
     if np.isnan(recordings.sampling_rates[recordings.n_samples > 1]).any():
         raise ValueError("Durations need timestamps or a rate; pass time= or sampling_rate=.")
-    trial, durations = (
-        np.arange(len(trials)).repeat(sizes),
-        np.nan_to_num(recordings.durations_ms[rows]),
-    )
+    trial = np.arange(len(trials)).repeat(sizes)
+    durations = np.nan_to_num(recordings.durations_ms[rows])
     before = pd.Series(durations).groupby(trial).cumsum().to_numpy() - durations
     wanted = np.rint((duration_ms - before) * np.nan_to_num(recordings.sampling_rates[rows]) / 1000)
     n_samples = wanted.clip(0, recordings.n_samples[rows]).astype(np.int64)
@@ -405,7 +399,7 @@ def _shortened(trials: Trials, duration_ms: float, noun: str) -> Trials:
             f"{counted(len(trials), noun)}.",
         )
     cut = recordings.cut(rows[kept], np.zeros(kept.sum(), np.int64), n_samples[kept])
-    return Trials(cut, Membership(offsets_from(np.bincount(trial[kept])), np.arange(len(cut))))
+    return pooled_by(cut, trial[kept])
 
 
 def _people_of(recordings: Recordings) -> NDArray[Any]:

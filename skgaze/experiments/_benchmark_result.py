@@ -86,10 +86,8 @@ class Benchmark(Versioned):
     def description(self) -> str:
         """The protocol in a few sentences, as for a table's caption."""
         observers, n_enrolled = self.probes["observer"], len(self._enrolled)
-        n_strangers, seconds = (
-            (~observers.isin(self._enrolled)).sum(),
-            self.settings["enrol_ms"] / 1000,
-        )
+        n_strangers = (~observers.isin(self._enrolled)).sum()
+        seconds = self.settings["enrol_ms"] / 1000
         start = f" from their first {seconds:g} s" if seconds < np.inf else ""
         sentences = [
             f"{n_enrolled:,} people are enrolled{start}, so chance is {100 / n_enrolled:.3g}%.",

@@ -24,6 +24,11 @@ _CONTROLS = {
     "noise": "fixation noise alone",
     "shuffled": "shuffled labels",
 }
+_PLAIN_KEYS = (
+    *("n_recordings", "n_folds", "disjoint", "split_reason", "simulated", "detector", "seed"),
+    *("version", "best_model", "countermeasures", "risk", "early_late"),
+    *("audit", "cautions", "left_out", "notes"),
+)
 _COUNTERED = ("resampled:", "smoothed:")
 _NO_COPIES = (
     "No recording was found to be a copy of another, whether exact, shifted, rescaled, "
@@ -147,11 +152,9 @@ class Identification(Versioned):
             "is a lower bound on the risk: a better model, or more data, may name more people, so "
             "a low result does not make the data safe to share."
         )
+        if not self.countermeasures and "noise_deg" in (self.curves or {}):
+            return f"{text} Smoothing, which counters noise, was tried for the noise curve only."
         if not self.countermeasures:
-            if "noise_deg" in (self.curves or {}):
-                return (
-                    f"{text} Smoothing, which counters noise, was tried for the noise curve only."
-                )
             return f"{text} No counter-measure against noise was tried."
         main = rank1s.index[0]
         helped = any(
@@ -298,14 +301,7 @@ class Identification(Versioned):
             "curves": self.curves and {name: _plain(rows) for name, rows in self.curves.items()},
             "shuffled_limit": None if math.isnan(self.shuffled_limit) else self.shuffled_limit,
         }
-        for names in (
-            ("n_recordings", "n_folds", "disjoint", "split_reason", "simulated"),
-            ("detector", "seed", "version", "best_model", "countermeasures", "risk"),
-            ("early_late",),
-            ("audit", "cautions", "left_out", "notes"),
-        ):
-            fields |= {name: getattr(self, name) for name in names}
-        return json.dumps(fields, indent=2)
+        return json.dumps(fields | {name: getattr(self, name) for name in _PLAIN_KEYS}, indent=2)
 
     def __repr__(self) -> str:
         return f"<Identification: {self.headline}>"

@@ -378,14 +378,8 @@ def _luck_limit(y: NDArray[Any]) -> float:
 def _by_fold(probes: Probes, scores: pd.DataFrame) -> pd.DataFrame:
     """Give what each fold holds out, and the rank-1 accuracy on it."""
     rows = []
-    for fold, (_, held_out) in enumerate(probes.X.metadata.groupby("fold")[probes.disjoint]):
-        inside = probes.folds == fold
-        rows.append(
-            {
-                "held_out": listing(sorted(held_out.unique(), key=str), 3),
-                "n_observers": len(set(probes.y[inside])),
-                "n_probes": int(inside.sum()),
-                "rank1": rank_k_accuracy(probes.y[inside], scores[inside]),
-            }
-        )
-    return pd.DataFrame(rows)
+    for fold, held_out in enumerate(probes.X.metadata.groupby("fold")[probes.disjoint].unique()):
+        y, table = probes.y[probes.folds == fold], scores[probes.folds == fold]
+        names = listing(sorted(held_out, key=str), 3)
+        rows.append((names, len(set(y)), len(y), rank_k_accuracy(y, table)))
+    return pd.DataFrame(rows, columns=["held_out", "n_observers", "n_probes", "rank1"])

@@ -1,7 +1,7 @@
 """Draw trials from recordings, and split them so that nothing is on both sides."""
 
 from .._pickling import publish
-from ._draw import StimulusLimiter, make_trials
+from ._draw import StimulusLimiter, make_trials, pooled_by
 from ._split import (
     BaseDisjointSplit,
     DisjointKFold,

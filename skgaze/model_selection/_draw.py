@@ -16,7 +16,7 @@ from .._random import Seed, generator
 from .._text import counted, listing
 from .._warnings import warn
 from ..containers import Draw, Membership, Recordings, Trials, as_trials, offsets_from, ranges
-from ._split import block_keys, deal, given_blocks, stimulus_codes, target_codes
+from ._split import block_keys, deal, given_blocks, sorted_codes, stimulus_codes, target_codes
 
 _DEFAULT_BLOCKS = 5  # As scikit-learn's cv=5, which then follows the blocks on complete data.
 
@@ -103,7 +103,7 @@ def make_trials(
         )
     # A source is what a trial may pool: one observer's recordings with one value of the target.
     labels = 0 if target is None else target_codes(metadata, target)
-    sources = np.unique(observers * len(metadata) + labels, return_inverse=True)[1]
+    sources = sorted_codes(observers * len(metadata) + labels)
     n_sources = int(sources.max()) + 1
     block_of = _assign_blocks(metadata, disjoint, n_blocks, blocks, n_trials)
     n_blocks = int(block_of.max()) + 1
@@ -113,20 +113,15 @@ def make_trials(
         _warn_of_untestable(names, observers, block_of)
 
     rng = generator(random_state)
-    members, sizes, cells = [], [], []
+    drawn: list[tuple[NDArray[np.int32], NDArray[Any]]] = []
     for block in range(n_blocks):
-        pool = _Pool(np.flatnonzero(block_of == block), sources, stimuli)
         share = None if n_trials is None else len(range(block, n_trials, n_blocks))
-        for chosen in _stimulus_sets(pool.n_stimuli, n_stimuli, share, rng):
-            indices, lengths = pool.gather(chosen, rng if n_trials else None)
-            members.append(indices)
-            sizes.append(lengths[lengths > 0])
-            cells.append(block * n_sources + pool.observers[lengths > 0])
-
-    cell = np.concatenate(cells)
-    membership = Membership(offsets_from(np.concatenate(sizes)), np.concatenate(members))
-    firsts = membership.indices[membership.indptr[:-1]]
-    block, person = cell // n_sources, observers[firsts]
+        drawn += _draw(np.flatnonzero(block_of == block), sources, stimuli, n_stimuli, share, rng)
+    indices, sizes = map(np.concatenate, zip(*drawn, strict=True))
+    membership = Membership(offsets_from(sizes[sizes > 0]), indices)
+    firsts = indices[membership.indptr[:-1]]
+    block, person = block_of[firsts], observers[firsts]
+    cell = block * n_sources + sources[firsts]
     if target is not None and n_sources == len(names):
         cell = person  # The label is the person's, so any other trial of theirs gives it away.
     if target is not None and disjoint != "observer":
@@ -220,33 +215,33 @@ def _stimulus_sets(
             seen.clear()
 
 
-class _Pool:
-    """One block's recordings, looked up by observer and stimulus."""
+def _draw(
+    rows: NDArray[Any],
+    sources: NDArray[Any],
+    stimuli: NDArray[Any],
+    size: int | None,
+    count: int | None,
+    rng: np.random.Generator,
+) -> Iterator[tuple[NDArray[np.int32], NDArray[Any]]]:
+    """For each set of a block's stimuli, give all sources' recordings and how many each has."""
+    source, stimulus = sorted_codes(sources[rows]), sorted_codes(stimuli[rows])
+    all_counts = np.zeros((source.max() + 1, stimulus.max() + 1), np.int64)
+    np.add.at(all_counts, (source, stimulus), 1)
+    all_starts = offsets_from(all_counts.ravel())[:-1].reshape(all_counts.shape)
+    ordered = rows[np.lexsort((stimulus, source))].astype(np.int32)
+    for chosen in _stimulus_sets(stimulus.max() + 1, size, count, rng):
+        starts, counts = all_starts[:, chosen], all_counts[:, chosen]
+        for lacking in np.flatnonzero(~counts.any(axis=1)) if count else ():  # It gets others.
+            seen = rng.permutation(np.flatnonzero(all_counts[lacking]))[: len(chosen)]
+            starts[lacking, : len(seen)] = all_starts[lacking, seen]
+            counts[lacking, : len(seen)] = all_counts[lacking, seen]
+        yield ordered[ranges(starts.ravel(), counts.ravel())], counts.sum(axis=1)
 
-    def __init__(self, rows: NDArray[Any], observers: NDArray[Any], stimuli: NDArray[Any]) -> None:
-        self.observers, observer = np.unique(observers[rows], return_inverse=True)
-        stimulus = np.unique(stimuli[rows], return_inverse=True)[1]
-        self.n_stimuli = int(stimulus.max()) + 1
-        cell = observer * self.n_stimuli + stimulus
-        counts = np.bincount(cell, minlength=len(self.observers) * self.n_stimuli)
-        self.rows = rows[np.argsort(cell, kind="stable")].astype(np.int32)
-        self.starts = offsets_from(counts)[:-1].reshape(-1, self.n_stimuli)
-        self.counts = counts.reshape(-1, self.n_stimuli)
 
-    def gather(
-        self, chosen: NDArray[Any], rng: np.random.Generator | None
-    ) -> tuple[NDArray[np.int32], NDArray[Any]]:
-        """Give all observers' recordings of these stimuli, and how many each has.
-
-        With a generator, an observer who saw none of them gets others.
-        """
-        starts, counts = self.starts.take(chosen, axis=1), self.counts.take(chosen, axis=1)
-        if rng is not None:
-            for observer in np.flatnonzero(~counts.any(axis=1)):
-                seen = rng.permutation(np.flatnonzero(self.counts[observer]))[: len(chosen)]
-                starts[observer, : len(seen)] = self.starts[observer, seen]
-                counts[observer, : len(seen)] = self.counts[observer, seen]
-        return self.rows[ranges(starts.ravel(), counts.ravel())], counts.sum(axis=1)
+def pooled_by(recordings: Recordings, keys: NDArray[Any]) -> Trials:
+    """Make a trial of the recordings with each key, in the order of the keys."""
+    sizes = np.bincount(sorted_codes(keys))
+    return Trials(recordings, Membership(offsets_from(sizes), np.argsort(keys, kind="stable")))
 
 
 class StimulusLimiter(RaggedTransformer):

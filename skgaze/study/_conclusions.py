@@ -339,24 +339,16 @@ def _how_high(rows: pd.DataFrame) -> Conclusion:
 def chain_table(tables: Tables) -> pd.DataFrame:
     """Set the default chain's rates on disjoint stimuli beside those of the paper's chain."""
     chains = {"paper's": _disjoint(tables, "metric"), "default": tables["default_chain"]}
-    rows = []
-    for chain, table in chains.items():
-        for metric, observers in table.groupby("metric", sort=False, observed=True):
-            rank1, chance = Gain.of_rates(observers["rank1"]), 1 / len(observers)
-            rows.append(
-                {
-                    "chain": chain,
-                    "metric": metric,
-                    "n_observers": len(observers),
-                    "recognition": observers["recognition"].mean(),
-                    "always_no": 1 - chance,
-                    "balanced": observers["balanced"].mean(),
-                    "rank1": rank1.mean,
-                    "interval": rank1.range_of_rate(),
-                    "chance": chance,
-                }
-            )
-    return pd.DataFrame(rows)
+    rows = pd.concat(chains, names=["chain"])
+    table = rows.groupby(["chain", "metric"], sort=False, observed=True).agg(
+        n_observers=("rank1", "size"),
+        recognition=("recognition", "mean"),
+        always_no=("rank1", lambda rates: 1 - 1 / len(rates)),
+        balanced=("balanced", "mean"),
+        rank1=("rank1", "mean"),
+        interval=("rank1", lambda rates: Gain.of_rates(rates).range_of_rate()),
+    )
+    return table.assign(chance=1 / table["n_observers"]).reset_index()
 
 
 def _default_level(tables: Tables) -> Conclusion:

@@ -10,10 +10,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from joblib.parallel import get_active_backend
 from numpy.typing import NDArray
 from sklearn.utils import check_scalar
-from tqdm import tqdm
 
 from .._progress import progress_bar
 from .._random import Seed, generator
@@ -124,14 +122,10 @@ class Work(NamedTuple):
         """The options of each test of fit and each interval."""
         return {"n_resamples": self.plan.n_resamples, "random_state": self.seed}
 
-    def results(self, tasks: Iterable[Any], bar: tqdm) -> Iterator[Any]:
-        """Give the results in order. Threads suffice by default, since the kernels free the GIL."""
-        backend, _ = get_active_backend(prefer="threads")
-        # The multiprocessing backend gives its results only all at once.
-        return_as = "generator" if backend.supports_return_generator else "list"
-        for result in Parallel(self.n_jobs, prefer="threads", return_as=return_as)(tasks):
-            bar.update()
-            yield result
+    def map(self, function: Any, tasks: Iterable[Any], title: str, n_tasks: int) -> list[Any]:
+        """Call a function with each task. Threads suffice, since the kernels free the GIL."""
+        shown = progress_bar(self.progress, tasks, desc=title, total=n_tasks)
+        return Parallel(self.n_jobs, prefer="threads")(delayed(function)(*task) for task in shown)
 
 
 def fit_random_trials(
@@ -194,18 +188,32 @@ def fit_steps(recordings: Recordings, steps: Mapping[str, TrialValues], work: Wo
     """Fit the trials of each draw, with one task for each observer and metric."""
     metadata, n_available = recordings.metadata, count_stimuli(recordings)
     dataset = listing(metadata["dataset"].dropna().unique()) if "dataset" in metadata else ""
+    units = {"euclidean": recordings.unit, "hyperbolic": "disk radii"}  # A user's is unknown.
     draws, rng = _draws(work.plan, n_available), generator(work.seed)
+
+    def tasks_of(draw: str, size: int) -> Iterator[tuple[TrialValues, dict[str, Any]]]:
+        split = halves(recordings) if draw == "disjoint" else {"disjoint": None}
+        with silenced():
+            X, y = make_trials(recordings, size, draws[draw, size], random_state=rng, **split)
+        labels = {"dataset": dataset, "n_available": n_available, "draw": draw, "n_stimuli": size}
+        for observer, rows in pd.Series(y).groupby(y.astype(str)).indices.items():
+            trials = X[rows]
+            blocks = np.zeros(len(trials), int) if trials.blocks is None else trials.blocks
+            turns = np.arange(len(blocks)) - np.searchsorted(blocks, blocks)
+            for metric, values in steps.items():
+                keys = labels | {"metric": metric, "unit": units.get(metric, "")}
+                keys |= {"block": blocks, "trial": turns, "observer": observer}
+                yield pooled(values, trials).compact(), keys  # No task carries the whole store.
+
+    tasks = (task for draw, size in draws for task in tasks_of(draw, size))
     n_tasks = len(draws) * len(steps) * metadata["observer"].nunique()
-    parts: list[pd.DataFrame] = []
-    with progress_bar(work.progress, desc="Fitting", total=n_tasks) as bar, silenced():
-        for (draw, size), n_trials in draws.items():
-            split = halves(recordings) if draw == "disjoint" else {"disjoint": None}
-            X, y = make_trials(recordings, size, n_trials, random_state=rng, **split)
-            labels = {"dataset": dataset, "n_available": n_available, "draw": draw}
-            parts += work.results(_tasks(X, y, steps, labels | {"n_stimuli": size}), bar)
-            del X  # The next draw can be as large.
-    fits = pd.concat(parts, ignore_index=True)
+    fits = pd.concat(work.map(_fit, tasks, "Fitting", n_tasks), ignore_index=True)
     return fits.astype(dict.fromkeys(FIT_TEXT_COLUMNS, "category"))
+
+
+def _fit(steps: TrialValues, keys: dict[str, Any]) -> pd.DataFrame:
+    with silenced():
+        return pd.DataFrame(keys | dict(fit_table(steps, n_jobs=1)))
 
 
 def halves(recordings: Recordings) -> dict[str, Any]:
@@ -224,26 +232,6 @@ def _draws(plan: Plan, n_available: int) -> dict[tuple[str, int], int]:
     for size in scaled(RECOGNITION_SIZES, n_available):
         draws["disjoint", size] = 2 * min(plan.n_disjoint_trials, math.comb(n_available // 2, size))
     return draws
-
-
-def _tasks(
-    X: Trials, y: NDArray[Any], steps: Mapping[str, TrialValues], labels: dict[str, Any]
-) -> Iterator[Any]:
-    """Give each task only its own observer's steps, so that none carries the whole store."""
-    units = {"euclidean": X.recordings.unit, "hyperbolic": "disk radii"}  # A user's is unknown.
-    for observer, rows in pd.Series(y).groupby(y.astype(str)).indices.items():
-        trials = X[rows]
-        blocks = np.zeros(len(trials), int) if trials.blocks is None else trials.blocks
-        turns = np.arange(len(blocks)) - np.searchsorted(blocks, blocks)
-        for metric, values in steps.items():
-            keys = labels | {"metric": metric, "unit": units.get(metric, "")}
-            keys |= {"block": blocks, "trial": turns, "observer": observer}
-            yield delayed(_fit)(pooled(values, trials).compact(), keys)
-
-
-def _fit(steps: TrialValues, keys: dict[str, Any]) -> pd.DataFrame:
-    with silenced():
-        return pd.DataFrame(keys | dict(fit_table(steps, n_jobs=1)))
 
 
 def fitted_rows(fits: pd.DataFrame) -> pd.DataFrame:

@@ -6,13 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from joblib import delayed
 from numpy.typing import NDArray
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils import gen_batches
 
-from .._progress import progress_bar
 from .._random import Seed, generator
 from .._text import listing
 from ..steps import PARAMETERS, HellingerSampler, check_parameters
@@ -182,13 +180,10 @@ def recognition_tables(fits: pd.DataFrame, work: Work) -> dict[str, pd.DataFrame
     settings = list(dict.fromkeys(setting for _, setting in rows))
     rows_of = fits.groupby(["metric", "n_stimuli", "draw"], observed=True).indices
     needed = fits[["block", "trial", "observer", *PARAMETERS]]
-
-    def task(setting: _Setting) -> Any:
-        chosen = rows_of.get((setting.metric, setting.n_stimuli, setting.draw), [])
-        return delayed(_run)(needed.take(chosen), setting, work)
-
-    with progress_bar(work.progress, desc="Recognition", total=len(settings)) as bar:
-        results = dict(zip(settings, work.results(map(task, settings), bar), strict=True))
+    tasks = (
+        (needed.take(rows_of.get((s.metric, s.n_stimuli, s.draw), [])), s, work) for s in settings
+    )
+    results = dict(zip(settings, work.map(_run, tasks, "Recognition", len(settings)), strict=True))
     means, by_observer = [], []
     for name, setting in rows:
         keys = {"experiment": name} | setting._asdict()

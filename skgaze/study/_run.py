@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.model_selection import PredefinedSplit
 
 from .._progress import progress_bar
 from .._random import Seed, generator
 from .._warnings import once_per_cause, silenced, warn
 from ..containers import Recordings, Trials, TrialValues
 from ..datasets import simulate_observers
-from ..evaluation import score_matrix
+from ..evaluation import cross_val_score_matrix
 from ..events import FixationRemover
 from ..model_selection import make_trials
 from ..plugins import describe
@@ -317,12 +318,10 @@ def _recognition_by(chain: Any, marked: Recordings, work: Work) -> pd.DataFrame:
         raise ValueError("They need two observers with saccades in both halves of the stimuli.")
     kept = measured & np.isin(y, observers)
     fits, y, half = chain["gpd"].fit_transform(steps[kept]), y[kept], half[kept]
-    outcomes = []
-    for test in (half == 0, half == 1):
-        scores = score_matrix(clone(chain[2:]).fit(fits[~test], y[~test]), fits[test])
-        outcome = outcomes_of(scores.to_numpy(), scores.columns.get_indexer(y[test]))
-        outcomes.append(pd.DataFrame(outcome).groupby(y[test]).mean())
-    by_observer = pd.concat(outcomes).groupby(level=0).mean().reset_index(names="observer")
+    scores = cross_val_score_matrix(chain[2:], fits, y, cv=PredefinedSplit(half))
+    outcomes = pd.DataFrame(outcomes_of(scores.to_numpy(), scores.columns.get_indexer(y)))
+    by_observer = outcomes.groupby([y, half]).mean().groupby(level=0).mean()
+    by_observer = by_observer.reset_index(names="observer")
     by_observer.insert(0, "n_stimuli", size)
     return by_observer
 
