@@ -100,15 +100,13 @@ def silenced(*causes: str) -> Iterator[None]:
 @contextmanager
 def collected() -> Iterator[list[str]]:
     """Hide the block's warnings, and on leaving fill a list with one text for each cause."""
-    texts: list[str] = []
-    with held() as notes:
+    with held(), once_per_cause() as texts:
         yield texts
-    texts += map(str, first_of_each(notes))
 
 
 @contextmanager
 def once_per_cause() -> Iterator[list[str]]:
-    """As `collected`, but also warn of each cause on leaving."""
+    """On leaving, warn once of each cause, and fill a list with those texts."""
     texts: list[str] = []
     try:
         with held() as notes:

@@ -222,7 +222,7 @@ def _legend_beside(axes: list[Any]) -> None:
 
 
 def _clusters(study: Study) -> list[tuple[str, str, pd.DataFrame, pd.DataFrame]]:
-    """Give the metric, setting, fits and mixture of two sizes of trial; hyperbolic if there is."""
+    """Give the metric, setting, fits and mixture of two sizes of trial, hyperbolic if possible."""
     components, fits = study.tables["mixture_components"], study.fits
     metrics = components["metric"].tolist()
     metric = "hyperbolic" if "hyperbolic" in metrics else metrics[0]

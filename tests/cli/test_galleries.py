@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 import skgaze as sg
 from skgaze.cli import main
+from skgaze.cli._galleries import json_text
 
 
 def run(line, status=0, input=None):
@@ -18,7 +19,9 @@ def run(line, status=0, input=None):
     )
     result = CliRunner().invoke(main, [*words, *unit], input=input)
     assert result.exit_code == status, result.output
-    return json.loads(result.stdout) if "--json" in words else result.output
+    if "--json" in words:
+        return json.loads(result.stdout, parse_constant=pytest.fail)  # JSON has no NaN.
+    return result.output
 
 
 @pytest.fixture(scope="module")
@@ -208,3 +211,8 @@ def test_verify_updates_a_sure_match_and_then_rejects_that_gaze_as_a_copy():
     )
     run("remove office sim2 --last")
     assert Path("office").read_bytes() == before
+
+
+def test_json_has_null_for_what_is_not_finite():
+    result = {"a": [{"b": float("nan")}], "c": float("-inf"), "d": 0.1, "e": "NaN"}
+    assert json_text(result) == '{"a": [{"b": null}], "c": null, "d": 0.1, "e": "NaN"}'

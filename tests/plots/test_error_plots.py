@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -83,3 +85,12 @@ def test_the_people_with_errors_are_named():
         "lamb": (1 / 3, 0),
     }
     assert len(ax.lines[0].get_xdata()) == 4
+
+
+@pytest.mark.parametrize("n_people", [20, 150, 800])
+def test_the_rates_on_a_small_det_plot_do_not_overlap(n_people):
+    ax = plots.plot_det(*scored(3, n_people, 1), ax=axes(size=(3.5, 3.5)), confidence_level=None)
+    ax.figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in ax.get_xticklabels()]
+    assert len(boxes) >= 5
+    assert not any(a.overlaps(b) for a, b in pairwise(boxes))
