@@ -6,10 +6,9 @@ from ._read import read, read_files, subset
 from ._samples import UNNAMED, Samples
 from ._source import ReadOptions, Source, UnknownFormatError
 from ._streams import BLOCK_MS, Block, LineReader, SampleStream, as_rows
+from ._table_reader import TableReader
 from .formats.datasets import Mit1003Reader
-from .formats.mne import from_mne
-from .formats.pymovements import from_pymovements
-from .tables import TableReader
+from .formats.libraries import from_mne, from_pymovements
 
 # The other imports above serve skgaze's own packages, and are not public.
 __all__ = [

@@ -1,7 +1,7 @@
 """From a table's cells to numbers, flags and names. Text is kept as categories."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import filterfalse
 from typing import Any
 from unicodedata import normalize
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._warnings import warn
-from ..containers import clock_readings, smallest_codes
+from ..containers import clock_readings
 
 MISSING = (
     *("", ".", "-", "--", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "<na>"),
@@ -46,7 +46,7 @@ def proven_decimal(cells: Iterable[str]) -> str | None:
     return max(".,", key=proof.rfind) if proof else None
 
 
-def decimal_mark(columns: list[pd.Series], separator: str) -> str:
+def decimal_mark(columns: list[pd.Series], separator: str | None) -> str:
     """Tell the decimal mark from whole columns, and refuse to guess at ``1,234``."""
     if proven := next(filter(None, map(proven_decimal, columns)), None):
         return proven
@@ -138,29 +138,22 @@ def _numeric(cells: pd.DataFrame) -> pd.DataFrame:
     return cells.apply(lambda column: column.str.fullmatch(pattern))
 
 
-def relabel(column: pd.Series, names: Any) -> pd.Series:
-    """Give each category of a column a new name, or None. Several may get the same."""
-    return _renamed(column, column.array.codes, names)
+def relabel(column: pd.Series, rename: Callable[[Any], str | None]) -> pd.Series:
+    """Make a categorical column with a new name for each value. An empty name is missing."""
+    is_coded = isinstance(column.dtype, pd.CategoricalDtype)
+    codes, values = (column.array.codes, column.cat.categories) if is_coded else column.factorize()
+    names = _categorical([*(rename(value) or None for value in values.tolist()), None])
+    return pd.Series(names[codes], column.index, name=column.name, copy=False)
 
 
-def _renamed(column: pd.Series, codes: np.ndarray, names: Any) -> pd.Series:
-    new, distinct = pd.factorize(np.array(names, dtype=object))
-    codes = smallest_codes(np.append(new, -1), len(distinct))[codes]
-    values = pd.Categorical.from_codes(codes, distinct, validate=False)
-    return pd.Series(values, column.index, name=column.name, copy=False)
+def _categorical(names: list[str | None]) -> pd.Categorical:
+    return pd.Categorical.from_codes(*pd.factorize(np.array(names, dtype=object)))  # Unsorted.
 
 
-def as_text(column: pd.Series) -> pd.Series:
-    """Make a categorical column of stripped text, in which only an empty cell is missing."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        codes, values = column.array.codes, column.dtype.categories
-    else:
-        codes, values = pd.factorize(column)
-    names = (
-        str(int(name) if isinstance(name, float) and name.is_integer() else name)
-        for name in values.tolist()
-    )
-    return _renamed(column, codes, [normalize("NFC", name.strip()) or None for name in names])
+def as_name(value: Any) -> str:
+    """Write a cell as stripped text, and a whole number without its point."""
+    whole = isinstance(value, float) and value.is_integer()
+    return normalize("NFC", str(int(value) if whole else value).strip())
 
 
 def as_floats(column: pd.Series) -> pd.Series:
@@ -190,7 +183,7 @@ def as_vectors(column: pd.Series, length: int) -> np.ndarray:
 
 def as_flags(column: pd.Series, valid: Sequence[str], invalid: Sequence[str]) -> pd.Series:
     """Turn a text column of validity codes into booleans. An empty cell objects to nothing."""
-    codes = relabel(column, [name.lower().removesuffix(".0") for name in column.cat.categories])
+    codes = relabel(column, lambda name: name.lower().removesuffix(".0"))
     unknown = codes.notna() & ~codes.isin([*valid, *invalid])
     if unknown.any():
         raise ValueError(
@@ -202,8 +195,8 @@ def as_flags(column: pd.Series, valid: Sequence[str], invalid: Sequence[str]) ->
 
 def lowered(column: pd.Series, renamed: Mapping[str, str | None] | None = None) -> pd.Series:
     """Put a text column in lower case, and translate some values. The code 1 may be written 1.0."""
-    names, renamed = [name.lower() for name in column.cat.categories], renamed or {}
-    return relabel(column, [renamed.get(name.removesuffix(".0"), name) for name in names])
+    words = renamed or {}
+    return relabel(column, lambda name: words.get(name.lower().removesuffix(".0"), name.lower()))
 
 
 def fill_in(frame: pd.DataFrame, **names: str | None) -> None:
@@ -216,6 +209,5 @@ def fill_in(frame: pd.DataFrame, **names: str | None) -> None:
 def carried_forward(changes: Mapping[int, str | None], n_samples: int) -> pd.Categorical:
     """Give each sample the value of the last change at or before it, and none before the first."""
     starts = sorted({0, *changes})
-    codes, names = pd.factorize(np.array([changes.get(start) for start in starts], dtype=object))
-    codes = smallest_codes(codes, len(names))
-    return pd.Categorical.from_codes(codes.repeat(np.diff([*starts, n_samples])), names)
+    values = _categorical([changes.get(start) for start in starts])
+    return values.repeat(np.diff([*starts, n_samples]))

@@ -1,7 +1,9 @@
 """From the user's paths to the files in them, and what their names say."""
 
 import csv
+import json
 import os
+import pickle
 import re
 import zipfile
 import zlib
@@ -14,6 +16,7 @@ from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import pandas as pd
+import pyarrow as pa
 
 from .._files import real_path
 from ..store import is_store
@@ -22,6 +25,11 @@ from ._source import Location, ReadOptions, Source, UnknownFormatError, check_si
 WORKBOOKS = (".xlsx", ".xlsm")
 _BIDS_COPIES = ("derivatives", "sourcedata")
 _SYSTEM_FILES = (".", "~$", "__MACOSX", "Thumbs.db", "desktop.ini")
+# What the libraries raise for a damaged file. An OSError with a number comes from the system.
+_DAMAGE = (
+    *(OSError, EOFError, csv.Error, json.JSONDecodeError, pickle.UnpicklingError),
+    *(zipfile.BadZipFile, zlib.error, pa.ArrowInvalid),
+)
 
 
 @contextmanager
@@ -34,13 +42,13 @@ def naming(file: object) -> Iterator[None]:
             f"{file}: It is not text in the expected encoding ({error}). Set encoding=, such as "
             "cp1252."
         ) from error
-    except ValueError as error:
-        kind = UnknownFormatError if isinstance(error, UnknownFormatError) else ValueError
-        raise kind(f"{file}: {str(error).strip()}") from error
-    except (OSError, EOFError, csv.Error, zipfile.BadZipFile, zlib.error) as error:
+    except _DAMAGE as error:
         if getattr(error, "errno", None) is not None:
             raise
         raise ValueError(f"{file}: It is truncated or damaged ({error}).") from error
+    except ValueError as error:
+        kind = UnknownFormatError if isinstance(error, UnknownFormatError) else ValueError
+        raise kind(f"{file}: {str(error).strip()}") from error
 
 
 class Unread(NamedTuple):
@@ -135,8 +143,7 @@ def _sheets(path: Location, options: ReadOptions) -> list[Source]:
     if not (is_workbook and find_spec("openpyxl") and match_path(path, options.pattern)):
         return [Source(path, options)]
     with naming(path), path.open("rb") as file:
-        members = zipfile.ZipFile(file).infolist()
-        check_size(sum(member.file_size for member in members), options)
+        check_size(sum(member.file_size for member in zipfile.ZipFile(file).infolist()), options)
         try:
             with pd.ExcelFile(file, engine="openpyxl") as workbook:
                 sheets = {sheet.title: _as_csv(sheet) for sheet in workbook.book.worksheets}
@@ -153,10 +160,8 @@ def _as_csv(sheet: Any) -> str:
     """Write the cells as they are, since pandas would read an error such as #REF! as empty."""
     sheet.reset_dimensions()  # Some programs state a wrong size.
     cells = pd.DataFrame(zip_longest(*sheet.values), dtype=object).T
-    last = cells.last_valid_index()
-    if last is None:
-        return ""
-    return cells.loc[:last].to_csv(header=False, index=False, lineterminator="\n")
+    rows = cells.loc[: cells.last_valid_index()]
+    return rows.to_csv(header=False, index=False, lineterminator="\n") if rows.count().any() else ""
 
 
 def parts_of(path: Location) -> tuple[str, ...]:

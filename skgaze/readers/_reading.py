@@ -4,11 +4,11 @@ import errno
 import math
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,16 +22,20 @@ from ..containers import Recordings
 from ..exceptions import PluginWarning
 from ..plugins import available, resolve
 from ..store import Conversion, Outcome
-from ._eyes import drop_other_eye
+from ._gaze import drop_other_eye
 from ._paths import WORKBOOKS, Unread, compile_pattern, match_path, naming, short_names, sources_in
-from ._samples import Samples, assemble, remarks
+from ._samples import Samples, assemble, grouped, remarks, with_metadata
 from ._source import ReadOptions, Source, UnknownFormatError
-from .tables import candidate_tables
+from ._table import candidate_tables
 
 _NO_OBSERVER = Note(
     "unnamed_observers",
     "No observer is named, so each file counts as one. If an observer has several files, set "
     "pattern=, such as '{observer}/{stimulus}.asc'.",
+)
+_ACCOMPANIES = (
+    "It accompanies an export whose gaze is read already. To read it instead, choose it by its "
+    "path or by pattern=."
 )
 _WINDOWS_DIFFER = Note(
     "windows_differ",
@@ -63,7 +67,7 @@ _FIXATION_REPORT = (
 )
 
 
-@dataclass
+@dataclass(eq=False)
 class File:
     """A file that was read."""
 
@@ -73,22 +77,18 @@ class File:
     notes: list[Note]
 
 
-@dataclass
 class Reading:
     """The files of one call: those read, and the reason for each that was not."""
 
-    options: ReadOptions
-    files: list[File] = field(default_factory=list)
-    skipped: list[Unread] = field(default_factory=list)
-    set_aside: list[Source] = field(default_factory=list)
-    guessed: list[str] = field(default_factory=list)
-    conversion: Conversion | None = None
-    n_samples: int = 0  # Those held in memory.
-
-    def __post_init__(self) -> None:
-        self.readers = _readers(self.options.format)
-        self.pattern = compile_pattern(self.options.pattern)
+    def __init__(self, options: ReadOptions) -> None:
+        self.options = options
+        self.readers = _readers(options.format)
+        self.pattern = compile_pattern(options.pattern)
+        self.conversion: Conversion | None = None
+        self.files: list[File] = []
+        self.skipped: list[Unread] = []
         self.seen: set[tuple[str, str | None]] = set()
+        self.n_samples = 0  # Those held in memory.
 
     def outcome(self, paths: list[Path], apart: bool) -> Outcome:
         """Read and join the files. With `apart`, those that cannot be joined give several sets."""
@@ -96,7 +96,7 @@ class Reading:
             for path in paths:
                 self._add(path, archives)
         self._set_companions_aside()
-        self._name_observers()
+        guessed = self._name_observers()
         self._forget_windows()
         try:
             sets = [self._join(self.files)]
@@ -105,7 +105,7 @@ class Reading:
                 raise
             sets = [self._join(files) for files in _by_setup(self.files)]
         formats = {str(file.source): file.format for file in self.files}
-        return Outcome(sets, formats, list(self._messages(sets)), self.guessed)
+        return Outcome(sets, formats, list(self._messages(sets)), guessed)
 
     def _add(self, path: Path, archives: ExitStack) -> None:
         """Read a path. A bad file in it is set down as skipped, unless no file is good."""
@@ -125,10 +125,9 @@ class Reading:
                     raise
                 unread.append(Unread.because(error, source))
         if not n_read:
-            if damaged := [file for file in unread if file.damaged]:
-                raise ValueError(" ".join(list(_by_cause(damaged, 3))[:3]))
-            reasons = " ".join(list(_by_cause(unread, 3))[:3])
-            raise ValueError(f"{path} holds no gaze samples. {reasons or 'It is empty.'}")
+            damaged = [file for file in unread if file.damaged]
+            reasons = " ".join(_by_cause(damaged or unread, 3)[:3]) or "It is empty."
+            raise ValueError(reasons if damaged else f"{path} holds no gaze samples. {reasons}")
         self.skipped += unread
 
     def _read(self, source: Source, alone: bool) -> None:
@@ -139,36 +138,44 @@ class Reading:
         match = match_path(source.path, self.options.pattern)
         if match is None:
             raise UnknownFormatError(f"The pattern {self.options.pattern!r} does not match.")
+        opened = replace(source, _memo={})  # What it caches must not pile up over many files.
         with held() as notes:
-            name, recordings = self._convert(source, match, alone)
+            name = self._choose(opened, alone)
+            parse = partial(self._parse, name, opened, match.groupdict())
+            if self.conversion:
+                recordings = self.conversion.convert(opened, name, parse)
+            else:
+                _check_room(self.n_samples)
+                recordings = parse()
+                self.n_samples += int(recordings.offsets[-1])
         self.files.append(File(source, name, recordings, notes))
         self.seen.add(identity)
 
-    def _convert(self, source: Source, match: re.Match[str], alone: bool) -> tuple[str, Recordings]:
-        # The copy holds the cached content, which must not pile up over many files.
-        opened = replace(source, _memo={})
-        name, reader = self._choose(opened, alone)
+    def _parse(self, name: str, source: Source, fields: dict[str, str]) -> Recordings:
+        """Run a reader, and add the `fields` of the pattern."""
+        result = getattr(self.readers[name], "read", self.readers[name])(source)
+        for text in source.notes:  # A plugin names no causes, so each text is one.
+            warn(f"{name}: {text}", text)
+        if isinstance(result, pd.DataFrame):
+            result = Samples(result)
+        if isinstance(result, Samples):
+            result = assemble(result, self.options)
+        elif not isinstance(result, Recordings):
+            raise TypeError(
+                f"A reader must return Samples, a DataFrame or Recordings; got "
+                f"{type(result).__name__} for {source}."
+            )
+        elif (screen := self.options.screen_for(result.screen)) != result.screen:
+            result = result.replace(screen=screen)
+        return with_metadata(result, **fields)
 
-        def parse() -> Recordings:
-            result = getattr(reader, "read", reader)(opened)
-            for text in opened.notes:  # A plugin names no causes, so each text is one.
-                warn(f"{name}: {text}", text)
-            return _as_recordings(result, opened, match)
-
-        if self.conversion:
-            return name, self.conversion.convert(opened, name, parse)
-        _check_room(self.n_samples)
-        recordings = parse()
-        self.n_samples += int(recordings.offsets[-1])
-        return name, recordings
-
-    def _choose(self, source: Source, alone: bool) -> tuple[str, Any]:
+    def _choose(self, source: Source, alone: bool) -> str:
         forced = self.options.format is not None
         if source.head.strip():
             for name, reader in self.readers.items():
                 recognizes = getattr(reader, "recognizes", lambda _: forced)
                 if (forced and alone) or recognizes(source):
-                    return name, reader
+                    return name
             if forced:
                 raise UnknownFormatError(f"It is not in the format {name}.")
         raise UnknownFormatError(_why_unknown(source))
@@ -179,24 +186,27 @@ class Reading:
         globs = self._companions(file for file in self.files if not _is_named(file.source, globs))
         # Beside a tracker's export, bare numbers are more likely its calibration than more gaze.
         has_export = any(file.format != "tidy" for file in self.files)
-        files, self.files = self.files, []
-        for file in files:
-            is_bare = any(note.cause == "no_header" for note in file.notes)
-            if _is_named(file.source, globs) or (is_bare and has_export):
-                self.set_aside.append(file.source)
-            else:
-                self.files.append(file)
+        aside = {
+            file: Unread(file.source, _ACCOMPANIES)
+            for file in self.files
+            if _is_named(file.source, globs)
+            or (has_export and any(note.cause == "no_header" for note in file.notes))
+        }
+        self.files = [file for file in self.files if file not in aside]
+        globs = self._companions(self.files)
+        self.skipped = [f for f in self.skipped if f.damaged or not _is_named(f.source, globs)]
+        self.skipped += aside.values()
 
-    def _name_observers(self) -> None:
-        """Name after its file the observer of each file that names none."""
-        names = short_names([file.source for file in self.files])
+    def _name_observers(self) -> list[str]:
+        """Name after its file the observer of each file that names none, and list these names."""
+        names, guessed = short_names([file.source for file in self.files]), []
         for file, name in zip(self.files, names, strict=True):
-            metadata = file.recordings.metadata
-            if metadata["observer"].isna().all():
-                file.recordings = file.recordings.replace(metadata=metadata.assign(observer=name))
-                self.guessed.append(name)
+            if file.recordings.metadata["observer"].isna().all():
+                file.recordings = with_metadata(file.recordings, observer=name)
+                guessed.append(name)
                 if len(self.files) > 1:
                     file.notes.append(_NO_OBSERVER)
+        return guessed
 
     def _forget_windows(self) -> None:
         """Keep the browser windows of a web study from barring the join, as screens would."""
@@ -224,68 +234,46 @@ class Reading:
 
     def _messages(self, sets: list[Recordings]) -> Iterator[Note]:
         """Say once, with the files concerned, what was skipped or assumed."""
-        companions = self._companions(self.files)
-        strangers = [f for f in self.skipped if f.damaged or not _is_named(f.source, companions)]
-        for number, text in enumerate(_by_cause(strangers, 20)):
+        for number, text in enumerate(_by_cause(self.skipped, 20)):
             yield Note(f"skipped_files_{number}", f"Skipped {text}")
-        if self.set_aside:
-            yield Note(
-                "companions",
-                f"Skipped {listing(self.set_aside, 20)}: It accompanies an export whose gaze is "
-                "read already. To read it instead, choose it by its path or by pattern=.",
-            )
-        noted = defaultdict(list)
-        for file in self.files:
-            for cause, text in dict.fromkeys((note.cause, str(note)) for note in file.notes):
-                noted[cause, text].append(file.source)
+        noted = grouped(
+            (said, file.source)
+            for file in self.files
+            for said in dict.fromkeys((note.cause, str(note)) for note in file.notes)
+        )
         # Trial numbers mislead only where they are compared between observers.
         observers = {name for part in sets for name in part.metadata["observer"]}
         order_matters = len(observers) > 1 and "stimulus" not in self.pattern.groupindex
         for (cause, text), sources in noted.items():
             if cause == "unit_doubt":
-                yield Note(cause, f"{listing(sources, 20)}: {text}{self._mixture(sources)}")
+                if others := [file.source for file in self.files if file.source not in sources]:
+                    text += (
+                        f" They are joined with {listing(others, 3)}, and a difference in unit "
+                        "would pass for a difference between people."
+                    )
+                yield Note(cause, f"{listing(sources, 20)}: {text}")
             elif cause != "trial_order" or order_matters:
                 yield Note(cause, f"{listing(sources, 3)}: {text}")
-        if len(sets) == 1 and not any(cause == "unit_doubt" for cause, _ in noted):
-            yield from self._conversions(sets[0].unit)
-        for part in sets:
-            yield from remarks(part)
-
-    def _mixture(self, doubted: list[Source]) -> str:
-        others = [file.source for file in self.files if file.source not in doubted]
-        if not others:
-            return ""
-        return (
-            f" They are joined with {listing(others, 3)}, and a difference in unit would pass for "
-            "a difference between people."
-        )
-
-    def _conversions(self, common: str) -> Iterator[Note]:
-        units = defaultdict(list)
-        for file in self.files:
-            units[file.recordings.unit].append(file.source)
-        if len(units) > 1:
+        units = grouped((file.recordings.unit, file.source) for file in self.files)
+        if len(sets) == 1 and len(units) > 1 and all(cause != "unit_doubt" for cause, _ in noted):
             found = "; ".join(f"{unit} in {listing(sources, 3)}" for unit, sources in units.items())
             yield Note(
                 "units_converted",
-                f"The files differ in unit ({found}), and are converted to {common}. Check the "
-                "screen: an error in it would pass for a difference between people.",
+                f"The files differ in unit ({found}), and are converted to {sets[0].unit}. Check "
+                "the screen: an error in it would pass for a difference between people.",
             )
+        for part in sets:
+            yield from remarks(part)
 
 
-def _by_setup(files: list[File]) -> list[list[File]]:
+def _by_setup(files: list[File]) -> Iterable[list[File]]:
     """Group the files that agree in unit and screen."""
-    groups = defaultdict(list)
-    for file in files:
-        groups[file.recordings.unit, file.recordings.screen].append(file)
-    return list(groups.values())
+    return grouped(((f.recordings.unit, f.recordings.screen), f) for f in files).values()
 
 
-def _by_cause(unread: list[Unread], limit: int) -> Iterator[str]:
-    sources = defaultdict(list)
-    for file in unread:
-        sources[file.cause].append(file.source)
-    return (f"{listing(files, limit)}: {cause}" for cause, files in sources.items())
+def _by_cause(unread: list[Unread], limit: int) -> list[str]:
+    sources = grouped((file.cause, file.source) for file in unread)
+    return [f"{listing(files, limit)}: {cause}" for cause, files in sources.items()]
 
 
 def _is_named(source: Source, globs: list[str]) -> bool:
@@ -307,23 +295,6 @@ def _readers(choice: Any) -> dict[str, Any]:
         except ValueError as error:
             warn(f"broken_reader_{name}", str(error), PluginWarning)
     return readers
-
-
-def _as_recordings(result: Any, source: Source, match: re.Match[str]) -> Recordings:
-    if isinstance(result, pd.DataFrame):
-        result = Samples(result)
-    if isinstance(result, Samples):
-        result = assemble(result, source.options)
-    elif not isinstance(result, Recordings):
-        raise TypeError(
-            f"A reader must return Samples, a DataFrame or Recordings; got "
-            f"{type(result).__name__} for {source}."
-        )
-    elif (screen := source.options.screen_for(result.screen)) != result.screen:
-        result = result.replace(screen=screen)
-    if match.groupdict():
-        result = result.replace(metadata=result.metadata.assign(**match.groupdict()))
-    return result
 
 
 def _check_room(n_samples: int) -> None:

@@ -1,9 +1,9 @@
 """What a reader returns, and its way to recordings."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -11,15 +11,14 @@ import pandas as pd
 
 from .._text import counted, listing
 from .._warnings import Note, warn
-from ..containers import TIME_UNITS, Recordings, Screen, flat_arrays
-from ._cells import as_text
-from ._eyes import PREFIXES, choose_gaze
+from ..containers import TIME_UNITS, Recordings, Screen
+from ._cells import as_name, relabel
+from ._gaze import FLAGS, LABELS, PREFIXES, XS, YS, choose_gaze, doubt_unit, placeholders, true_unit
 from ._source import ReadOptions
-from ._units import doubt_unit, placeholders, true_unit
 
-_GAZE_COLUMNS = [prefix + name for prefix in PREFIXES for name in ("x", "y", "valid", "label")]
-SAMPLE_COLUMNS = (*_GAZE_COLUMNS, "time", "segment", "eye")
-_SPENT = [name for name in _GAZE_COLUMNS if name not in ("x", "y", "label")]
+SAMPLE_COLUMNS = (*XS, *YS, *FLAGS, *LABELS, "time", "segment", "eye")
+_ROLES = ["time", "x", "y", "label", "segment"]
+_NAMING = ["observer", "stimulus", "session"]
 UNNAMED = "(none)"
 ORDER_NOTE = (
     "The stimuli are named by trial number, which may be only the order of presentation. If so, "
@@ -93,12 +92,13 @@ def assemble(samples: Samples, options: ReadOptions) -> Recordings:
         if f"{prefix}x" in frame and (unit == "rad" or any(shift)):
             gaze = frame[[f"{prefix}x", f"{prefix}y"]]
             frame[gaze.columns] = np.degrees(gaze) if unit == "rad" else gaze + list(shift)
-    for role in {"observer", "stimulus", "session"} & set(frame):
-        names = as_text(frame[role])
+    for role in frame.filter(_NAMING):
+        names = relabel(frame[role], as_name)
         if names.isna().all():
             del frame[role]
         else:
-            frame[role] = _filled(names)
+            categories = names.cat.categories.union([UNNAMED])
+            frame[role] = names.cat.set_categories(categories).fillna(UNNAMED)
     keys = [name for name in frame if name not in SAMPLE_COLUMNS]
     frame = choose_gaze(frame, keys, options.eye)
     stated = "sampling_rate" if "sampling_rate" in frame else samples.sampling_rate
@@ -107,22 +107,23 @@ def assemble(samples: Samples, options: ReadOptions) -> Recordings:
     time_unit = options.time_unit or samples.time_unit
     if time_unit is None and rate is None:
         time_unit = unstated_time_unit(frame)
-    roles = ("x", "y", "observer", "stimulus", "session")
-    described = [name for name in keys if name != "sampling_rate"]
-    extra = [name for name in (*described, "eye") if name in frame and name not in roles]
-    arrays = flat_arrays(
-        frame.drop(columns=_SPENT, errors="ignore"),
-        {role: role for role in roles if role in frame},
-        extra,
-        rate,
-        time_unit,
+    frame = frame.filter([*keys, "eye", *_ROLES])
+    gaze = Recordings.from_frame(
+        frame,
+        metadata=[name for name in frame if name not in (*_NAMING, *_ROLES, "sampling_rate")],
+        unit="deg" if unit == "rad" else unit,
+        screen=screen,
+        sampling_rate=rate,
+        time_unit=time_unit,
     )
-    if "observer" not in frame:
-        arrays["metadata"]["observer"] = None
     if samples.unit is None:
-        observers = arrays["metadata"]["observer"]
-        doubt_unit(unit, arrays["positions"], arrays["offsets"], observers)
-    return Recordings(**arrays, unit="deg" if unit == "rad" else unit, screen=screen)
+        doubt_unit(gaze, unit)
+    return gaze if "observer" in frame else with_metadata(gaze, observer=None)
+
+
+def with_metadata(gaze: Recordings, /, **values: str | None) -> Recordings:
+    """Give all recordings these values."""
+    return gaze.replace(metadata=gaze.metadata.assign(**values)) if values else gaze
 
 
 def _to_corner(origin: tuple[float, float], unit: str, screen: Screen | None) -> tuple[float, ...]:
@@ -133,16 +134,10 @@ def _to_corner(origin: tuple[float, float], unit: str, screen: Screen | None) ->
     if screen is None:
         warn(
             "centred_pixels",
-            "The pixels count from the centre. Set screen=, to count them from a corner.",
+            "The pixels count from the screen's centre. Set screen=, to count them from a corner.",
         )
         return 0, 0
     return tuple(screen.size_px * origin)
-
-
-def _filled(names: pd.Series) -> pd.Series:
-    if not names.hasnans:
-        return names
-    return names.cat.set_categories(names.cat.categories.union([UNNAMED])).fillna(UNNAMED)
 
 
 def _mark_lost(frame: pd.DataFrame, prefix: str, centred: bool, screen: Screen | None) -> bool:
@@ -215,8 +210,8 @@ def _without_stray_text(frame: pd.DataFrame) -> pd.DataFrame:
     """Leave out a last line with a name and no numbers, which would be a recording of its own."""
     if "time" not in frame or len(frame) < 2 or pd.notna(frame["time"].iloc[-1]):
         return frame
-    gaze = frame.filter(regex="^(left_|right_)?[xy]$").iloc[-1]
-    names = frame.filter(["observer", "stimulus", "session"]).iloc[-2:].astype(object)
+    gaze = frame.filter(XS + YS).iloc[-1]
+    names = frame.filter(_NAMING).iloc[-2:].astype(object)
     if gaze.notna().any() or names.iloc[0].equals(names.iloc[1]):
         return frame
     warn(
@@ -248,9 +243,10 @@ def remarks(recordings: Recordings) -> Iterator[Note]:
             "all_lost", f"All samples are lost in {counted(len(blind), 'recording')}: {names}."
         )
     for role in ("observer", "stimulus"):
-        spellings = defaultdict(list)
-        for name in map(str, metadata[role].unique()):
-            spellings[_INSIGNIFICANT.sub("", normalize("NFKC", name).casefold())].append(repr(name))
+        spellings = grouped(
+            (_INSIGNIFICANT.sub("", normalize("NFKC", name).casefold()), repr(name))
+            for name in map(str, metadata[role].unique())
+        )
         if alike := [" and ".join(names) for names in spellings.values() if len(names) > 1]:
             yield Note(
                 f"{role}_spelling",
@@ -260,3 +256,11 @@ def remarks(recordings: Recordings) -> Iterator[Note]:
 
 def _has_gaze(chunk: Recordings) -> np.ndarray:
     return np.logical_or.reduceat(np.isfinite(chunk.positions[:, 0]), chunk.offsets[:-1])
+
+
+def grouped(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, list[Any]]:
+    """List the values of each key, in order of appearance."""
+    groups: dict[Any, list[Any]] = {}
+    for key, value in pairs:
+        groups.setdefault(key, []).append(value)
+    return groups

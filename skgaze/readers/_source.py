@@ -5,8 +5,9 @@ import gzip
 import io
 import json
 import re
+import sys
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -166,7 +167,7 @@ class Source:
     sheet: str | None = None
     notes: list[str] = field(default_factory=list)
     _sheet_text: str | None = field(default=None, repr=False)
-    _memo: dict[Any, Any] = field(default_factory=dict, repr=False)
+    _memo: dict[str, list[Any]] = field(default_factory=dict, repr=False)
     looked_at: list[tuple[Any, str]] = field(default_factory=list, repr=False)
 
     def __str__(self) -> str:
@@ -205,20 +206,19 @@ class Source:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """Open the content as bytes, in a ``with`` statement, unless it is over the size limit."""
-        self._once(Source._check_unpacked_size)
+        check_size(self._unzipped_size, self.options)
         with self._open() as file:
             yield file
 
     @contextmanager
-    def _open(self) -> Iterator[IO[bytes]]:
+    def _open(self) -> Iterator[Any]:
         if self._sheet_text is not None:
             yield io.BytesIO(self._sheet_text.encode(self.options.encoding))
             return
         with self.path.open("rb") as file:
             is_gzip = file.read(2) == b"\x1f\x8b"
             file.seek(0)
-            stream: Any = gzip.GzipFile(fileobj=file) if is_gzip else file
-            yield stream
+            yield gzip.GzipFile(fileobj=file) if is_gzip else file
 
     @contextmanager
     def text(self, errors: str = "strict") -> Iterator[IO[str]]:
@@ -251,21 +251,10 @@ class Source:
         cut_short = len(self.head) == _HEAD_BYTES or not lines[-1]
         return lines[: min(_HEAD_LINES, len(lines) - cut_short)]
 
-    def _once(self, compute: Callable[["Source"], Any]) -> Any:
-        """Share a result between the readers that look at this file."""
-        if compute not in self._memo:
-            self._memo[compute] = compute(self)
-        return self._memo[compute]
-
-    def _check_unpacked_size(self) -> None:
-        """Unpack up to the limit and discard it, since the size in gzip's trailer wraps at 4 GB."""
-        limit = self.options.max_size_mb * 1e6
+    @cached_property
+    def _unzipped_size(self) -> int:
+        """Unpack gzip as far as the limit, since the size in its trailer wraps at 4 GB."""
+        limit = int(min(self.options.max_size_mb * 1e6, sys.maxsize - 1))
+        small = isinstance(self.path, Path) and self.path.stat().st_size * _GZIP_BEST_RATIO < limit
         with self._open() as file:
-            if not isinstance(file, gzip.GzipFile):
-                return
-            on_disk = self.path.stat().st_size if isinstance(self.path, Path) else limit
-            if on_disk * _GZIP_BEST_RATIO > limit:
-                size = 0
-                while block := file.read(1 << 20):
-                    size += len(block)
-                    check_size(size, self.options)
+            return file.seek(limit + 1) if isinstance(file, gzip.GzipFile) and not small else 0

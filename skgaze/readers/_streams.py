@@ -14,12 +14,11 @@ from numpy.typing import NDArray
 from .._text import listing
 from .._warnings import held, release, warn
 from ..containers import TIME_UNITS, Recordings, estimate_rate, unit_by_rate
-from ._eyes import SIDES, drop_other_eye
+from ._gaze import SIDES, drop_other_eye, placeholders
 from ._samples import Samples, assemble, unstated_time_unit
 from ._source import ReadOptions, Source
-from ._units import placeholders
+from ._table import Table
 from .formats.tidy import TidyReader
-from .tables import Table
 
 Rows = NDArray[np.float64]  # Of time, x and y.
 

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from ..._text import listing
 from ..._warnings import warn
 from .._cells import MISSING, as_flags, as_floats, lowered
-from .._eyes import PREFIXES, SIDES
+from .._gaze import PREFIXES, SIDES, XS, directions_to_degrees, is_direction
 from .._source import Source
-from .._units import directions_to_degrees, is_direction
-from ..tables import Table, only_rows, plain_name, split
+from .._table import Table, only_rows, plain_name
 
 DIRECTION = "(dir|direction|vec|vector|forward|normal)"
 _FEWEST_ROWS = 30
@@ -58,8 +57,8 @@ _LOSS_WORD = re.compile("blink|los[st]|valid|missing|nois|found|unknown|undef|un
 
 def _has_position(frame: pd.DataFrame) -> NDArray[np.bool_]:
     """Mark the rows in which some gaze has a position, other than 0 or -1."""
-    xs = [frame[name].to_numpy(float) for name in frame.filter(regex="^(left_|right_)?x$")]
-    return np.asarray(np.any([(np.abs(x) > 0) & (x != -1) for x in xs], axis=0))
+    xs = np.array([frame[name].to_numpy(float) for name in XS if name in frame])
+    return np.asarray(((np.abs(xs) > 0) & (xs != -1)).any(axis=0))
 
 
 def doubt_row_numbers(frame: pd.DataFrame, table: Table) -> None:
@@ -90,10 +89,7 @@ def without_strays(table: Table, xs: set[int], ys: set[int]) -> Table:
 
 
 def _counts_rows(table: Table) -> bool:
-    if table.separator is None:
-        return False
-    rows = (split(line, table.separator) for line in table.source.lines[table.first_row :][:20])
-    cells = [row[0] for row in rows if row]
+    cells = [row[0] for row in table.first_rows[:20] if row]
     return (
         len(cells) > 2 and all(map(str.isdecimal, cells)) and {*np.diff([*map(int, cells)])} == {1}
     )
@@ -133,28 +129,25 @@ def read_directions(frame: pd.DataFrame, names: dict[str, str]) -> bool:
     return found
 
 
-def _is_flag(name: str) -> bool:
-    """Tell whether a column's plain name suggests that it marks lost samples."""
-    return bool(_FLAG.fullmatch(_SIDE.sub("", name)))
+def _kind_of_flag(name: str) -> str | None:
+    """Tell how a column marks lost samples, if its name suggests that it does."""
+    match = _FLAG.fullmatch(_SIDE.sub("", plain_name(name)))
+    return match and next(kind for kind, word in match.groupdict().items() if word)
 
 
 def apply_flags(frame: pd.DataFrame, source: Source) -> pd.DataFrame:
     """Gather the validity columns into ``valid``, ``left_valid`` and ``right_valid``."""
     flags: dict[str, pd.Series] = {}
     for name in frame.select_dtypes("category"):
-        side = _SIDE.search(plain_name(name))
-        match = _FLAG.fullmatch(_SIDE.sub("", plain_name(name)))
-        if match and name not in source.options.columns:
-            kind = next(kind for kind, word in match.groupdict().items() if word)
-            if kind != "valid" and "loss" not in name.lower() and _describes_trials(frame, name):
-                continue
-            if (valid := _valid(frame[name], kind, source)) is not None:
-                _doubt_sense(frame, valid, name)
-                if kind == "valid" and not side and valid.all():
-                    _doubt_empty_cells(frame, name)
-                role = "valid" if not side else f"{SIDES[side[0].strip('_')[0] == 'r']}_valid"
-                flags[role] = flags.get(role, True) & valid
-                del frame[name]
+        kind, side = _kind_of_flag(name), _SIDE.search(plain_name(name))
+        if kind is None or name in source.options.columns:
+            continue
+        if kind != "valid" and "loss" not in name.lower() and _describes_trials(frame, name):
+            continue
+        if (valid := _valid(frame[name], kind, source)) is not None:
+            _doubt_flag(frame, frame.pop(name), valid, may_be_empty=kind != "valid" or bool(side))
+            role = "valid" if not side else f"{SIDES[side[0].strip('_')[0] == 'r']}_valid"
+            flags[role] = flags.get(role, True) & valid
     # A gaze that is given without its eyes is lost where no eye is valid.
     eyes = [flags[f"{side}_valid"] for side in SIDES if f"{side}_valid" in flags]
     if eyes and "x" in frame:
@@ -172,26 +165,21 @@ def _describes_trials(frame: pd.DataFrame, name: str) -> bool:
     return not len(changes)
 
 
-def _doubt_sense(frame: pd.DataFrame, valid: pd.Series, name: str) -> None:
-    """Notice a flag that loses most positions, since some trackers write 0 for valid."""
-    if len(frame) >= _FEWEST_ROWS and valid.mean() < 0.5:
-        seen = _has_position(frame)
-        if (seen & ~valid).sum() > _MOST * max(seen.sum(), _FEWEST_ROWS):
-            warn(
-                "flag_inverted",
-                f"Column {name!r} marks most of the positions as lost. If its codes mean the "
-                "opposite, write it as a column valid, with 1 for valid and 0 for lost.",
-            )
-
-
-def _doubt_empty_cells(frame: pd.DataFrame, name: str) -> None:
-    """Notice a flag that is either set or empty, since empty may then stand for lost."""
-    empty = frame[name].isna().to_numpy()
-    if not empty.all() and (empty & _has_position(frame)).any():
+def _doubt_flag(frame: pd.DataFrame, flag: pd.Series, valid: pd.Series, may_be_empty: bool) -> None:
+    """Notice a flag in which 0 may stand for valid, as some trackers have it, or empty for lost."""
+    seen = _has_position(frame)
+    loses_most = (seen & ~valid).sum() > _MOST * max(seen.sum(), _FEWEST_ROWS)
+    if loses_most and valid.mean() < 0.5 and len(frame) >= _FEWEST_ROWS:
+        warn(
+            "flag_inverted",
+            f"Column {flag.name!r} marks most of the positions as lost. If its codes mean the "
+            "opposite, write it as a column valid, with 1 for valid and 0 for lost.",
+        )
+    if not may_be_empty and valid.all() and flag.notna().any() and flag[seen].hasnans:
         warn(
             "flag_empty",
-            f"Column {name!r} is empty beside some positions, which are taken as valid. If they "
-            "are lost, write 0 there.",
+            f"Column {flag.name!r} is empty beside some positions, which are taken as valid. If "
+            "they are lost, write 0 there.",
         )
 
 
@@ -234,37 +222,25 @@ def without_events(frame: pd.DataFrame) -> pd.DataFrame:
     blank = ~_has_position(frame)
     if not blank.any():
         return frame
-    kinds = [
-        name
-        for name in frame.select_dtypes("category")
-        if _KIND.fullmatch(plain_name(name))
-        or _is_only_in(frame[name], blank)
-        or _could_name_kinds(frame[name])
-    ]
-    events = np.zeros(len(frame), bool)
-    named = []
-    for name in kinds:
-        column = lowered(frame[name])
-        codes = column.cat.codes.to_numpy()
-        with_gaze = np.bincount(codes[~blank] + 1, minlength=len(column.cat.categories) + 1)[1:]
-        candidates = np.flatnonzero(with_gaze == 0)
-        words = column.cat.categories[candidates]
-        rows = np.flatnonzero(np.isin(codes, candidates[[not _LOSS_WORD.search(w) for w in words]]))
-        if len(rows):
+    events, named = np.zeros(len(frame), bool), []
+    for name, written in frame.select_dtypes("category").items():
+        is_only_in_blanks = _is_only_in(written, blank)
+        if not (_KIND.fullmatch(plain_name(name)) or is_only_in_blanks or _names_kinds(written)):
+            continue
+        column = lowered(written)
+        words = {*column.cat.categories} - {*column.array[~blank].unique()}
+        if not (words := {word for word in words if not _LOSS_WORD.search(word)}):
+            continue
+        rows = np.flatnonzero(column.isin(words))
+        kinds = column.iloc[rows]
+        # Without a clock, a column of messages that no sample has must do as proof.
+        if "time" in frame or not (is_only_in_blanks and _EVENT_WORD.search(name.lower())):
             # A message may also be attached to a lost sample, which keeps the tracker's pace.
-            off_pace = (
-                pd.Series(_off_pace(frame, rows, blank)).groupby(codes[rows]).transform("mean")
-            )
-            is_type = np.array([bool(_EVENT_WORD.fullmatch(w)) for w in column.cat.categories])
-            # Without a clock, a column of messages that no sample has must do as proof.
-            is_type |= (
-                "time" not in frame
-                and _is_only_in(column, blank)
-                and bool(_EVENT_WORD.search(name.lower()))
-            )
-            rows = rows[(off_pace.to_numpy() > 0.5) | is_type[codes[rows]]]
-            events[rows] = True
-            named += [repr(name)] if len(rows) else []
+            off_pace = pd.Series(_off_pace(frame, rows, blank), kinds.index)
+            is_off = off_pace.groupby(kinds, observed=True).transform("mean") > 0.5
+            rows = rows[is_off | kinds.isin([*filter(_EVENT_WORD.fullmatch, words)])]
+        events[rows] = True
+        named += [repr(name)] if len(rows) else []
     if named:
         warn(
             "event_rows",
@@ -274,10 +250,10 @@ def without_events(frame: pd.DataFrame) -> pd.DataFrame:
     return only_rows(frame, pd.Series(~events, frame.index))
 
 
-def _could_name_kinds(column: pd.Series) -> bool:
+def _names_kinds(column: pd.Series) -> bool:
     """Tell a column of a few words, such as tracker and keyboard, from measures and flags."""
     words, name = column.cat.categories, plain_name(str(column.name))
-    if not 1 < len(words) <= _MOST_KINDS or name in _NO_KINDS or _is_flag(name):
+    if not 1 < len(words) <= _MOST_KINDS or name in _NO_KINDS or _kind_of_flag(name):
         return False
     return all(word[0].isalpha() and word.lower() not in (*MISSING, "false") for word in words)
 
@@ -298,7 +274,7 @@ def _off_pace(
         return np.zeros(len(rows), bool)
     steps = frame["time"].diff().abs()
     usual = steps[~blank & ~np.roll(blank, 1)].median()
-    if not steps.notna().any() or pd.isna(usual) or not usual:
+    if pd.isna(usual) or not usual:
         return np.zeros(len(rows), bool)
     steps = np.append((steps / usual).to_numpy(float, na_value=np.nan), np.nan)
     nearest = np.fmin(steps[rows], steps[rows + 1])

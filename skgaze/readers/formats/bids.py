@@ -1,6 +1,5 @@
 """BIDS eye tracking: a ``_physio.tsv.gz`` with no header, described by JSON sidecars."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,10 +10,12 @@ from ..._text import listing
 from ..._warnings import warn
 from ...containers import TIME_UNITS, Screen, checked_rates, unit_by_rate
 from .._cells import carried_forward
-from .._eyes import PREFIXES
+from .._gaze import PREFIXES
 from .._samples import Samples
 from .._source import Location, Source, UnknownFormatError
-from ..tables import Column, Table, columns_named, has_gaze, matching, unit_named
+from .._table import Table
+from .._table_reader import Column, columns_named, has_gaze, matching, unit_named
+from ._shared import read_sidecar
 from .tidy import TidyReader
 
 _COLUMNS = {"x": "x_coordinate", "y": "y_coordinate", "time": "timestamp"}
@@ -148,13 +149,8 @@ def _inherited(source: Source, suffix: str) -> Iterator[Location]:
 
 
 def _merged(source: Source, suffix: str) -> dict[str, Any]:
-    merged: dict[str, Any] = {}
-    for file in _inherited(source, suffix):
-        try:
-            merged |= json.loads(file.read_bytes())
-        except (ValueError, TypeError) as error:
-            raise ValueError(f"Its sidecar {file.name} is no JSON object ({error}).") from error
-    return merged
+    files = _inherited(source, suffix)
+    return {key: value for file in files for key, value in read_sidecar(file).items()}
 
 
 def _stimuli(source: Source, seconds: np.ndarray) -> pd.Categorical | None:

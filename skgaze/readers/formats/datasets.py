@@ -15,65 +15,65 @@ from ..._files import user_path
 from ..._text import listing
 from ..._warnings import warn
 from ...containers import Recordings, Screen
-from .._cells import fill_in, lowered
+from .._cells import fill_in
 from .._paths import naming, sources_in
 from .._samples import Samples
 from .._source import ReadOptions, Source, UnknownFormatError
-from ..tables import USUAL_NAMES, Table, TableReader, eye_columns, gaze_columns
+from .._table import Table
+from .._table_reader import USUAL_NAMES, TableReader, eye_columns, gaze_columns
 
 _ATTRIBUTE = re.compile(r"@attribute\s+'?(\w+)", re.IGNORECASE)
 _METADATA = re.compile(r"%\s*@METADATA\s+(\w+)\s+([\d.]+)")
 _GEOMETRY = ("width_px", "height_px", "width_mm", "height_mm", "distance_mm")
-_ARFF_LABELS = {"0": "unknown", "1": "fixation", "2": "saccade", "3": "pursuit", "4": "noise"}
+_ARFF_LABELS = ("unknown", "fixation", "saccade", "pursuit", "noise")
 
 _MIT_SCREEN = Screen(1280, 1024)
 _MIT_RATE = 240.0
 _MIT_SAMPLES = 720
 _MIT_IMAGE_SIZE = (1024, 768)
 
-_GAZEBASE_LABELS = {"1": "fixation", "2": "saccade", "-1": "blink", "0": None, "nan": None}
 _GAZEBASE_SCREEN = Screen(1680, 1050, width_mm=474, height_mm=297, distance_mm=550)
 
 _BIOEYE_RATE = 250.0
 _BIOEYE_FOLDER = re.compile(r"(?P<stimulus>RAN|TEX)(_(?P<set>\w+))?", re.IGNORECASE)
 
 
-class ArffReader:
+class ArffReader(TableReader):
     """Time in microseconds and pixels, in ``<video>/<observer>_<video>.arff``."""
+
+    numbers: ClassVar = {"time": "time", "x": "x", "y": "y", "valid": "confidence"}
+    text: ClassVar = {"label": "handlabeller_final"}
+    unit, time_unit = "px", "us"
+    _labels: ClassVar = {str(code): name for code, name in enumerate(_ARFF_LABELS)}
 
     def recognizes(self, source: Source) -> bool:
         """Look for ARFF's declarations."""
         return any(map(_ATTRIBUTE.match, source.lines))
 
-    def read(self, source: Source) -> Samples:
-        """Read the samples with the coders' final labels, and the screen."""
+    def _table(self, source: Source) -> Table:
         lines = [line.strip().lower() for line in source.lines]
         if "@data" not in lines:
             raise ValueError("It is truncated: its header has no @DATA line.")
-        first_row = lines.index("@data") + 1
-        head = source.lines[:first_row]
-        header = [match[1] for match in map(_ATTRIBUTE.match, head) if match]
-        names = {"time": "time", "x": "x", "y": "y"}
-        optional = {"valid": "confidence", "label": "handlabeller_final"}
-        names |= {role: name for role, name in optional.items() if name in header}
-        names |= source.options.columns
-        if missing := [name for name in names.values() if name not in header]:
-            kind = ValueError if "x" in header else UnknownFormatError
+        header = [match[1] for match in map(_ATTRIBUTE.match, source.lines) if match]
+        table = Table(source, header, ",", lines.index("@data") + 1, "%")
+        if missing := [role for role in ("time", "x", "y") if role not in self.locate(table)]:
+            kind = UnknownFormatError if "x" in missing else ValueError
             raise kind(f"It has no attribute {listing(missing)}, only {listing(header)}.")
-        frame = Table(source, header, ",", first_row, "%").load(
-            {role: header.index(name) for role, name in names.items()}, ("time", "x", "y", "valid")
-        )
-        if "valid" in frame:
-            frame["valid"] = frame["valid"] > 0
-        if "label" in frame:
-            frame["label"] = lowered(frame["label"], _ARFF_LABELS)
+        return table
+
+    def _is_valid(self, codes: pd.Series) -> pd.Series:
+        return codes > 0
+
+    def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
+        """Take the names from the path, and the screen from the header."""
+        source, head = table.source, table.source.lines[: table.first_row]
         observer, _, video = PurePath(source.path.name).stem.partition("_")
-        if video and (video == source.folder.name or "handlabeller_final" in header):
+        if video and (video == source.folder.name or "handlabeller_final" in table.names):
             fill_in(frame, observer=observer, stimulus=video)
         stated = {match[1]: float(match[2]) for match in map(_METADATA.match, head) if match}
         geometry: dict[str, Any] = {name: stated[name] for name in _GEOMETRY if name in stated}
         screen = Screen(**geometry) if set(_GEOMETRY[:2]) <= set(geometry) else None
-        return Samples(frame, "px", "us", screen)
+        return replace(super().interpret(frame, table, units), screen=screen)
 
 
 class Mit1003Reader:
@@ -198,12 +198,13 @@ class GazeBaseReader(_RoundsReader):
     numbers: ClassVar = {"time": "n", "x": "x", "y": "y", "valid": "val", "target": ("x t", "d p")}
     text: ClassVar = {**USUAL_NAMES, "label": "lab"}
     required = ("time", "x", "y", "valid", "target")
+    _labels: ClassVar = {"1": "fixation", "2": "saccade", "-1": "blink", "0": None, "nan": None}
+
+    def _is_valid(self, codes: pd.Series) -> pd.Series:
+        return codes == 0
 
     def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
-        """Take ``val`` 0 as valid, and name the labels."""
-        frame["valid"] = frame["valid"] == 0
-        if "label" in frame:
-            frame["label"] = lowered(frame["label"], _GAZEBASE_LABELS)
+        """Add the screen, which the files do not state."""
         return replace(super().interpret(frame, table, units), screen=_GAZEBASE_SCREEN)
 
 
@@ -216,7 +217,7 @@ class GazeBaseVrReader(_RoundsReader):
         **eye_columns("{side[0]}{axis}"),
         "target": ("x t", "clx"),
     }
-    text: ClassVar = {**USUAL_NAMES}
+    text: ClassVar = USUAL_NAMES
     required = ("time", "x", "left_x", "right_x", "target")
 
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -13,13 +13,13 @@ from ..._text import counted
 from ..._warnings import warn
 from ...containers import Screen
 from .._cells import carried_forward
-from .._eyes import SIDES
+from .._gaze import SIDES
 from .._samples import ORDER_NOTE, UNNAMED, Samples
 from .._source import Source, UnknownFormatError
-from ..tables import Table, event_labels
-from ._asc_lines import SAMPLE_LINE, Lines, scan
-from ._logs import use_message_column
-from ._nested import chosen_variables
+from .._table import Table
+from .._table_reader import event_labels
+from ._asc_lines import SAMPLE_LINE, AscContent, Lines
+from ._shared import chosen_variables, no_message, use_message_column
 from .tidy import NamedColumnsReader
 
 _KEYWORD_LINE = re.compile(
@@ -63,9 +63,9 @@ class EyeLinkReader:
 
     def read(self, source: Source) -> Samples:
         """Read the samples, and give them their block, trial and event."""
-        content = scan(source)
-        (time, *positions), two_eyes = content.columns()
-        lines, n_samples = content.lines, content.n_samples
+        content = AscContent()
+        (time, *positions), two_eyes = content.scan(source)
+        lines, n_samples = content.lines, len(time)
         if not n_samples:
             raise UnknownFormatError(
                 "It has no samples: it is truncated, or holds only events. Convert the EDF file "
@@ -84,9 +84,9 @@ class EyeLinkReader:
         # At 2000 Hz two samples share each whole millisecond. Elsewhere, that is a repeated row.
         if max(rates) > 1000 if rates else (np.diff(time[:100]) == 1).any():
             time[1:][time[1:] == time[:-1]] += 0.5
-        eye = carried_forward({row: _only_eye(words) for row, words in headers}, n_samples)
-        labels = _labels(content.events, time)
-        columns = {"time": time} | _gaze(positions, two_eyes, eye, labels)
+        columns = {"time": time} | _gaze(positions, two_eyes, _labels(content.events, time))
+        if any((eyes := {row: _only_eye(words) for row, words in headers}).values()):
+            columns["eye"] = carried_forward(eyes, n_samples)
         if headers:
             columns["segment"] = carried_forward({row: str(row) for row, _ in headers}, n_samples)
         columns |= _trial_columns(lines, n_samples, source)
@@ -127,48 +127,30 @@ def _check_blocks(headers: list[tuple[int, list[str]]], lines: Lines) -> None:
 
 
 def _gaze(
-    positions: list[NDArray[np.float64]],
-    two_eyes: NDArray[np.bool_],
-    eye: pd.Categorical,
-    labels: dict[str, NDArray[np.int8]],
-) -> dict[str, object]:
+    positions: list[NDArray[np.float64]], two_eyes: NDArray[np.bool_], labels: NDArray[np.int8]
+) -> dict[str, Any]:
     """Name the columns. In a block of one eye, that eye stands in for both."""
-    x, y, right_x, right_y = positions
-    columns: dict[str, object] = {"eye": eye} if eye.notna().any() else {}
-    # Only the tracked eye has events.
-    tracked = np.maximum(*labels.values()) if labels else np.empty(0)
-    names = list(_LABELS.values())
-    if not two_eyes.any():
-        if labels:
-            columns["label"] = pd.Categorical.from_codes(tracked, names)
-        return columns | {"x": x, "y": y}
-    np.copyto(right_x, x, where=~two_eyes)
-    np.copyto(right_y, y, where=~two_eyes)
-    for side, codes in labels.items():
-        columns[f"{side}_label"] = pd.Categorical.from_codes(
-            np.where(two_eyes, codes, tracked), names
-        )
-    return columns | {"left_x": x, "left_y": y, "right_x": right_x, "right_y": right_y}
+    columns: dict[str, Any] = {}
+    for eye, prefix in enumerate(["left_", "right_"] if two_eyes.any() else [""]):
+        columns[f"{prefix}x"], columns[f"{prefix}y"] = positions[2 * eye : 2 * eye + 2]
+        if len(labels):  # Only a tracked eye has events.
+            codes = np.where(two_eyes, labels[eye], labels.max(axis=0))
+            columns[f"{prefix}label"] = pd.Categorical.from_codes(codes, list(_LABELS.values()))
+    return columns
 
 
-def _labels(
-    events: list[tuple[str, str, str, str]], time: NDArray[np.float64]
-) -> dict[str, NDArray[np.int8]]:
-    """Give each eye's samples the index of their event, or -1; nothing if there are no events."""
-    if not events:
-        return {}
-    kinds, eyes, onsets, offsets = zip(*events, strict=True)
-    clock = np.maximum.accumulate(time)
-    starts = np.searchsorted(clock, np.array(onsets, float))
-    stops = np.searchsorted(clock, np.floor(np.array(offsets, float)) + 1)
-    labels = {eye: np.full(len(time), -1, np.int8) for eye in "LR"}
+def _labels(events: list[tuple[str, ...]], time: NDArray[np.float64]) -> NDArray[np.int8]:
+    """Give each eye a row with the index of each sample's event, or -1. No events give no rows."""
+    labels = np.full((2 if events else 0, len(time)), -1, np.int8)
+    onsets, offsets = np.array([event[2:] for event in events], float).reshape(-1, 2).T
+    bounds = np.searchsorted(np.maximum.accumulate(time), [onsets, np.floor(offsets) + 1])
     code_of = {kind: code for code, kind in enumerate(_LABELS)}
-    for kind, eye, start, stop in zip(kinds, eyes, starts.tolist(), stops.tolist(), strict=True):
-        span = labels[eye][start:stop]
+    for (kind, eye, *_), start, stop in zip(events, *bounds.tolist(), strict=True):
+        span = labels["LR".index(eye), start:stop]
         # EyeLink wraps each blink in a saccade, which is the lid's movement and not the eye's.
         wraps_blink = kind == "SACC" and code_of["BLINK"] in span.tobytes()
         span[:] = code_of["BLINK" if wraps_blink else kind]
-    return dict(zip(SIDES, labels.values(), strict=True))
+    return labels
 
 
 def _screen(lines: Lines) -> tuple[Screen | None, tuple[float, float]]:
@@ -209,7 +191,12 @@ def _trial_columns(lines: Lines, n_samples: int, source: Source) -> dict[str, pd
         for role, name in chosen_variables(known, _USUAL_VARIABLES, named, "TRIAL_VAR").items()
     }
     if options.stimulus_message:
-        changes["stimulus"] = _named_by_messages(trials, options.stimulus_message)
+        if not any(trial.stimuli for trial in trials):
+            raise ValueError(no_message(options))
+        changes["stimulus"] = {}
+        for trial in trials:  # Its first names all of it, since many are sent after the onset.
+            (_, first), *later = trial.stimuli.items() or [(0, None)]
+            changes["stimulus"] |= {trial.start: first} | dict(later)
     names: dict[int, str | None] = {trial.start: trial.name for trial in trials}
     if "stimulus" in changes:
         changes.setdefault("trial", names)
@@ -229,18 +216,6 @@ def _trial_columns(lines: Lines, n_samples: int, source: Source) -> dict[str, pd
             for role in changes.keys() - {"observer", "session"}:
                 changes[role].setdefault(trial.end, None)
     return {role: carried_forward(values, n_samples) for role, values in changes.items()}
-
-
-def _named_by_messages(trials: list[_Trial], expression: str) -> dict[int, str | None]:
-    """Let a trial's first such message name all of it, since many are sent after the onset."""
-    if not any(trial.stimuli for trial in trials):
-        raise ValueError(f"No message matches stimulus_message={expression!r}.")
-    changes: dict[int, str | None] = {}
-    for trial in trials:
-        rows = list(trial.stimuli)
-        changes[trial.start] = trial.stimuli[rows[0]] if rows else None
-        changes |= {row: trial.stimuli[row] for row in rows[1:]}
-    return changes
 
 
 def _trials(lines: Lines, source: Source) -> list[_Trial]:

@@ -1,21 +1,18 @@
 """Gazepoint Analysis's ``all_gaze.csv``, and logs of the Open Gaze API."""
 
-import re
 from typing import ClassVar
 
-import numpy as np
 import pandas as pd
 
 from ..._warnings import warn
-from .._cells import fill_in
-from .._eyes import FLAGS, LABELS, SIDES
+from .._gaze import LABELS, SIDES
 from .._samples import Samples
 from .._source import UnknownFormatError
-from ..tables import Column, Table, TableReader, event_labels, eye_columns, gaze_columns
-from ._logs import use_message_column
+from .._table import Table
+from .._table_reader import Column, TableReader, event_labels, eye_columns, gaze_columns
+from ._shared import use_message_column
 
 _SHORTEST_FIXATION_S = 0.05
-_USER = re.compile(r"(.+)_all_gaze\.", re.IGNORECASE)
 
 
 class GazepointReader(TableReader):
@@ -32,6 +29,11 @@ class GazepointReader(TableReader):
         "blink": "bkid",
     }
     text: ClassVar = {"stimulus": "media name", "trial": "media id", "message": "user( data)?"}
+    unit, time_unit = "normalized", "s"
+    file_name = r"(?P<observer>.+)_all_gaze\."
+
+    def _is_valid(self, codes: pd.Series) -> pd.Series:
+        return codes == 1
 
     def locate(self, table: Table) -> dict[str, Column]:
         """Load the messages only if they are asked for."""
@@ -41,16 +43,14 @@ class GazepointReader(TableReader):
         return columns
 
     def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
-        """Apply the flags, and refuse the table of fixations, which has the same columns."""
+        """Label the events, and refuse the table of fixations, which has the same columns."""
         one_row_each = "fixation" in frame and (frame.pop("fixation").diff() != 0).all()
         if one_row_each and frame["time"].diff().median() > _SHORTEST_FIXATION_S:
             raise UnknownFormatError(
                 "It is a report of fixations, and gaze samples are needed. Read the file "
                 "all_gaze.csv of the same export."
             )
-        for flag in frame.filter(FLAGS):
-            frame[flag] = frame[flag] == 1
-        blink = frame.pop("blink") > 0 if "blink" in frame else np.zeros(len(frame), bool)
+        blink = frame.pop("blink") > 0 if "blink" in frame else False
         if "fixating" in frame:
             labels = event_labels(frame.pop("fixating") == 1, blink)
             for name in LABELS:
@@ -58,9 +58,7 @@ class GazepointReader(TableReader):
         use_message_column(frame, table.source.options)
         if "stimulus" not in frame:
             frame = frame.rename(columns={"trial": "stimulus"})
-        if user := _USER.match(table.source.path.name):
-            fill_in(frame, observer=user[1])
-        return Samples(frame, "normalized", "s")
+        return super().interpret(frame, table, units)
 
 
 class GazepointFixationPointReader(GazepointReader):

@@ -1,6 +1,7 @@
 """PsychoPy: the HDF5 data store of its ioHub, and the units of its window."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,10 @@ import pandas as pd
 from ..._text import listing
 from ..._warnings import warn
 from ...containers import Screen
-from .._eyes import PREFIXES, SIDES
+from .._gaze import PREFIXES, SIDES, XS, YS, is_direction
 from .._samples import Samples
 from .._source import Source, UnknownFormatError
-from .._units import is_direction
-from ._logs import name_stimuli
-from ._nested import chosen_variables, expecting, hdf5, hdf5_has, loaded
+from ._shared import chosen_variables, expecting, hdf5, hdf5_has, loaded, name_stimuli
 
 _TRACKER = "data_collection/events/eyetracker"
 _MESSAGES = "data_collection/events/experiment/MessageEvent"
@@ -26,6 +25,7 @@ _LOOKED_AT = 200
 _USUAL_FIELDS = {"observer": ("participant", "subject", "observer"), "session": ("session",)}
 
 _SAME_UNIT = {"px": "pix", "deg": "deg"}
+_FIXED_SIZES = {"pix": ("px", 1.0), "deg": ("deg", 1.0), "norm": ("normalized", 0.5)}
 _STATED_UNITS = {
     **{unit: unit for unit in ("pix", "deg", "norm", "height", "cm")},
     **{"pixels": "pix", "degs": "deg", "degflat": "deg", "degflatpos": "deg"},
@@ -49,7 +49,7 @@ class IoHubReader:
                 name_stimuli(frame, _messages(file, source), source.options)
             sessions = loaded(file[_SESSIONS], source) if _SESSIONS in file else []
             _describe_sessions(frame, {int(row["session_id"]): row for row in sessions}, source)
-        return Samples(frame, from_window(frame, source, None), "s")
+        return from_window(Samples(frame, time_unit="s"), source)
 
 
 def _samples(file: Any, source: Source) -> Any:
@@ -135,55 +135,37 @@ def _describe_sessions(frame: pd.DataFrame, sessions: dict[int, Any], source: So
             )
 
 
-def from_window(frame: pd.DataFrame, source: Source, screen: Screen | None, word: str = "") -> str:
-    """Convert the gaze columns in place, and give their new unit. `word` is the file's unit."""
-    xs, ys = (list(frame.filter(regex=f"^(left_|right_)?{axis}$")) for axis in "xy")
-    options = source.options
-    screen = options.screen_for(screen)
+def from_window(samples: Samples, source: Source, word: str = "") -> Samples:
+    """Convert from a window's unit, with y upwards from its centre. `word` is the file's unit."""
+    frame, options = samples.frame, source.options
+    xs, ys = list(frame.filter(XS)), list(frame.filter(YS))
     stated = _STATED_UNITS.get(word.lower())
     unit = options.window_unit or stated or _SAME_UNIT.get(options.unit or "")
-    unit = unit or _evident_unit(frame, xs, ys)
+    if unit is None:  # Pixels are known by their size. The other units look alike.
+        values = frame[xs + ys].abs()
+        if (values > _FARTHEST).to_numpy().sum() < _FAR_SHARE * values.count().sum():
+            raise ValueError(
+                "Its positions are in the unit of the PsychoPy window, which it does not state. "
+                "Set window_unit= to height, norm, deg, cm or pix, as in the experiment's settings."
+            )
     if stated not in (None, unit):
         warn(
             "window_unit_overruled",
             f"It states the unit {word}, but is read in the window_unit {unit}.",
         )
-    ours, scale, centre = _conversion(unit, screen)
-    if unit == "pix" and screen is None:
-        warn(
-            "centred_pixels",
-            "The file states no resolution, so its pixels count from the screen's centre. Set "
-            "screen= to count them from the top left.",
-        )
-    frame[xs] = centre[0] + scale[0] * frame[xs].astype(float)
-    frame[ys] = centre[1] - scale[1] * frame[ys].astype(float)
-    return ours
+    ours, scale = _conversion(unit or "pix", options.screen_for(samples.screen))
+    frame[xs], frame[ys] = scale * frame[xs], -scale * frame[ys]
+    return replace(samples, unit=ours, origin=(0.5, 0.5))
 
 
-def _evident_unit(frame: pd.DataFrame, xs: list[str], ys: list[str]) -> str:
-    """Tell pixels by their size. The other units look alike."""
-    values = np.abs(frame[xs + ys].to_numpy(float, na_value=np.nan))
-    values = values[np.isfinite(values)]
-    if len(values) and np.mean(values > _FARTHEST) < _FAR_SHARE:
-        raise ValueError(
-            "Its positions are in the unit of the PsychoPy window, which it does not state. Set "
-            "window_unit= to height, norm, deg, cm or pix, as in the experiment's settings."
-        )
-    return "pix"
-
-
-def _conversion(unit: str, screen: Screen | None) -> tuple[str, np.ndarray, np.ndarray]:
-    """Give our unit, the size of the window's unit in it, and the screen's centre."""
-    one = np.ones(2)
-    if unit == "norm":
-        return "normalized", one / 2, one / 2
-    if unit == "deg" or (unit == "pix" and screen is None):
-        return ("deg" if unit == "deg" else "px"), one, 0 * one
+def _conversion(unit: str, screen: Screen | None) -> tuple[str, float]:
+    """Give our unit, and the size of the window's unit in it."""
+    if unit in _FIXED_SIZES:
+        return _FIXED_SIZES[unit]
     if screen is None:
         raise ValueError(f"The window_unit {unit} needs the screen's resolution. Set screen=.")
-    size = screen.size_px
-    if unit != "cm":
-        return "px", one * (size[1] if unit == "height" else 1), size / 2
+    if unit == "height":
+        return "px", screen.height_px
     if screen.width_mm is None:
         raise ValueError("The window_unit cm needs the screen's size. Set screen_mm=.")
-    return "px", one * 10 * size[0] / screen.width_mm, size / 2
+    return "px", 10 * screen.width_px / screen.width_mm

@@ -8,21 +8,15 @@ import pandas as pd
 
 from ...containers import Screen
 from .._cells import carried_forward, fill_in, lowered, relabel
-from .._eyes import LABELS, SIDES
+from .._gaze import LABELS, SIDES, XS
 from .._samples import Samples
 from .._source import Source
-from ..tables import (
-    TIME_UNIT,
-    Table,
-    TableReader,
-    eye_columns,
-    gaze_columns,
-    has_gaze,
-    only_rows,
-    trials_as_stimuli,
-)
+from .._table import Table, only_rows
+from .._table_reader import TIME_UNIT, TableReader, eye_columns, gaze_columns, has_gaze
+from ._shared import no_message
 
 _MESSAGE = "# Message:"
+_LABELS: dict[str, str | None] = {"visual intake": "fixation", "-": None}
 _NOT_SAMPLES = ("user event", "separator", "left click", "right click", "key pressed", "annotation")
 
 
@@ -43,6 +37,8 @@ class IdfReader(TableReader):
         **{f"{side}_label": f"{side[0]} event info" for side in SIDES},
     }
     required = ("time", "type", "x|left_x|right_x")
+    unit, time_unit = "px", "us"
+    _labels = _LABELS
 
     def _table(self, source: Source) -> Table:
         # A message's text follows Time, Type and Trial, in a column that is named for numbers.
@@ -54,16 +50,14 @@ class IdfReader(TableReader):
         if source.options.stimulus_message:
             frame["stimulus"] = _stimuli(frame.index, source)
         if "trial" in frame:  # A file that has been through a data frame writes trial 1 as 1.0.
-            trials = frame["trial"].cat.categories
-            frame["trial"] = relabel(frame["trial"], [re.sub(r"[.,]0+$", "", t) for t in trials])
-        frame = trials_as_stimuli(frame)
+            frame["trial"] = relabel(frame["trial"], lambda name: re.sub(r"[.,]0+$", "", name))
         frame = only_rows(frame, has_gaze(frame) | (lowered(frame.pop("type")) == "smp"))
         _read_validity(frame)
         _merge_equal_eyes(frame, source.options.eye)
-        _read_labels(frame)
         fill_in(frame, observer=header.get("subject"))
-        rate = _numbers(header, "sample_rate")
-        return Samples(frame, "px", "us", _screen(header), rate[0] if rate else None)
+        rate = next(iter(_numbers(header, "sample_rate")), None)
+        samples = super().interpret(frame, table, units)
+        return replace(samples, screen=_screen(header), sampling_rate=rate)
 
 
 class BeGazeReader(TableReader):
@@ -82,16 +76,15 @@ class BeGazeReader(TableReader):
         "label": "category binocular",
         **{f"{side}_label": f"category {side}" for side in SIDES},
     }
+    unit = "px"
+    sample_rows: ClassVar = {"group": ("eye",)}
+    _labels = _LABELS
 
     def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
-        """Keep the rows of the eye."""
-        if "group" in frame:
-            frame = only_rows(frame, lowered(frame.pop("group")) == "eye")
+        """Leave out the rows of user events."""
         for name in frame.filter(LABELS):
             frame = only_rows(frame, ~lowered(frame[name]).isin(_NOT_SAMPLES))
-        frame = trials_as_stimuli(frame)
-        _read_labels(frame)
-        return Samples(frame, "px", units["time"])
+        return super().interpret(frame, table, units)
 
 
 def _stimuli(line_numbers: pd.Index, source: Source) -> pd.Categorical:
@@ -102,7 +95,7 @@ def _stimuli(line_numbers: pd.Index, source: Source) -> pd.Categorical:
             if is_message and (name := options.stimulus_in(message.strip(' \t\n,;"'))):
                 changes[int(line_numbers.searchsorted(number))] = name
     if not changes:
-        raise ValueError(f"No message matches stimulus_message={options.stimulus_message!r}.")
+        raise ValueError(no_message(options))
     return carried_forward(changes, len(line_numbers))
 
 
@@ -110,7 +103,7 @@ def _read_validity(frame: pd.DataFrame) -> None:
     """Take 1 as valid, unless the tracker leaves the flags at 0 while it sees the eye."""
     flags = [f"{side}_valid" for side in SIDES if f"{side}_valid" in frame]
     valid = frame[flags] == 1
-    seen = (frame.filter(regex="^(left_|right_)?x$").fillna(0) != 0).any(axis=1)
+    seen = (frame.filter(XS).fillna(0) != 0).any(axis=1)
     if valid[seen].any(axis=1).mean() < 0.5:
         for flag in flags:
             del frame[flag]
@@ -129,11 +122,6 @@ def _merge_equal_eyes(frame: pd.DataFrame, eye: str) -> None:
         flags = [f"{side}_valid" for side in SIDES if eye in (side, "auto")]
         if set(flags) <= set(frame):
             frame["valid"] = frame[flags].any(axis=1)
-
-
-def _read_labels(frame: pd.DataFrame) -> None:
-    for name in frame.filter(LABELS):
-        frame[name] = lowered(frame[name], {"visual intake": "fixation", "-": None})
 
 
 def _numbers(header: dict[str, str], name: str) -> list[float]:

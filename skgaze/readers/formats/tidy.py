@@ -11,32 +11,24 @@ from ..._text import listing
 from ..._warnings import warn
 from ...containers import TIME_UNITS
 from .._cells import lowered
-from .._eyes import FLAGS, SIDES
+from .._gaze import FLAGS, SIDES
 from .._samples import SAMPLE_COLUMNS, Samples, doubt_held_positions
 from .._source import Source
-from ..tables import (
+from .._table import Table, bare_table
+from .._table_reader import (
     POSITION_UNIT,
     TIME_UNIT,
     USUAL_NAMES,
     Column,
-    Table,
     TableReader,
-    bare_table,
     columns_named,
     matching,
     trials_as_stimuli,
 )
-from ._tidy_gaze import (
-    DIRECTION,
-    apply_flags,
-    doubt_row_numbers,
-    read_directions,
-    without_events,
-    without_strays,
-)
+from . import _tidy_gaze
 
 _GAZE = "(gaze( (point|pos|position|dir|direction|vector|forward|angle))?|pos|position|eye)"
-_RAY = f"(((eye )?gaze|eye)( ray)? {DIRECTION}|dir|direction)"
+_RAY = f"(((eye )?gaze|eye)( ray)? {_tidy_gaze.DIRECTION}|dir|direction)"
 _ANGLES = {"x": "(azimuth|yaw)", "y": "(elevation|pitch)"}
 _EYES = {"l": "left", "r": "right", "b": "both", "binocular": "both", "combined": "both"}
 _CLOCK_WORD = re.compile("time|ticks|clock")
@@ -63,6 +55,11 @@ def _one_eye(side: str, axis: str) -> tuple[str, ...]:
         f"({eye} ({_GAZE} )?{axis}|({_GAZE} )?({axis} {eye}|{side} {axis})){POSITION_UNIT}",
         f"{eye} {_RAY} {axis}|{_RAY} ({axis} {eye}|{eye} {axis})",
     )
+
+
+def _named_like(table: Table, axis: str) -> set[int]:
+    patterns = (*_position(axis), *_one_eye("left", axis), *_one_eye("right", axis))
+    return {column.position for pattern in patterns for column in matching(table, pattern)}
 
 
 class NamedColumnsReader(TableReader):
@@ -94,7 +91,7 @@ class NamedColumnsReader(TableReader):
 
     def locate(self, table: Table) -> dict[str, Column]:
         """Find the roles' columns, and take the others along under their own names."""
-        table = without_strays(table, self._named_like(table, "x"), self._named_like(table, "y"))
+        table = _tidy_gaze.without_strays(table, _named_like(table, "x"), _named_like(table, "y"))
         columns = super().locate(table)
         taken = {column.position for column in columns.values()}
         reserved = {*SAMPLE_COLUMNS, *self.text, "kept", ""} - set(FLAGS)
@@ -103,28 +100,21 @@ class NamedColumnsReader(TableReader):
                 columns.setdefault(name, Column(position, None))
         return columns
 
-    def _named_like(self, table: Table, axis: str) -> set[int]:
-        patterns = (*_position(axis), *_one_eye("left", axis), *_one_eye("right", axis))
-        return {column.position for pattern in patterns for column in matching(table, pattern)}
-
-    def _note_other_gaze(self, table: Table, taken: str) -> None:
+    def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
+        """Read the flags, and keep the other columns that describe a recording."""
+        names = {role: table.names[at] for role, (at, _) in self.locate(table).items()}
         others = [table.header[at] for at, _ in matching(table, "gaze (point |pos |position )?x")]
-        if others and taken == "x" and "x" not in table.source.options.columns:
+        if others and names.get("x") == "x" and table.source.options.x is None:
             warn(
                 "other_gaze",
                 f"The gaze is taken from x and y, not from {others[0]!r}. Set x= and y= to choose.",
             )
-
-    def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
-        """Read the flags, and keep the other columns that describe a recording."""
-        names = {role: table.names[at] for role, (at, _) in self.locate(table).items()}
-        self._note_other_gaze(table, names.get("x", ""))
-        doubt_row_numbers(frame, table)
+        _tidy_gaze.doubt_row_numbers(frame, table)
         if table.block_starts and "segment" not in frame:
             frame["segment"] = np.searchsorted(table.block_starts, frame.index)
-        frame = apply_flags(without_events(frame), table.source)
+        frame = _tidy_gaze.apply_flags(_tidy_gaze.without_events(frame), table.source)
         doubt_held_positions(frame)
-        is_direction = read_directions(frame, names)
+        is_direction = _tidy_gaze.read_directions(frame, names)
         if _holds_fixations(frame, table.source.options.time_unit or units.get("time")):
             warn(
                 "fixation_rows",

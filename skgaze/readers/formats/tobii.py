@@ -1,29 +1,21 @@
-"""Tobii's own files: exports of Pro Lab and Studio, and the recordings of its glasses."""
+"""Tobii's screen trackers: the exports of Pro Lab and Studio, the Pro SDK, E-Prime and Titta."""
 
-import json
+import io
+import pickle
 import re
-from functools import reduce
-from operator import getitem
 from typing import Any, ClassVar
 
-import numpy as np
 import pandas as pd
 
 from ...containers import Screen
-from .._cells import as_flags, fill_in, lowered
-from .._eyes import SIDES
+from .._cells import as_vectors, fill_in, lowered
+from .._gaze import FLAGS, SIDES
 from .._samples import Samples
 from .._source import Source, UnknownFormatError
-from ..tables import (
-    TIME_UNIT,
-    Column,
-    Table,
-    TableReader,
-    eye_columns,
-    has_gaze,
-    only_rows,
-)
-from ._nested import expecting, json_lines, refuse_columns
+from .._table import Table, only_rows
+from .._table_reader import TIME_UNIT, Column, TableReader, eye_columns, has_gaze
+from ._shared import expecting, hdf5, hdf5_has, loaded, name_stimuli, refuse_columns
+from .tidy import TidyReader
 
 # Pixels of the display come first. Glasses have only those of their scene video, the media.
 _SYSTEMS = ("( (dacs|adcs)? px)?", " mcs px", " mcs norm")
@@ -41,13 +33,16 @@ _OTHER_ROWS: dict[str, str | tuple[str, ...]] = {
     "gyroscope": "gyro x(_.*)?",
     "accelerometer": "accelerometer x(_.*)?",
 }
-# Studio's codes 2 to 4 mean an uncertain or a lost eye.
-_VALID, _INVALID = ("valid", "0", "1"), ("invalid", "2", "3", "4")
 _LONGEST_INTERVAL_MS = 200  # And the shortest, at 1200 Hz, is 833 microseconds.
+_FIRST_DOUBTFUL_CODE = 2
 
-_NOWHERE = (np.nan, np.nan)
-_GLASSES_3_LINE = re.compile(r'\s*\{(?=.*"type": ?"gaze")(?=.*"timestamp":)(?=.*"data": ?\{)')
-_GLASSES_2_LINE = re.compile(r'\s*\{(?=.*"ts": ?\d)(?=.*"s": ?\d)(?=.*"(gidx|ac|gy|pts|vts)":)')
+_TITTA_CLOCK = "system_time_stamp"  # The one that the messages are on.
+_TITTA_GAZE = eye_columns("{side}_gaze_point_on_display_area_{axis}")
+_TITTA_COLUMNS = {
+    "time": _TITTA_CLOCK,
+    **_TITTA_GAZE,
+    **{f"{side}_valid": f"{side}_gaze_point_valid" for side in SIDES},
+}
 
 
 class TobiiReader(TableReader):
@@ -71,15 +66,18 @@ class TobiiReader(TableReader):
         **_OTHER_ROWS,
     }
     required = ("time|clock", "x|left_x|right_x")
+    unit = "px"
+    # Studio's codes 2 to 4 mean an uncertain or a lost eye.
+    valid_codes, lost_codes = ("valid", "0", "1"), ("invalid", "2", "3", "4")
+    _labels: ClassVar = {"eyesnotfound": None}
     _signature = "((recording|eye tracker|micro second) timestamp|validity (left|right)).*"
 
     def read(self, source: Source) -> Samples:
         """Turn to the media's columns if the display's are empty, as Studio leaves them."""
         samples = super().read(source)
-        if source.options.x is None and not has_gaze(samples.frame).any():
-            on_media = _MediaReader()
-            if on_media.recognizes(source):
-                return TableReader.read(on_media, source)
+        is_empty = source.options.x is None and not has_gaze(samples.frame).any()
+        if is_empty and _MediaReader().recognizes(source):
+            return TableReader.read(_MediaReader(), source)
         return samples
 
     def locate(self, table: Table) -> dict[str, Column]:
@@ -98,7 +96,7 @@ class TobiiReader(TableReader):
 
     def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
         """Keep the eye tracker's rows, and apply its validity codes."""
-        flags = [f"{side}_valid" for side in SIDES if f"{side}_valid" in frame]
+        flags = list(frame.filter(FLAGS))
         if "sensor" in frame:
             tracked = lowered(frame["sensor"]) == "eye tracker"
         elif flags:
@@ -106,40 +104,28 @@ class TobiiReader(TableReader):
         else:
             tracked = frame.filter(list(_OTHER_ROWS)).isna().all(axis=1)
         frame = only_rows(frame, tracked | has_gaze(frame))
-        for flag in flags:
-            frame[flag] = as_flags(frame[flag], _VALID, _INVALID)
-        if len(flags) == len(SIDES):
-            frame["valid"] = frame[flags].any(axis=1)
-        if "label" in frame:
-            frame["label"] = lowered(frame["label"], {"eyesnotfound": None})
         stated = table.preamble
         fill_in(frame, observer=stated.get("participant"), session=stated.get("recording_name"))
-        clock = _clock(frame, table)
-        frame["time"] = frame[clock]
-        time_unit = units[clock] or _time_unit(frame["time"])
-        unit = next(filter(None, map(units.get, _GAZE)), "px")
-        screen = None if unit == "normalized" else _screen(frame, table)  # Fractions of the media.
+        # The tracker's own clock is finer, if every sample has it.
+        is_whole = "clock" in frame and not frame["clock"].hasnans and not table.source.options.time
+        if is_whole or "time" not in frame:
+            frame["time"], units = frame["clock"], units | {"time": units["clock"]}
         spent = ["clock", "sensor", "width", "height", "resolution", *_OTHER_ROWS]
-        return Samples(frame.drop(columns=spent, errors="ignore"), unit, time_unit, screen)
+        samples = super().interpret(frame.drop(columns=spent, errors="ignore"), table, units)
+        if len(flags) == len(SIDES):
+            samples.frame["valid"] = samples.frame[flags].any(axis=1)
+        if samples.unit != "normalized":  # Fractions are those of the media.
+            samples.screen = _screen(frame, table)
+        if samples.time_unit is None:  # Pro Lab exports ms and microseconds under one heading.
+            is_fine = frame["time"].diff().median() > _LONGEST_INTERVAL_MS
+            samples.time_unit = "us" if is_fine else "ms"
+        return samples
 
 
 class _MediaReader(TobiiReader):
     numbers: ClassVar = TobiiReader.numbers | {
         role: tuple(name + system for system in _SYSTEMS[1:]) for role, name in _GAZE.items()
     }
-
-
-def _clock(frame: pd.DataFrame, table: Table) -> str:
-    """Prefer the tracker's own clock, which is finer, where every sample has it."""
-    if "time" not in frame:
-        return "clock"
-    complete = "clock" in frame and not frame["clock"].hasnans
-    return "clock" if complete and table.source.options.time is None else "time"
-
-
-def _time_unit(time: pd.Series) -> str:
-    """Tell milliseconds from microseconds, which Pro Lab exports under the same heading."""
-    return "us" if time.diff().median() > _LONGEST_INTERVAL_MS else "ms"
 
 
 def _screen(frame: pd.DataFrame, table: Table) -> Screen | None:
@@ -155,73 +141,117 @@ def _screen(frame: pd.DataFrame, table: Table) -> Screen | None:
     return Screen(*sizes[0]) if sizes else None
 
 
-class Glasses3Reader:
-    """``gazedata.gz``: one object for each sample, with the gaze in fractions of the video."""
+class TobiiSdkReader(TableReader):
+    """Each eye in fractions of the display: as one cell ``(x, y)``, or as two columns."""
 
-    companions = ("imudata*", "eventdata*", "*.g3", "*.mp4", "*.jpg", "participant", "Ru*Version")
+    numbers: ClassVar = {
+        "time": ("device time stamp", "system time stamp"),
+        **eye_columns("{side} gaze point on display area {axis}"),
+    }
+    text: ClassVar = {
+        **{f"{side}_point": f"{side} gaze point on display area" for side in SIDES},
+        **{f"{side}_valid": f"{side} gaze point valid(ity)?" for side in SIDES},
+        **{role: TidyReader.text[role] for role in ("observer", "stimulus", "session", "trial")},
+    }
+    required = ("time", "left_x|right_x|left_point|right_point")
+    unit = "normalized"
+    time_unit = "us"
+    _has_fixed_gaze = True
 
-    def recognizes(self, source: Source) -> bool:
-        """Look for a line of gaze."""
-        return any(map(_GLASSES_3_LINE.match, source.lines))
-
-    def read(self, source: Source) -> Samples:
-        """Read the gaze, and which eyes it was mapped from."""
-        refuse_columns(source)
-        rows = []
-        with expecting("a recording of Glasses 3"):
-            for _, line in json_lines(source):
-                if line["type"] == "gaze" or "gaze2d" in line.get("data", ()):
-                    data = line["data"]
-                    x, y = data.get("gaze2d") or _NOWHERE
-                    seen = (bool(data.get(f"eye{side}")) for side in SIDES)
-                    rows.append((line["timestamp"], x, y, *seen))
-        frame = pd.DataFrame(rows, columns=["time", "x", "y", "left_valid", "right_valid"])
-        frame["observer"] = _name(source.find(source.folder / "meta", "participant"), "name")
-        return Samples(frame.astype(dict.fromkeys(("time", "x", "y"), float)), "normalized", "s")
-
-
-class Glasses2Reader:
-    """``livedata.json.gz``: one object for each measure of each sample, and for other sensors."""
-
-    companions = (
-        *("et.tslv*", "mems.tslv*", "*.mp4", "md5sums", "sysinfo.json", "segment.json"),
-        *("recording.json", "participant.json", "calibration.json", "project.json"),
-    )
-
-    def recognizes(self, source: Source) -> bool:
-        """Look for a line with a timestamp, a status and one of the measures."""
-        return any(map(_GLASSES_2_LINE.match, source.lines))
-
-    def read(self, source: Source) -> Samples:
-        """Read the gaze positions, whose status is 0 unless they are lost."""
-        refuse_columns(source)
-        rows = []
-        lost: dict[str, set[int]] = {side: set() for side in SIDES}
-        with expecting("a recording of Glasses 2"):
-            for _, line in json_lines(source):
-                if "gp" in line:
-                    x, y = line["gp"] if line["s"] == 0 else _NOWHERE
-                    rows.append((line["ts"], x, y))
-                elif "gd" in line and line["s"] != 0:
-                    lost[line["eye"]].add(line["ts"])
-        if not rows:
-            raise UnknownFormatError("It is a recording of Glasses 2 with no gaze positions.")
-        frame = pd.DataFrame(rows, columns=["time", "x", "y"], dtype=float)
+    def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
+        """Take the pairs apart."""
         for side in SIDES:
-            frame[f"{side}_valid"] = ~frame["time"].isin(lost[side])
-        if source.folder.parent.name == "segments":
-            recording = source.folder.parent.parent
-            frame["observer"] = _name(source.find(recording, "participant.json"), "pa_info", "Name")
-            frame["session"] = recording.name or None
+            if f"{side}_point" in frame:
+                frame[[f"{side}_x", f"{side}_y"]] = as_vectors(frame.pop(f"{side}_point"), 2)
+        return super().interpret(frame, table, units)
+
+
+class EPrimeReader(TableReader):
+    """Each eye in fractions of the screen, with the attributes that the experiment logs."""
+
+    numbers: ClassVar = {
+        "time": ("tet time", "rt time micro", "rt time"),
+        **eye_columns("({axis} gaze pos|gaze point position display {axis}) {side} eye"),
+        # The old extension grades an eye from 0, certain, to 4, lost. The new one has a flag.
+        **{f"{side}_doubt": f"validity {side} eye" for side in SIDES},
+    }
+    text: ClassVar = {
+        "observer": "subject",
+        "session": "session",
+        "stimulus": "stimulus",
+        "trial": ("trial( id)?", "running sample"),
+        **{f"{side}_valid": f"gaze point validity {side} eye" for side in SIDES},
+    }
+    unit = "normalized"
+    time_unit = "ms"
+    _has_fixed_gaze = True
+
+    def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
+        """Apply the old grades, and tell the clock's unit from its name."""
+        frame = only_rows(frame, frame.filter(list(self.numbers)).notna().any(axis=1))
+        for side in SIDES:
+            if f"{side}_doubt" in frame:
+                lost = frame.pop(f"{side}_doubt") >= _FIRST_DOUBTFUL_CODE
+                frame[f"{side}_x"] = frame[f"{side}_x"].mask(lost)
+        if table.names[self.locate(table)["time"].position].endswith("micro"):
+            units = units | {"time": "us"}
+        return super().interpret(frame, table, units)
+
+
+class TittaReader:
+    """The frame ``gaze``, in fractions of the display, and the messages in ``msg``."""
+
+    def recognizes(self, source: Source) -> bool:
+        """Look for a pandas frame named gaze."""
+        return hdf5_has(source, "gaze/block0_items")
+
+    def read(self, source: Source) -> Samples:
+        """Read both eyes, with their flags."""
+        refuse_columns(source)
+        with hdf5(source) as file, expecting("a file of Titta"):
+            frame = _frame(file["gaze"], _TITTA_COLUMNS, source)
+            if "time" not in frame or not _TITTA_GAZE.keys() & set(frame):
+                raise UnknownFormatError("Its frame 'gaze' lacks Titta's columns, or is empty.")
+            if source.options.stimulus_message:
+                messages = _frame(file["msg"], {"time": _TITTA_CLOCK, "text": "msg"}, source)
+                messages = messages.reindex(columns=["time", "text"])
+                name_stimuli(frame, messages, source.options)
         return Samples(frame, "normalized", "us")
 
 
-def _name(found: list[Any], *keys: str) -> str | None:
-    """Take the participant's name from a small file beside the recording, if it is there."""
-    if not found:
-        return None
-    (path,) = found
-    try:
-        return str(reduce(getitem, keys, json.loads(path.read_bytes())))
-    except (LookupError, TypeError, ValueError) as error:
-        raise ValueError(f"Its file {path.name} names no participant ({error!r}).") from error
+def _frame(group: Any, wanted: dict[str, str], source: Source) -> pd.DataFrame:
+    """Load some columns of a frame in pandas' fixed format, which has a block for each type."""
+    roles = {name: role for role, name in wanted.items()}
+    columns: dict[str, Any] = {}
+    for block in range(group.attrs["nblocks"]):
+        names = [name.decode() for name in group[f"block{block}_items"]]
+        dataset = group[f"block{block}_values"]
+        # pandas stores an empty block as a dummy, with its true shape in an attribute.
+        if roles.keys() & set(names) and "shape" not in dataset.attrs:
+            values = loaded(dataset, source)
+            if values.dtype == object:
+                values = pd.Series(_texts(values[0].tobytes())).to_numpy().reshape(-1, len(names))
+            columns |= {
+                roles[name]: values[:, at] for at, name in enumerate(names) if name in roles
+            }
+    return pd.DataFrame(columns)
+
+
+class _Inert:
+    """Stands in for every class and function that a pickle names, so that none of them runs."""
+
+    def __init__(self, *arguments: Any) -> None:
+        self.state: Any = None
+
+    def __setstate__(self, state: Any) -> None:
+        self.state = state
+
+
+class _InertUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> type:
+        return _Inert
+
+
+def _texts(pickled: bytes) -> list[str]:
+    """Give the items of a pickled array of objects, which end its state."""
+    return list(map(str, _InertUnpickler(io.BytesIO(pickled)).load().state[-1]))

@@ -14,23 +14,15 @@ from ..._text import counted, listing
 from ..._warnings import warn
 from ...containers import Screen
 from .._cells import lowered
+from .._gaze import placeholders, true_unit
 from .._samples import Samples
 from .._source import Source, UnknownFormatError
-from .._units import placeholders, true_unit
-from ..tables import (
-    Table,
-    TableReader,
-    candidate_tables,
-    gaze_columns,
-    matching,
-    only_rows,
-    plain_name,
-    trials_as_stimuli,
-)
-from ._nested import chosen_variables, expecting, json_lines
+from .._table import Table, candidate_tables, only_rows, plain_name
+from .._table_reader import TableReader, gaze_columns, matching, trials_as_stimuli
+from ._shared import chosen_variables, expecting, json_lines
 
 _PREDICTED = "({axis} pred|predicted gaze {axis})"
-_ZONE = ("zone_name", "zone_width", "zone_height")
+_ZONE = ["zone_name", "zone_width", "zone_height"]
 _UPWARDS = (
     "No zone states the window's height, so y counts from the bottom, as Gorilla writes it. Set "
     "screen= to count it from the top."
@@ -74,7 +66,7 @@ class GorillaReader(TableReader):
     def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
         """Keep the predictions, and count their y from the top of the participant's window."""
         source, is_sample = table.source, _predictions(frame)
-        zones = {name: frame.pop(name) for name in _ZONE if name in frame}
+        zones, frame = frame.filter(_ZONE), frame.drop(columns=_ZONE, errors="ignore")
         people = frame["observer"].array.codes if "observer" in frame else np.zeros(len(frame))
         samples = super().interpret(only_rows(frame, is_sample), table, units)
         frame = samples.frame
@@ -106,16 +98,13 @@ def _predictions(frame: pd.DataFrame) -> NDArray[np.bool_]:
     return is_sample
 
 
-def _sizes(zones: dict[str, pd.Series], name: str, people: NDArray[Any]) -> NDArray[np.float64]:
+def _sizes(zones: pd.DataFrame, name: str, people: Any) -> NDArray[np.float64]:
     """Give each row the size that its participant's zone of this name last had, or first has."""
-    sizes = np.full((len(people), 2), np.nan)
-    if len(zones) == len(_ZONE):
-        stated = np.column_stack([zones[column].to_numpy(float) for column in _ZONE[1:]])
-        rows = np.flatnonzero((lowered(zones["zone_name"]) == name) & (stated > 0).all(axis=1))
-        for person in np.unique(people[rows]):
-            theirs, zone_rows = np.flatnonzero(people == person), rows[people[rows] == person]
-            sizes[theirs] = stated[zone_rows[np.maximum(np.searchsorted(zone_rows, theirs) - 1, 0)]]
-    return sizes
+    if len(zones.columns) < len(_ZONE):
+        return np.full((len(zones), 2), np.nan)
+    sizes = zones[_ZONE[1:]].astype(float)
+    stated = sizes.where((lowered(zones["zone_name"]) == name) & (sizes > 0).all(axis=1))
+    return stated.groupby(people).ffill().groupby(people).bfill().to_numpy()
 
 
 def _downwards(
@@ -147,8 +136,11 @@ class JsPsychReader:
             raise UnknownFormatError(f"None of its trials has gaze in {_GAZE}.")
         frame = pd.DataFrame(rows, columns=["time", "x", "y"], dtype=float)
         counts = list(map(len, gaze))
-        for role, names in _descriptions(trials, source).items():
-            frame[role] = pd.Categorical(names).repeat(counts)
+        named = {role: plain_name(name) for role, name in source.options.columns.items()}
+        fields = chosen_variables(trials.columns.tolist(), _USUAL_FIELDS, named, "field")
+        described = {"trial": trials.index} | {role: trials[name] for role, name in fields.items()}
+        for role, values in described.items():
+            frame[role] = pd.Categorical(list(map(_name, values))).repeat(counts)
         frame["segment"] = trials.index.repeat(counts)
         if "stimulus" in frame and frame["stimulus"].isna().all():
             del frame["stimulus"]
@@ -173,8 +165,8 @@ def _json_trials(source: Source) -> pd.DataFrame:
             parts = [json.load(stream)]
         except json.JSONDecodeError as error:
             if error.msg != "Extra data":  # A server such as JATOS puts each result on a line.
-                raise ValueError(f"It is truncated or damaged ({error}).") from error
-            parts = [part for _, part in json_lines(source)]
+                raise
+            parts = list(json_lines(source))
     lists = (part.get("trials", [part]) if isinstance(part, dict) else part for part in parts)
     return pd.DataFrame([dict(trial) for trials in lists for trial in trials], dtype=object)
 
@@ -209,14 +201,6 @@ def _points(cell: Any, trial: int) -> list[dict[str, float]]:
                 "cells at 32,767 characters; read the file that jsPsych saved."
             ) from error
     return cell if isinstance(cell, list) else []
-
-
-def _descriptions(trials: pd.DataFrame, source: Source) -> dict[str, list[str | None]]:
-    """Give each trial's observer, stimulus and whatever else is asked for."""
-    named = {role: plain_name(name) for role, name in source.options.columns.items()}
-    wanted = chosen_variables(trials.columns.tolist(), _USUAL_FIELDS, named, "field")
-    described = {role: list(map(_name, trials[name])) for role, name in wanted.items()}
-    return {"trial": list(map(_name, trials.index)), **described}
 
 
 def _name(value: Any) -> str | None:

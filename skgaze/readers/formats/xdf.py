@@ -16,18 +16,16 @@ from ..._text import listing
 from ..._warnings import warn
 from ...containers import UNITS
 from .._cells import fill_in
-from .._eyes import SIDES
+from .._gaze import SIDES, directions_to_degrees, is_direction
 from .._samples import Samples
 from .._source import Source, UnknownFormatError
-from .._units import directions_to_degrees, is_direction
-from ..tables import plain_name, unit_named
-from ._logs import name_stimuli
-from ._nested import library, refuse_columns
+from .._table import plain_name
+from .._table_reader import unit_named
+from ._shared import library, name_stimuli, refuse_columns
 
 Stream = dict[str, Any]
 
 _GAZE_TYPE = re.compile("gaze|eye_?track(er|ing)")
-_FIELDS = ("label", "type", "eye", "unit", "coordinate_system")
 # LabRecorder's default name for a file.
 _FILE_NAME = re.compile(
     r"sub-(?P<observer>[^_]+)_ses-(?P<session>[^_]+)_task-(?P<stimulus>[^_]+)", re.IGNORECASE
@@ -66,7 +64,12 @@ class XdfReader:
         """Read the gaze on the recorder's clock."""
         refuse_columns(source, ("x", "y"))
         streams = _load(source)
-        chosen = _gaze_streams(streams, source)
+        ranks = [_rank(stream, source) for stream in streams]
+        if not any(ranks):
+            raise UnknownFormatError(_why_none(streams, source))
+        chosen = [stream for stream, rank in zip(streams, ranks, strict=True) if rank == max(ranks)]
+        if not all(stream.get("footer") for stream in chosen):
+            warn("cut_short", "Its gaze stream has no footer, so the file may be cut short.")
         frames, units = zip(*(_gaze(stream, source) for stream in chosen), strict=True)
         if len(chosen) > 1:
             names = listing(repr(_field(stream["info"], "name")) for stream in chosen)
@@ -124,10 +127,7 @@ def _field(element: Any, name: str) -> Any:
 
 def _channels(stream: Stream) -> list[Channel]:
     elements = (_field(_field(stream["info"], "desc"), "channels") or {}).get("channel", [])
-    return [
-        _described(column, {name: _field(element, name) for name in _FIELDS})
-        for column, element in enumerate(elements)
-    ]
+    return [_described(column, element) for column, element in enumerate(elements)]
 
 
 def _rank(stream: Stream, source: Source) -> int:
@@ -140,16 +140,6 @@ def _rank(stream: Stream, source: Source) -> int:
     if "eye camera" in kinds or not is_gaze:
         return 1 if x else 0
     return 2 if "direction" in kinds else 3
-
-
-def _gaze_streams(streams: list[Stream], source: Source) -> list[Stream]:
-    ranks = [_rank(stream, source) for stream in streams]
-    if not any(ranks):
-        raise UnknownFormatError(_why_none(streams, source))
-    chosen = [stream for stream, rank in zip(streams, ranks, strict=True) if rank == max(ranks)]
-    if not all(stream.get("footer") for stream in chosen):
-        warn("cut_short", "Its gaze stream has no footer, so the file may be cut short.")
-    return chosen
 
 
 def _why_none(streams: list[Stream], source: Source) -> str:
@@ -178,11 +168,11 @@ def _markers(streams: list[Stream]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["time", "text"])
 
 
-def _described(column: int, fields: dict[str, str]) -> Channel:
+def _described(column: int, element: Any) -> Channel:
     """Tell a channel's meaning by its type, or else by its label."""
-    stated, label = plain_name(fields["type"]), plain_name(fields["label"])
+    stated, label = plain_name(_field(element, "type")), plain_name(_field(element, "label"))
     named = _LABEL.fullmatch(label) or _CONFIDENCE.fullmatch(label)
-    eye = (named and (named["eye"] or named["end"])) or plain_name(fields["eye"])
+    eye = (named and (named["eye"] or named["end"])) or plain_name(_field(element, "eye"))
     kind, axis = "other", ""
     if typed := _TYPE.fullmatch(stated):
         kind, axis = typed["kind"], typed["axis"]
@@ -190,11 +180,11 @@ def _described(column: int, fields: dict[str, str]) -> Channel:
         kind = "confidence"
     elif named and not _OTHER_TYPE.fullmatch(stated):
         kind, axis = "direction" if named["direction"] else "labelled", named["axis"]
-    in_camera = _EYE_CAMERA.fullmatch(plain_name(fields["coordinate_system"]))
+    in_camera = _EYE_CAMERA.fullmatch(plain_name(_field(element, "coordinate_system")))
     if (in_camera and kind in ("screen", "labelled")) or re.fullmatch("pupil_?[xy]", stated):
         kind = "eye camera"
     prefix = f"{eye}_" if eye in SIDES else ""
-    return Channel(column, fields["label"], fields["unit"], prefix, kind, axis)
+    return Channel(column, _field(element, "label"), _field(element, "unit"), prefix, kind, axis)
 
 
 def _gaze_channels(channels: list[Channel], x: str | None, y: str | None) -> dict[str, Channel]:

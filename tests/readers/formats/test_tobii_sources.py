@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import skgaze as sg
-from skgaze.readers.formats.tobii_sdk import _texts
+from skgaze.readers.formats.tobii import _texts
 
 
 def test_eprime_names_the_recording(sample, names):

@@ -8,17 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..._text import listing
-from ..._warnings import warn
-from ...containers import TIME_UNITS, UNITS
-from .._cells import as_flags, fill_in, lowered
-from .._eyes import FLAGS, SIDES
-from .._samples import ORDER_NOTE, Samples
-from .._source import Source
+from .._text import listing
+from .._warnings import warn
+from ..containers import TIME_UNITS, UNITS
+from ._cells import as_flags, fill_in, lowered
+from ._gaze import FLAGS, LABELS, SIDES, XS, YS
+from ._samples import ORDER_NOTE, Samples
+from ._source import Source
 from ._table import Table, candidate_tables, only_rows, plain_name
 
 _POSITION_UNITS = (*UNITS, "rad")
-_POSITIONS = ("x", "y", "left_x", "left_y", "right_x", "right_y")
 _UNITS = {
     "s": "s|secs?|seconds",
     "ms": "ms|msecs?|milliseconds",
@@ -102,7 +101,7 @@ def columns_named(table: Table, name: str) -> list[Column]:
 
 def has_gaze(frame: pd.DataFrame) -> pd.Series:
     """Mark the rows with a position, which are samples whatever else they say."""
-    return frame.filter(regex="^(left_|right_)?x$").notna().any(axis=1)
+    return frame.filter(XS).notna().any(axis=1)
 
 
 def trials_as_stimuli(frame: pd.DataFrame) -> pd.DataFrame:
@@ -163,6 +162,8 @@ class TableReader:
     _signature: ClassVar[str] = ".*"
     # Whether the unit holds for the format's gaze alone, so that others are the tidy reader's.
     _has_fixed_gaze: ClassVar[bool] = False
+    # Our words for the vendor's labels, if those are to be put in lower case.
+    _labels: ClassVar[dict[str, str | None] | None] = None
 
     def recognizes(self, source: Source) -> bool:
         """Tell whether some line near the top is this format's header.
@@ -207,11 +208,13 @@ class TableReader:
         """
         for role in self.sample_rows.keys() & set(frame):
             frame = only_rows(frame, lowered(frame.pop(role)).isin(self.sample_rows[role]))
-        for role in set(FLAGS).intersection(self.text, frame):
-            frame[role] = as_flags(frame[role], self.valid_codes, self.lost_codes)
+        for role in set(FLAGS).intersection(self.numbers | self.text, frame):
+            frame[role] = self._is_valid(frame[role])
+        for role in frame.filter(LABELS) if self._labels else ():
+            frame[role] = lowered(frame[role], self._labels)
         if self.file_name and (match := re.match(self.file_name, table.source.path.name, re.I)):
             fill_in(frame, **match.groupdict())
-        stated = {*_POSITION_UNITS}.intersection(units.get(role) for role in _POSITIONS)
+        stated = {*_POSITION_UNITS}.intersection(units.get(role) for role in XS + YS)
         if len(stated) > 1:
             raise ValueError(
                 f"Its positions mix {listing(sorted(stated))}. Set x= and y= to one pair."
@@ -254,6 +257,11 @@ class TableReader:
                     f"Several columns could be {role}: {names}. Set {role}= to one, or rename them."
                 )
         return {role: columns[0] for role, columns in found.items()}
+
+    def _is_valid(self, codes: pd.Series) -> pd.Series:
+        """Read a column of validity, which holds numbers or text as it was declared."""
+        is_text = isinstance(codes.dtype, pd.CategoricalDtype)
+        return as_flags(codes, self.valid_codes, self.lost_codes) if is_text else codes != 0
 
     def _load(self, table: Table, positions: dict[str, int]) -> pd.DataFrame:
         return table.load(positions, self.numbers)

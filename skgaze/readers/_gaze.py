@@ -1,4 +1,6 @@
-"""What a position's numbers mean: a lost sample, a direction, or a place in some unit."""
+"""What the numbers of a gaze mean: whose eye they are, whether they are lost, and their unit."""
+
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -6,9 +8,13 @@ from numpy.typing import NDArray
 
 from .._text import listing
 from .._warnings import warn
-from ..containers import Screen
-from ._eyes import PREFIXES
+from ..containers import Recording, Recordings, Screen
 
+SIDES = ("left", "right")
+PREFIXES = ("", "left_", "right_")  # Of the columns of the combined gaze and of each eye.
+XS, YS, FLAGS, LABELS = ([p + name for p in PREFIXES] for name in ("x", "y", "valid", "label"))
+
+_CLOSE_MS = 20
 _HUGE = 1e6
 _ANY_UNIT = (-32768, -9999, 9999, -999)
 # Tobii Studio writes minus the screen's resolution.
@@ -31,6 +37,83 @@ _DOUBTS: dict[tuple[str, str | None], str] = {
     # Degrees that stay near one point look like fractions.
     if taken != seen and (taken, seen) != ("deg", "normalized")
 }
+
+
+def choose_gaze(frame: pd.DataFrame, keys: list[str], eye: str) -> pd.DataFrame:
+    """Reduce the gaze columns to ``x``, ``y`` and ``label``. Eyes are never averaged or spliced."""
+    sides = [side for side in SIDES if f"{side}_x" in frame]
+    if "x" not in frame and not sides:
+        raise ValueError("The reader gave no columns x and y, nor left_x or right_x.")
+    if "x" in frame and eye not in sides:
+        return _combined(frame)
+    if eye in sides or len(sides) == 1:
+        right = np.full(len(frame), (eye if eye in sides else sides[0]) == "right")
+    else:
+        gain = frame["right_x"].notna().astype(np.int32) - frame["left_x"].notna()
+        groups = [frame[key] for key in keys] or np.zeros(len(frame), np.int8)
+        right = gain.groupby(groups, observed=True, dropna=False).transform("sum").to_numpy() > 0
+    for name in ("x", "y", "label"):
+        columns = [frame[f"{side}_{name}"] for side in sides if f"{side}_{name}" in frame]
+        if len(columns) == len(sides):
+            frame[name] = _either(columns[0], columns[-1], right)
+    chosen = pd.Series(pd.Categorical.from_codes(right.astype(np.int8), SIDES), frame.index)
+    frame["eye"] = _either(chosen, frame["eye"], frame["eye"].notna()) if "eye" in frame else chosen
+    return frame
+
+
+def _either(first: pd.Series, second: pd.Series, take_second: NDArray[np.bool_]) -> pd.Series:
+    if not take_second.any():
+        return first
+    if isinstance(first.dtype, pd.CategoricalDtype):
+        second = second.astype("category")
+        names = list(dict.fromkeys([*first.cat.categories, *second.cat.categories]))
+        first, second = first.cat.set_categories(names), second.cat.set_categories(names)
+    return first.mask(take_second, second)
+
+
+def _combined(frame: pd.DataFrame) -> pd.DataFrame:
+    """Cut the steps where an eye drops out or returns, since the combined gaze jumps there."""
+    parts = [frame["segment"]] if "segment" in frame else []
+    for side in SIDES:
+        if f"{side}_x" in frame:
+            parts.append(frame[f"{side}_x"].notna())
+        elif f"{side}_valid" in frame:
+            parts.append(frame[f"{side}_valid"])
+    if parts:
+        frame["segment"] = sum(pd.factorize(part)[0] << bit for bit, part in enumerate(parts[::-1]))
+    labels = [frame[f"{side}_label"] for side in SIDES if f"{side}_label" in frame]
+    if labels and "label" not in frame:
+        frame["label"] = _either(labels[0], labels[-1], labels[0].isna())
+    return frame
+
+
+def drop_other_eye(recordings: Recordings, eye: str) -> Recordings:
+    """Keep one of the recordings that differ only in their eye and cover the same time."""
+    metadata = recordings.metadata
+    if "eye" not in metadata or metadata["eye"].nunique() < 2:
+        return recordings
+    eyes = metadata.pop("eye").to_numpy()
+    keys = [name for name in metadata if name != "sampling_rate"]
+
+    def merit(row: int) -> tuple[bool, bool, int, bool]:
+        n_valid = int(np.isfinite(recordings[row].x).sum())
+        return eyes[row] == eye, eyes[row] == "both", n_valid, eyes[row] == "left"
+
+    keep = np.ones(len(recordings), bool)
+    groups = metadata.groupby(keys, dropna=False, sort=False).ngroup()
+    for rows in groups.groupby(groups).indices.values():
+        for one, other in combinations(rows.tolist(), 2):
+            differ = pd.notna(eyes[[one, other]]).all() and eyes[one] != eyes[other]
+            if differ and _simultaneous(recordings[one], recordings[other]):
+                keep[min(one, other, key=merit)] = False
+    return recordings[keep]
+
+
+def _simultaneous(one: Recording, other: Recording) -> bool:
+    """Tell whether most samples of the shorter have one of the longer close by."""
+    short, long = sorted((one.time, other.time), key=len)
+    before, after = (np.searchsorted(long, short + shift) for shift in (-_CLOSE_MS, _CLOSE_MS))
+    return bool(np.isnan(short[0]) or np.mean(after > before) > 0.5)
 
 
 def placeholders(
@@ -130,29 +213,23 @@ def _belies(points: NDArray[np.float64], unit: str) -> bool:
 
 def _some_positions(frame: pd.DataFrame) -> NDArray[np.float64]:
     """Give evenly spread valid positions of each gaze."""
-    rows, found = slice(None, None, max(1, len(frame) // _LOOKED_AT)), [np.empty((0, 2))]
-    for prefix in PREFIXES:
-        if f"{prefix}x" in frame and f"{prefix}y" in frame:
-            x, y = (
-                frame[prefix + axis].iloc[rows].to_numpy(float, na_value=np.nan) for axis in "xy"
+    some, found = frame.iloc[:: max(1, len(frame) // _LOOKED_AT)], [np.empty((0, 2))]
+    for x, y, flag in zip(XS, YS, FLAGS, strict=True):
+        if x in some and y in some:
+            points = np.column_stack([some[c].to_numpy(float, na_value=np.nan) for c in (x, y)])
+            valid = np.asarray(some.get(flag, some.get("valid", True)), bool)
+            lost = np.isnan(points).any(axis=1) | placeholders(
+                points[:, 0], points[:, 1], False, None
             )
-            valid = np.isfinite(x + y) & ~placeholders(x, y, False, None)
-            if flag := next((name for name in (f"{prefix}valid", "valid") if name in frame), None):
-                valid &= frame[flag].iloc[rows].to_numpy(bool)
-            found.append(np.column_stack([x, y])[valid])
+            found.append(points[valid & ~lost])
     return np.concatenate(found)
 
 
-def doubt_unit(
-    unit: str, positions: NDArray[np.float64], offsets: NDArray[np.int64], observers: pd.Series
-) -> None:
+def doubt_unit(gaze: Recordings, unit: str) -> None:
     """Warn if one file's numbers belie the assumed unit, for all observers or for some."""
-    sizes = pd.Series(np.diff(offsets), observers.index)
+    sizes, observers = pd.Series(gaze.n_samples), gaze.metadata["observer"]
     longest = sizes.groupby(observers, sort=False).idxmax() if observers.nunique() > 1 else {}
-    seen = {
-        name: apparent_unit(positions[offsets[row] : offsets[row + 1]])
-        for name, row in longest.items()
-    }
+    seen = {name: apparent_unit(gaze[row].positions) for name, row in longest.items()}
     odd = [name for name in seen if (unit, seen[name]) in _DOUBTS]
     if odd and unit in seen.values():
         warn(
@@ -161,5 +238,5 @@ def doubt_unit(
             "as the others' do, and a difference in unit would pass for a difference between "
             "people. Give each unit a file, and state it in the columns' names, as in x_deg.",
         )
-    elif doubt := _DOUBTS.get((unit, apparent_unit(positions))):
+    elif doubt := _DOUBTS.get((unit, apparent_unit(gaze.positions))):
         warn("unit_doubt", doubt)

@@ -4,30 +4,16 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
-from itertools import islice
+from functools import cached_property
 from typing import IO, Any
 
 import pandas as pd
 
-from .._cells import (
-    BRACKETED,
-    LARGEST_EXACT,
-    MISSING,
-    MISSING_SPELLINGS,
-    NUMBER,
-    as_numbers,
-    as_text,
-    decimal_mark,
-    proven_decimal,
-    refuse_text_line,
-    relabel,
-    sample_rows,
-    unguarded,
-)
-from .._source import Source, check_size
+from . import _cells
+from ._cells import BRACKETED, MISSING, NUMBER, as_name, as_numbers, relabel, unguarded
+from ._source import Source, check_size
 
 _SEPARATORS = "\t;,|"
 _CELLS_PER_CHUNK = 2**20
@@ -68,7 +54,7 @@ def _is_settled(column: pd.Series, decimal: str | None) -> bool:
     """Tell whether pandas' reading of a column of numbers stands, with no look at the text."""
     if column.dtype.kind != "f":
         return column.dtype.kind in "iu"
-    if column.max() > LARGEST_EXACT:
+    if column.max() > _cells.LARGEST_EXACT:
         return False
     # Many whole numbers beside fractions, as in 996 and 1.004, may be grouped thousands.
     return decimal is not None or not 0.05 < (column.dropna() % 1 == 0).mean() < 1
@@ -111,18 +97,20 @@ class Table:
         pairs = (" ".join(split(line, self.separator or ",")).partition(":") for line in lines)
         return {plain_name(name): value.strip() for name, _, value in pairs if value.strip()}
 
+    @cached_property
+    def first_rows(self) -> list[list[str]]:
+        """The cells of the lines near the top, which parquet does not have."""
+        if self.separator is None:
+            return []
+        lines = self.source.lines[self.first_row :]
+        return [split(line.partition(self.comment or "\n")[0], self.separator) for line in lines]
+
     def holds_numbers(self, position: int) -> bool:
         """Tell a column of numbers, or of nothing, from a line of prose or code that names it."""
-        if self.separator is None:
-            return True
-        rows = (split(line, self.separator) for line in self.source.lines[self.first_row :])
-        cells = [row[position : position + 1] for row in islice(filter(any, rows), 10)]
-        numeric = [
-            cell[0].lower() in MISSING or bool(NUMBER.match(cell[0]) or BRACKETED.match(cell[0]))
-            for cell in cells
-            if cell
-        ]
-        return 2 * sum(numeric) >= len(cells)
+        rows = [*filter(any, self.first_rows)][:10]
+        cells = [row[position].lower() for row in rows if position < len(row)]
+        numeric = [c for c in cells if c in MISSING or NUMBER.match(c) or BRACKETED.match(c)]
+        return 2 * len(numeric) >= len(rows)
 
     def load(self, columns: Mapping[str, int], numeric: Collection[str]) -> pd.DataFrame:
         """Load columns under new names, as numbers or as categorical text, by line number."""
@@ -146,26 +134,9 @@ class Table:
             return rows.isin([at for at, line in enumerate(lines, 1) if not line.strip(" \n")])
 
     def _load_text(self, numbers: Sequence[int], text: Sequence[int]) -> pd.DataFrame:
-        lines = (line.partition(self.comment or "\n")[0] for line in self.source.lines)
-        rows = [split(line, self.separator or ",") for line in lines][self.first_row :]
-        if not any(map(any, rows)) and len(self.source.lines) < self.first_row + 100:
+        rows = self.first_rows
+        if not any(map(any, rows)) and len(rows) < 100:
             raise ValueError(_NO_SAMPLES)
-        self._refuse_long_rows(rows)
-        width = max(map(len, [self.header, *rows]))
-        # With usecols pandas lets overlong rows pass, so it is used only where it saves much.
-        narrow = 2 * len({*numbers, *text}) < width == max(map(len, rows), default=0)
-        parse = partial(self._parse, width, narrow)
-        cells = (row[column] for row in rows for column in numbers if column < len(row))
-        decimal = self.source.options.decimal or proven_decimal(cells)
-        frame = parse(numbers, text, decimal or ".")
-        if not all(_is_settled(frame[column], decimal) for column in numbers):
-            frame = self._convert_untidy(parse([], [*numbers, *text], "."), numbers)
-        for column in text:
-            names = as_text(frame[column])
-            frame[column] = relabel(names, [*map(unguarded, names.cat.categories.tolist())])
-        return frame
-
-    def _refuse_long_rows(self, rows: list[list[str]]) -> None:
         for line, row in enumerate(rows, self.first_row + 1):
             if any(row[len(self.header) :]):
                 raise ValueError(
@@ -173,6 +144,14 @@ class Table:
                     f"that contains the separator {self.separator!r} needs quotes, and a column of "
                     "row names, as from R's write.table, needs a heading."
                 )
+        cells = (row[column] for row in rows for column in numbers if column < len(row))
+        decimal = self.source.options.decimal or _cells.proven_decimal(cells)
+        frame = self._parse(numbers, text, decimal or ".")
+        if not all(_is_settled(frame[column], decimal) for column in numbers):
+            frame = self._convert_untidy(self._parse([], [*numbers, *text], "."), numbers)
+        for column in text:
+            frame[column] = relabel(frame[column], lambda cell: unguarded(as_name(cell)))
+        return frame
 
     def _check_ending(self, ending: str) -> None:
         last = ending.rstrip().rpartition("\n")[2]
@@ -183,10 +162,9 @@ class Table:
         if cells and _SUMMARY.fullmatch(cells[0]) and has_holes:
             raise ValueError(f"Its last row is a summary ({cells[0]!r}), not a sample. Delete it.")
 
-    def _parse(
-        self, width: int, narrow: bool, numbers: Sequence[int], text: Sequence[int], decimal: str
-    ) -> pd.DataFrame:
-        wanted = sorted({*numbers, *text})
+    def _parse(self, numbers: Sequence[int], text: Sequence[int], decimal: str) -> pd.DataFrame:
+        wanted, longest = sorted({*numbers, *text}), max(map(len, self.first_rows), default=0)
+        width = max(len(self.header), longest)
         with self.source.text() as stream:
             for _ in range(self.first_row):
                 stream.readline()
@@ -196,10 +174,11 @@ class Table:
                 sep=r"\s+" if self.separator == " " else self.separator,
                 header=None,
                 names=range(width),
-                usecols=wanted if narrow else None,
+                # With usecols pandas lets overlong rows pass, so only a large saving is taken.
+                usecols=wanted if 2 * len(wanted) < width == longest else None,
                 dtype=dict.fromkeys(text, object),  # As "category", pandas may read 001 as 1.
                 decimal=decimal,
-                na_values=dict.fromkeys(numbers, MISSING_SPELLINGS),
+                na_values=dict.fromkeys(numbers, _cells.MISSING_SPELLINGS),
                 keep_default_na=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
@@ -214,25 +193,16 @@ class Table:
 
     def _convert_untidy(self, frame: pd.DataFrame, numbers: Sequence[int]) -> pd.DataFrame:
         """Take the slow way, through text, for numbers that pandas does not read as they are."""
-        cells = {
-            column: frame[column]
-            .astype("string")
-            .fillna("")
-            .str.strip()
-            .rename(self.header[column])
-            for column in numbers
-        }
-        rows, self.block_starts = sample_rows(pd.DataFrame(cells), frame, self.header)
-        cells = {column: cell[rows] for column, cell in cells.items()}
-        decimal = self.source.options.decimal or decimal_mark(
-            list(cells.values()), self.separator or ","
-        )
-        frame = frame[rows].copy()
+        cells = pd.DataFrame({column: _stripped(frame[column]) for column in numbers})
+        rows, self.block_starts = _cells.sample_rows(cells, frame, self.header)
+        frame, cells = frame[rows].copy(), cells[rows]
+        named = [cells[column].rename(self.header[column]) for column in numbers]
+        decimal = self.source.options.decimal or _cells.decimal_mark(named, self.separator)
         try:
-            for column, cell in cells.items():
-                frame[column] = as_numbers(cell, decimal)
+            for column, texts in zip(numbers, named, strict=True):
+                frame[column] = as_numbers(texts, decimal)
         except ValueError:
-            refuse_text_line(pd.DataFrame(cells))
+            _cells.refuse_text_line(cells)
             raise
         return frame
 
@@ -250,39 +220,39 @@ class Table:
         frame.columns = wanted
         for column in wanted:
             if column in text:
-                frame[column] = as_text(frame[column])
+                frame[column] = relabel(frame[column], as_name)
             elif frame[column].dtype.kind == "O":
-                cells = frame[column].astype("string").fillna("").str.strip()
-                frame[column] = as_numbers(cells.rename(self.header[column]), ".")
+                cells = _stripped(frame[column]).rename(self.header[column])
+                frame[column] = as_numbers(cells, ".")
         return frame
+
+
+def _stripped(column: pd.Series) -> pd.Series:
+    return column.astype("string").fillna("").str.strip()
 
 
 def candidate_tables(source: Source) -> list[Table]:
     """List each line near the top that could be a header, with each separator that splits it."""
-    return source._once(_candidate_tables)
+    if "tables" not in source._memo:  # Each table format asks.
+        source._memo["tables"] = list(_candidate_tables(source))
+    return source._memo["tables"]
 
 
-def _candidate_tables(source: Source) -> list[Table]:
+def _candidate_tables(source: Source) -> Iterator[Table]:
     if source.head.startswith(b"PAR1"):
-        import pyarrow.parquet
+        from pyarrow import parquet, types
 
         with source.open() as stream:
-            try:
-                schema = pyarrow.parquet.read_schema(stream)
-            except pyarrow.ArrowInvalid as error:
-                raise ValueError(f"It is truncated or damaged ({error})") from error
-        flat = [column.name for column in schema if not pyarrow.types.is_nested(column.type)]
-        return [Table(source, flat)]
+            schema = parquet.read_schema(stream)
+        yield Table(source, [column.name for column in schema if not types.is_nested(column.type)])
+        return
     if any("\0" in line for line in source.lines):
-        return []
-    tables = []
+        return
     seen = set()
     for row, line in enumerate(source.lines, 1):
-        if line.lstrip().startswith(("{", "[{")):  # JSON splits at its commas too.
-            continue
         # Rows of samples differ in their numbers only, and the first of them settles it.
         shape = _FIGURES.sub("0", line)
-        if shape in seen:
+        if shape in seen or line.lstrip().startswith(("{", "[{")):  # JSON splits at commas too.
             continue
         seen.add(shape)
         for separator in [mark for mark in _SEPARATORS if mark in line] or " ":
@@ -293,8 +263,7 @@ def _candidate_tables(source: Source) -> list[Table]:
             if len(filled) > max(1, 3 * n_numbers):
                 below = source.lines[row : row + 5]
                 unnamed = [""] if _has_row_names(len(header), below, separator) else []
-                tables.append(Table(source, [*unnamed, *map(unguarded, header)], separator, row))
-    return tables
+                yield Table(source, [*unnamed, *map(unguarded, header)], separator, row)
 
 
 def bare_table(source: Source) -> Table | None:
@@ -338,12 +307,10 @@ def _rises(cells: Sequence[str]) -> bool:
 
 def _has_row_names(n_names: int, lines: list[str], separator: str) -> bool:
     """Recognise R's write.table, which starts each row with a name that has no heading."""
-    firsts = []
-    for line in filter(str.strip, lines):
-        cells = split(line, separator)
-        if len(cells) != n_names + 1 or not cells[-1]:
-            return False
-        firsts.append(cells[0])
+    lines = list(filter(str.strip, lines))
+    rows = [split(line, separator) for line in lines]
+    if not rows or any(len(row) != n_names + 1 or not row[-1] for row in rows):
+        return False
+    firsts = [row[0] for row in rows]
     counting = len(firsts) > 1 and firsts == [str(number + 1) for number in range(len(firsts))]
-    quoted = all(line.startswith('"') for line in filter(str.strip, lines))
-    return counting or (quoted and 0 < len(firsts) == len(set(firsts)))
+    return counting or (all(line[0] == '"' for line in lines) and len({*firsts}) == len(firsts))
