@@ -2,7 +2,7 @@
 
 from .._pickling import publish
 from ._clock import TIME_UNITS, checked_rates, clock_readings, estimate_rate, unit_by_rate
-from ._frame import flat_arrays
+from ._query import as_name
 from ._ragged import (
     Columns,
     Ragged,
@@ -14,7 +14,6 @@ from ._ragged import (
     ranges,
     read_only,
     renumbered,
-    run_chunks,
     smallest_codes,
     take_runs,
 )

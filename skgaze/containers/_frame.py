@@ -78,15 +78,6 @@ def flat_arrays(
     else:
         table["sampling_rate"], breaks = stated, _returns_to_recording(order, offsets)
 
-    # Timed trials of one length are common, so it takes more of them to prove padding.
-    fewest = (len(table) + 1) // 2 if time is None else len(table) // 2 + 1
-    may_be_padded = len(table) > (1 if time is None else 2)
-    if may_be_padded and (unpadded := without_padding(positions, offsets, fewest)):
-        kept, offsets = unpadded
-        order, positions = order[kept], positions[kept]
-        time = None if time is None else time[kept]
-        breaks = None if breaks is None else breaks[kept]
-
     arrays = {"positions": positions, "time": time, "offsets": offsets, "metadata": table}
     if "label" in columns:
         codes, names = pd.factorize(frame[columns["label"]])
@@ -168,13 +159,8 @@ def _group_rows(
     for name in columns.values():
         changes[1:] |= np.diff(pd.factorize(frame[name])[0]) != 0
     starts = np.flatnonzero(changes)
-    runs = pd.DataFrame(
-        {
-            role: frame[name].iloc[starts].infer_objects().to_numpy()
-            for role, name in columns.items()
-        },
-        index=range(len(starts)),
-    )
+    firsts = {role: frame[name].iloc[starts].infer_objects() for role, name in columns.items()}
+    runs = pd.DataFrame({role: first.to_numpy() for role, first in firsts.items()}, starts)
     for role, name in keys.items():
         has_numbers = pd.api.types.infer_dtype(runs[role]).startswith("mixed-integer")
         if has_numbers and runs[role].map(type).eq(str).any():
@@ -302,28 +288,3 @@ def _has_both_eyes(eye: pd.Series, order: NDArray[np.intp], time: NDArray[np.flo
             "rows, or pass metadata='eye'.",
         )
     return bool(found)
-
-
-def without_padding(
-    positions: NDArray[np.float64], offsets: NDArray[np.int64], fewest: int
-) -> tuple[NDArray[np.bool_], NDArray[np.int64]] | None:
-    """Give the rows to keep and their offsets, if at least `fewest` recordings are filled up.
-
-    A trial of fixed length may also end in a blink, so the caller says how many must end in NaN.
-    """
-    sizes = np.diff(offsets)
-    if not len(positions) or np.ptp(sizes):
-        return None
-    if np.isnan(positions[offsets[1:] - 1, 0]).sum() < fewest:  # This spares a look at all rows.
-        return None
-    seen = ~np.isnan(positions[:, 0]).reshape(len(sizes), -1)
-    # A recording with no position at all keeps its length, and is reported as lost.
-    lengths = sizes - seen[:, ::-1].argmax(axis=1)
-    if np.count_nonzero(lengths < sizes) < fewest:
-        return None
-    warn(
-        "padding",
-        "The recordings have one length, and the NaN at their ends are taken as padding, not as "
-        "lost samples. They are left out.",
-    )
-    return (np.arange(sizes[0]) < lengths[:, None]).ravel(), offsets_from(lengths)

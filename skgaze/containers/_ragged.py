@@ -3,7 +3,7 @@
 import sys
 import traceback
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise, starmap
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from .._warnings import Note, added_up, held, release, warn
+from .._warnings import warn
 
 SAMPLES_PER_CHUNK = 2**20  # 25 MB, and a few times that in a step's temporaries.
 # The allocator keeps smaller blocks for itself when they are freed, which would double the peak.
@@ -148,31 +148,6 @@ def chunk_slices(offsets: NDArray[np.int64]) -> list[slice]:
         limit = offsets[bounds[-1]] + SAMPLES_PER_CHUNK
         bounds.append(max(bounds[-1] + 1, int(np.searchsorted(offsets, limit, side="right")) - 1))
     return list(starmap(slice, pairwise(bounds))) or [slice(0, 0)]
-
-
-def run_chunks(
-    offsets: NDArray[np.int64],
-    chunk_of: Callable[[int, int], Any],
-    function: Callable[..., Any],
-    per_recording: Sequence[NDArray[Any]],
-    run: Callable[..., Iterable[Any]] = starmap,
-) -> Iterator[Any]:
-    """Call a function on each ``chunk_of(start, stop)``. `run` stands for `itertools.starmap`."""
-    tasks = (
-        (function, chunk_of(rows.start, rows.stop), *(values[rows] for values in per_recording))
-        for rows in chunk_slices(offsets)
-    )
-    all_notes = []
-    for result, notes in run(_work, tasks):
-        all_notes += notes
-        yield result
-    release(added_up(all_notes))
-
-
-def _work(function: Callable[..., Any], chunk: Any, *more: Any) -> tuple[Any, list[Note]]:
-    with held() as notes:
-        result = function(chunk.load(), *more)
-    return result, notes
 
 
 def join_runs(parts: Iterable[Runs]) -> Runs:

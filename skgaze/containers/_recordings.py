@@ -1,7 +1,8 @@
 """Many recordings in flat arrays."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import starmap
 from typing import Any, Self
 
 import numpy as np
@@ -9,8 +10,9 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from .._text import counted
+from .._warnings import Note, added_up, held, release, warn
 from ._clock import checked_rates
-from ._frame import flat_arrays, mark_lost, without_padding
+from ._frame import flat_arrays, mark_lost
 from ._query import matching_rows
 from ._ragged import (
     Ragged,
@@ -21,7 +23,6 @@ from ._ragged import (
     ranges,
     read_only,
     renumbered,
-    run_chunks,
     take_runs,
 )
 from ._recording import Recording
@@ -180,7 +181,11 @@ class Recordings(Ragged):
         roles = {"x": x, "y": y, "observer": observer, "stimulus": stimulus}
         roles |= {"time": time, "session": session, "label": label, "segment": segment}
         arrays = flat_arrays(frame, roles, metadata, sampling_rate, time_unit)
-        return cls(**arrays, unit=unit, screen=screen)
+        gaze = cls(**arrays, unit=unit, screen=screen)
+        if arrays["time"] is None:
+            return gaze._unpadded((len(gaze) + 1) // 2) if len(gaze) > 1 else gaze
+        # Timed trials of one length are common, so it takes more of them to prove padding.
+        return gaze._unpadded(len(gaze) // 2 + 1) if len(gaze) > 2 else gaze
 
     @classmethod
     def from_arrays(
@@ -233,12 +238,26 @@ class Recordings(Ragged):
         table["sampling_rate"] = checked_rates(table["sampling_rate"])
         positions = np.concatenate([np.empty((0, 2)), *parts])
         mark_lost(positions)
-        stacked = getattr(arrays, "ndim", None) == 3
-        fewest = 1 if stacked else (len(parts) + 1) // 2
-        if (stacked or len(parts) > 1) and (found := without_padding(positions, offsets, fewest)):
-            kept, offsets = found
-            positions = positions[kept]
-        return cls(positions, None, offsets, table, unit=unit, screen=screen)
+        gaze = cls(positions, None, offsets, table, unit=unit, screen=screen)
+        if getattr(arrays, "ndim", None) == 3:
+            return gaze._unpadded(1)
+        return gaze._unpadded((len(gaze) + 1) // 2) if len(gaze) > 1 else gaze
+
+    def _unpadded(self, fewest: int) -> Any:
+        """Cut off the NaN that fill recordings up to one length, if at least `fewest` end so."""
+        sizes, x = self.n_samples, self.positions[:, 0]
+        if not len(x) or np.ptp(sizes):
+            return self
+        # A recording with no position at all keeps its length, and is reported as lost.
+        padding = np.isnan(x).reshape(len(self), -1)[:, ::-1].argmin(axis=1)
+        if np.count_nonzero(padding) < fewest:
+            return self
+        warn(
+            "padding",
+            "The recordings have one length, and the NaN at their ends are taken as padding, not "
+            "as lost samples. They are left out.",
+        )
+        return self.cut(np.arange(len(self)), np.zeros_like(sizes), sizes - padding)
 
     @classmethod
     def concat(cls, parts: Iterable["Recordings"]) -> "Recordings":
@@ -403,10 +422,20 @@ class Recordings(Ragged):
 
     def _results(
         self, function: Callable[..., Any], per_recording: Sequence[NDArray[Any]]
-    ) -> Iterable[Any]:
-        if len(self) == 1 or len(chunk_slices(self.offsets)) == 1:
-            return [function(self, *per_recording)]
-        return run_chunks(self.offsets, self._slice, function, per_recording)
+    ) -> Iterator[Any]:
+        chunks = chunk_slices(self.offsets)
+        if len(chunks) == 1 and not self._on_disk:
+            yield function(self, *per_recording)
+            return
+        tasks = ((function, self._slice(c), *(each[c] for each in per_recording)) for c in chunks)
+        all_notes = []
+        for result, notes in self._run(_work, tasks):
+            all_notes += notes
+            yield result
+        release(added_up(all_notes))
+
+    def _run(self, work: Callable[..., Any], tasks: Iterable[tuple[Any, ...]]) -> Iterable[Any]:
+        return starmap(work, tasks)
 
     def collect(
         self, function: Callable[..., Any], *per_recording: NDArray[Any]
@@ -525,27 +554,15 @@ class Recordings(Ragged):
         columns = {name: getattr(self, name) for name in _SAMPLE_COLUMNS}
         return {name: values for name, values in columns.items() if values is not None}
 
-    @property
-    def _column_names(self) -> tuple[str, ...]:
-        return tuple(self.sample_columns())
-
     def _item(self, row: int) -> Recording:
-        rate, columns = float(self.sampling_rates[row]), self._samples_of(row)
-        return Recording(
-            sampling_rate=rate,
-            unit=self.unit,
-            screen=self.screen,
-            label_names=self.label_names,
-            **columns,
-        )
-
-    def _samples_of(self, row: int) -> dict[str, Any]:
         span = slice(self.offsets[row], self.offsets[row + 1])
-        return {name: values[span] for name, values in self.sample_columns().items()}
+        fields = {name: values[span] for name, values in self.sample_columns().items()}
+        fields |= {"unit": self.unit, "screen": self.screen, "label_names": self.label_names}
+        return Recording(sampling_rate=float(self.sampling_rates[row]), **fields)
 
-    def _slice(self, start: int, stop: int) -> Self:
+    def _slice(self, rows: slice) -> Self:
         """Select consecutive recordings without a copy of their samples."""
-        rows, span = slice(start, stop), slice(self.offsets[start], self.offsets[stop])
+        span = slice(self.offsets[rows.start], self.offsets[rows.stop])
         return self._subset(rows, self.n_samples[rows], lambda values: values[span])
 
     def _take(self, rows: NDArray[np.intp]) -> Self:
@@ -559,6 +576,11 @@ class Recordings(Ragged):
         columns = {name: select(values) for name, values in self.sample_columns().items()}
         metadata = self._metadata.iloc[rows]
         return self.replace(offsets=offsets_from(sizes), metadata=metadata, **columns)
+
+
+def _work(function: Callable[..., Any], chunk: Recordings, *more: Any) -> tuple[Any, list[Note]]:
+    with held() as notes:
+        return function(chunk.load(), *more), notes
 
 
 def _in_one_unit(parts: Sequence[Recordings]) -> list[Recordings]:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import filterfalse
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -148,12 +147,6 @@ def relabel(column: pd.Series, rename: Callable[[Any], str | None]) -> pd.Series
 
 def _categorical(names: list[str | None]) -> pd.Categorical:
     return pd.Categorical.from_codes(*pd.factorize(np.array(names, dtype=object)))  # Unsorted.
-
-
-def as_name(value: Any) -> str:
-    """Write a cell as stripped text, and a whole number without its point."""
-    whole = isinstance(value, float) and value.is_integer()
-    return normalize("NFC", str(int(value) if whole else value).strip())
 
 
 def as_floats(column: pd.Series) -> pd.Series:

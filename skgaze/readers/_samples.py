@@ -11,8 +11,8 @@ import pandas as pd
 
 from .._text import counted, listing
 from .._warnings import Note, warn
-from ..containers import TIME_UNITS, Recordings, Screen
-from ._cells import as_name, relabel
+from ..containers import TIME_UNITS, Recordings, Screen, as_name
+from ._cells import relabel
 from ._gaze import FLAGS, LABELS, PREFIXES, XS, YS, choose_gaze, doubt_unit, placeholders, true_unit
 from ._source import ReadOptions
 

@@ -11,8 +11,9 @@ from typing import IO, Any
 
 import pandas as pd
 
+from ..containers import as_name
 from . import _cells
-from ._cells import BRACKETED, MISSING, NUMBER, as_name, as_numbers, relabel, unguarded
+from ._cells import BRACKETED, MISSING, NUMBER, as_numbers, relabel, unguarded
 from ._source import Source, check_size
 
 _SEPARATORS = "\t;,|"

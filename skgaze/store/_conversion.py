@@ -25,7 +25,7 @@ import numpy as np
 from .._text import counted, listing
 from .._warnings import Note, held, release, silenced, warn
 from ..containers import Recordings, Screen
-from ._folder import Entry, Store, is_store
+from ._folder import CATALOGUES, SAMPLES, Entry, Store, is_store
 
 _PACKAGE = Path(__file__).parents[1]
 _PARSERS = ("numpy", "pandas", "pyarrow", "scipy", "h5py", "pyxdf", "openpyxl")
@@ -339,11 +339,8 @@ def _drop_withdrawn(
 
     The `current` samples have just been read from `roots`, in place of the `superseded` ones.
     """
-    catalogues = store.catalogue_headers()
-    origins = {
-        name: _origins(name, header, catalogues)
-        for name, header in store.sample_headers(but=current).items()
-    }
+    catalogues, samples = store.headers(CATALOGUES), store.headers(SAMPLES, but={*current})
+    origins = {path.name: _origins(path.name, samples[path], catalogues) for path in samples}
     every_origin = {origin for some in origins.values() for origin in some}
     in_reach = {*roots, *(origin.root for origin in every_origin if len(_stamp(origin.file)) > 1)}
     fates = {origin: _fate(origin, in_reach) for origin in every_origin}

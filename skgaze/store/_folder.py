@@ -26,6 +26,8 @@ VERSION = 1
 
 _MARKER = "skgaze-store.json"
 _CATALOGUE = ".arrow.gz"  # gzip has a checksum.
+SAMPLES, CATALOGUES = "samples/*-*.arrow", f"[!.]*{_CATALOGUE}"
+_LITTER = {"lost+found", "Thumbs.db", "desktop.ini"}
 
 _OURS = "skgaze:"  # Sets our columns apart from those of the metadata.
 _SEAL = b"skgaze checksum"
@@ -55,7 +57,7 @@ class Store:
             self._check_version()
         elif self.folder.is_file():
             raise NotADirectoryError(f"A store is a folder, but {folder} is a file.")
-        elif any(not _is_litter(path) for path in self.folder.glob("*")):
+        elif {path.name for path in self.folder.glob("[!.]*")} - _LITTER:
             raise FileExistsError(
                 f"The folder {folder} holds other files, and no {_MARKER}. Choose a new or empty "
                 "folder for the store."
@@ -96,15 +98,16 @@ class Store:
         for name in names:
             self._samples(name).unlink(missing_ok=True)
 
-    def sample_headers(self, but: Collection[str]) -> dict[str, dict[str, Any]]:
-        """Give the header of each file of samples by its name, leaving out some names."""
-        names = sorted({path.name for path in self.folder.glob("samples/*-*.arrow")} - {*but})
-        headers = _headers_of(map(self._samples, names))
-        return {path.name: header for path, header in headers.items()}
-
-    def catalogue_headers(self) -> dict[Path, dict[str, Any]]:
-        """Give the header of each catalogue by its path."""
-        return _headers_of(self.folder.glob(f"[!.]*{_CATALOGUE}"))
+    def headers(self, pattern: str, but: Collection[str] = ()) -> dict[Path, dict[str, Any]]:
+        """Give the headers of the `SAMPLES` or the `CATALOGUES`. A damaged file's is empty."""
+        headers: dict[Path, dict[str, Any]] = {}
+        for path in sorted(path for path in self.folder.glob(pattern) if path.name not in but):
+            try:  # Another user's file, or one that was just removed, is passed over.
+                with suppress(PermissionError, FileNotFoundError), _opened(path) as file:
+                    headers[path] = _header(file.schema)
+            except ValueError:
+                headers[path] = {}
+        return headers
 
     def remove_incomplete_catalogues(self, headers: dict[Path, dict[str, Any]]) -> None:
         """Delete the catalogues that have lost samples, since they still name the people."""
@@ -125,7 +128,7 @@ class Store:
 
     def catalogue_keys(self) -> list[str]:
         """List the catalogues, the one that was written last at the end."""
-        paths = sorted(self.folder.glob(f"[!.]*{_CATALOGUE}"), key=lambda p: p.stat().st_mtime_ns)
+        paths = sorted(self.folder.glob(CATALOGUES), key=lambda path: path.stat().st_mtime_ns)
         return [path.name.removesuffix(_CATALOGUE) for path in paths]
 
     def catalogue(self, key: str) -> Entry | None:
@@ -133,8 +136,8 @@ class Store:
         path = self.folder / f"{key}{_CATALOGUE}"
         if not path.exists():
             return None
-        with _noticing_damage(path):
-            description, columns, header = _read_table(_unpacked(path))
+        with _opened(path) as file:
+            description, columns, header = _read_table(file)
             owners, rows, sizes = (columns[name].to_numpy() for name in ("part", "row", "size"))
             parts = tuple(map(self._restore_part, header["parts"]))
             unit, label_names = description["unit"], description["label_names"]
@@ -160,7 +163,7 @@ class Store:
     @cached_property
     def _revisions(self) -> dict[str, list[Path]]:
         found: dict[str, list[Path]] = {}
-        for path in sorted(self.folder.glob("samples/*-*.arrow")):
+        for path in sorted(self.folder.glob(SAMPLES)):
             found.setdefault(path.name.partition("-")[0], []).append(path)
         return found
 
@@ -178,30 +181,20 @@ class Store:
         write_files({path: content}, overwrite=True, private=True)
 
 
-def _unpacked(path: Path) -> bytes:
-    return gzip.decompress(path.read_bytes())
-
-
-def _headers_of(paths: Iterable[Path]) -> dict[Path, dict[str, Any]]:
-    """Give a damaged file an empty header, and pass over another user's or one just removed."""
-    headers = {}
-    for path in paths:
-        try:
-            with suppress(PermissionError, FileNotFoundError), _noticing_damage(path):
-                headers[path] = _read_header(path)
-        except ValueError:
-            headers[path] = {}
-    return headers
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    """Open a file of either kind as Arrow."""
+    is_packed = path.name.endswith(_CATALOGUE)
+    with _noticing_damage(path):
+        unpacked = pa.BufferReader(gzip.decompress(path.read_bytes())) if is_packed else None
+        with unpacked or pa.memory_map(str(path)) as file:
+            yield pa.ipc.open_file(file)
 
 
 def _describe_part(part: Part) -> dict[str, Any]:
     file = cast(SampleFile, part.plan)
     where = {"file": Path(file.path).name, "rows": file.rows.tolist(), "columns": file.columns}
     return where | _describe_setup(part)
-
-
-def _is_litter(path: Path) -> bool:
-    return path.name.startswith(".") or path.name in ("lost+found", "Thumbs.db", "desktop.ini")
 
 
 @contextmanager
@@ -247,9 +240,9 @@ def _write_table(
         writer.write_table(table.combine_chunks())
 
 
-def _read_table(source: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+def _read_table(file: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
     """Give a table's description of its recordings, its further columns and its header."""
-    table = pa.ipc.open_file(source).read_all()
+    table = file.read_all()
     table.validate(full=True)
     header = _header(table.schema)
     if _SEAL in table.schema.metadata and table.schema.metadata[_SEAL] != _seal(table):
@@ -261,12 +254,6 @@ def _read_table(source: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, 
         metadata[name] = metadata[name].astype(object)
     columns = {name.removeprefix(_OURS): table[name] for name in ours}
     return _restore_setup(header) | {"metadata": metadata}, columns, header
-
-
-def _read_header(path: Path) -> dict[str, Any]:
-    is_catalogue = path.name.endswith(_CATALOGUE)
-    with pa.BufferReader(_unpacked(path)) if is_catalogue else pa.OSFile(str(path)) as file:
-        return _header(pa.ipc.open_file(file).schema)
 
 
 def _header(schema: Any) -> dict[str, Any]:
@@ -308,7 +295,7 @@ def _write_samples(recordings: Recordings, header: dict[str, Any], file: BinaryI
 
 def _open_samples(path: Path) -> Entry:
     """Open a file, whose samples stay there."""
-    with _noticing_damage(path), pa.memory_map(str(path)) as file:
+    with _opened(path) as file:
         description, columns, header = _read_table(file)
         offsets = columns["time"].chunk(0).offsets.to_numpy().copy()
         names = tuple(name for name in columns if name != "checksum")
@@ -329,8 +316,8 @@ class SampleFile(Plan):
 
     def read(self) -> Columns:
         runs = np.split(self.rows, np.flatnonzero(np.diff(self.rows) != 1) + 1)
-        with _noticing_damage(Path(self.path)), pa.memory_map(self.path) as file:
-            batch = pa.ipc.open_file(file).get_batch(0)
+        with _opened(Path(self.path)) as file:
+            batch = file.get_batch(0)
             batch.validate()
             parts = [self._samples(batch.slice(run[0], len(run))) for run in runs if len(run)]
             # A view would keep the file open, and see any later change to it.

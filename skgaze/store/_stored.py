@@ -24,7 +24,6 @@ from ..containers import (
     offsets_from,
     read_only,
     renumbered,
-    run_chunks,
     take_runs,
 )
 
@@ -71,7 +70,7 @@ class Resident(Plan):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.recordings._column_names
+        return tuple(self.recordings.sample_columns())
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,14 +94,6 @@ class Joined(Plan):
     label_names: tuple[str, ...]
     wanted: tuple[str, ...]  # A column that one part has is filled in for the others.
 
-    @classmethod
-    def of(cls, parts: Sequence[Part], lengths: Sequence[int], like: Recordings) -> Self:
-        """Put parts end to end, in the unit and with the labels of `like`."""
-        owners = np.arange(len(parts)).repeat(lengths)
-        rows = np.arange(len(owners)) - offsets_from(lengths)[owners]
-        wanted = tuple(sorted({name for part in parts for name in part.plan.columns}))
-        return cls(tuple(parts), owners, rows, like.unit, like.label_names, wanted)
-
     def take(self, rows: NDArray[np.intp]) -> Plan:
         used, owners = np.unique(self.owners[rows], return_inverse=True)
         renumbered_rows, parts = np.empty(len(rows), np.intp), []
@@ -114,17 +105,15 @@ class Joined(Plan):
         return replace(self, parts=tuple(parts), owners=owners, rows=renumbered_rows)
 
     def read(self) -> Columns:
-        return end_to_end(list(self._runs()), self.wanted)
-
-    def _runs(self) -> Iterator[Columns]:
+        runs = []
         for start, stop in pairwise(np.flatnonzero(np.diff(self.owners, prepend=-1, append=-1))):
             part = self.parts[self.owners[start]]
             columns = part.plan.take(self.rows[start:stop]).read()
             if part.screen is not None:
-                columns["positions"] = part.screen.convert(
-                    columns["positions"], part.unit, self.unit
-                )
-            yield renumbered(columns, part.label_names, self.label_names)
+                positions = part.screen.convert(columns["positions"], part.unit, self.unit)
+                columns["positions"] = positions
+            runs.append(renumbered(columns, part.label_names, self.label_names))
+        return end_to_end(runs, self.wanted)
 
     def identity(self) -> bytes:
         return b"".join(part.plan.identity() for part in self.parts) + self.owners.tobytes()
@@ -138,7 +127,7 @@ class Joined(Plan):
 class Applied(Plan):
     """What a function makes of other recordings."""
 
-    source: Recordings  # On disk.
+    source: "StoredRecordings"
     function: Callable[..., Recordings]
     per_recording: tuple[NDArray[Any], ...]
 
@@ -149,18 +138,15 @@ class Applied(Plan):
     def read(self) -> Columns:
         # The result may be far smaller than its source, as after resampling.
         chunks = (self.take(np.r_[rows]) for rows in chunk_slices(self.source.offsets))
-        return end_to_end([chunk._read_at_once() for chunk in chunks], self.columns)
-
-    def _read_at_once(self) -> Columns:
-        source = self.source.load()
-        return self.function(source, *self.per_recording).sample_columns() if len(source) else {}
+        done = (self.function(c.source.load(), *c.per_recording) for c in chunks if len(c.source))
+        return end_to_end([chunk.sample_columns() for chunk in done], self.columns)
 
     def identity(self) -> bytes:
         return self.source.glimpse()
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.source._column_names
+        return self.source._plan.columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,10 +171,8 @@ class Marked(Plan):
         return Marked(self.source.take(rows), bits, offsets_from((sizes + 7) // 8), sizes)
 
     def read(self) -> Columns:
-        runs = np.split(self.bits, self.bit_offsets[1:-1])
-        flags = [
-            np.unpackbits(run, count=size) for run, size in zip(runs, self.sizes, strict=False)
-        ]
+        runs = zip(np.split(self.bits, self.bit_offsets[1:-1]), self.sizes, strict=False)
+        flags = [np.unpackbits(run, count=size) for run, size in runs]
         kept = np.concatenate([self.bits[:0], *flags]).view(bool)
         return self.source.read() | {"kept": kept}
 
@@ -212,10 +196,8 @@ class Cut(Plan):
 
     def take(self, rows: NDArray[np.intp]) -> Plan:
         used, renumbered_rows = np.unique(self.rows[rows], return_inverse=True)
-        source = self.source.take(used.astype(np.intp))
-        return Cut(
-            source, self.source_sizes[used], renumbered_rows, self.starts[rows], self.sizes[rows]
-        )
+        source, sizes = self.source.take(used.astype(np.intp)), self.source_sizes[used]
+        return Cut(source, sizes, renumbered_rows, self.starts[rows], self.sizes[rows])
 
     def read(self) -> Columns:
         # Short spans may come from many long recordings, so those are read a few at a time.
@@ -326,10 +308,8 @@ class StoredRecordings(Recordings):
         _without_samples(self).to_unit(unit)  # It fails now if it would fail later.
         return self.apply(partial(Recordings.to_unit, unit=unit)).replace(unit=unit)
 
-    def _results(
-        self, function: Callable[..., Any], per_recording: Sequence[NDArray[Any]]
-    ) -> Iterator[Any]:
-        return run_chunks(self.offsets, self._slice, function, per_recording, _on_workers)
+    def _run(self, work: Callable[..., Any], tasks: Iterable[tuple[Any, ...]]) -> Iterable[Any]:
+        return _on_workers(work, tasks)
 
     def apply(
         self,
@@ -364,16 +344,11 @@ class StoredRecordings(Recordings):
         for rows in chunk_slices(self.offsets):
             yield from self[rows].load()
 
-    @property
-    def _column_names(self) -> tuple[str, ...]:
-        return self._plan.columns
+    def _item(self, row: int) -> Recording:
+        return self._take(np.array([row])).load()[0]
 
-    def _samples_of(self, row: int) -> dict[str, Any]:
-        columns = self._plan.take(np.array([row])).read()
-        return {name: read_only(values) for name, values in columns.items()}
-
-    def _slice(self, start: int, stop: int) -> Self:
-        return self._take(np.arange(start, stop))
+    def _slice(self, rows: slice) -> Self:
+        return self._take(np.arange(rows.start, rows.stop))
 
     def _take(self, rows: NDArray[np.intp]) -> Self:
         if len(rows) == len(self) and np.array_equal(rows, np.arange(len(self))):
@@ -384,7 +359,14 @@ class StoredRecordings(Recordings):
     @classmethod
     def _concat(cls, parts: Sequence[Recordings]) -> Self:
         joined = Recordings.concat(map(_without_samples, parts))
-        plan = Joined.of([_as_part(part) for part in parts], list(map(len, parts)), joined)
+        plans = [
+            Part(getattr(p, "_plan", None) or Resident(p), p.unit, p.screen, p.label_names)
+            for p in parts
+        ]
+        owners = np.arange(len(parts)).repeat(list(map(len, parts)))
+        rows = np.concatenate([np.arange(len(part)) for part in parts])
+        wanted = tuple(sorted({name for part in plans for name in part.plan.columns}))
+        plan = Joined(tuple(plans), owners, rows, joined.unit, joined.label_names, wanted)
         offsets = offsets_from(np.concatenate([part.n_samples for part in parts]))
         return cls(plan, offsets, **joined._description())
 
@@ -403,11 +385,6 @@ def _outline(
 ) -> tuple[NDArray[np.int64], Recordings]:
     changed = function(chunk, *more)
     return changed.n_samples, _without_samples(changed)
-
-
-def _as_part(recordings: Recordings) -> Part:
-    plan = recordings._plan if isinstance(recordings, StoredRecordings) else Resident(recordings)
-    return Part(plan, recordings.unit, recordings.screen, recordings.label_names)
 
 
 def _on_workers(work: Callable[..., Any], tasks: Iterable[tuple[Any, ...]]) -> Iterable[Any]:

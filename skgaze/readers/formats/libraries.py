@@ -11,8 +11,8 @@ import pandas as pd
 
 from ..._text import listing
 from ..._warnings import once_per_cause, release, silenced, warn
-from ...containers import Recordings, Screen
-from .._cells import as_name, relabel
+from ...containers import Recordings, Screen, as_name
+from .._cells import relabel
 from .._gaze import apparent_unit
 from .._samples import Samples, assemble, remarks, with_metadata
 from .._source import ReadOptions
