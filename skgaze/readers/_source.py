@@ -255,6 +255,8 @@ class Source:
     def _unzipped_size(self) -> int:
         """Unpack gzip as far as the limit, since the size in its trailer wraps at 4 GB."""
         limit = int(min(self.options.max_size_mb * 1e6, sys.maxsize - 1))
-        small = isinstance(self.path, Path) and self.path.stat().st_size * _GZIP_BEST_RATIO < limit
         with self._open() as file:
-            return file.seek(limit + 1) if isinstance(file, gzip.GzipFile) and not small else 0
+            if not isinstance(file, gzip.GzipFile):
+                return 0
+            on_disk = self.path.stat().st_size if isinstance(self.path, Path) else limit
+            return file.seek(limit + 1) if on_disk * _GZIP_BEST_RATIO > limit else 0

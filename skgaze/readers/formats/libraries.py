@@ -112,11 +112,13 @@ def from_mne(
     raws = list(raw) if isinstance(raw, list | tuple) else [raw]
     if not raws:
         raise ValueError("raw is an empty list.")
-    names = pd.DataFrame(index=range(len(raws)))
-    for role, name in {"observer": observer, "stimulus": stimulus, "session": session}.items():
-        if np.ndim(name) and np.size(name) != len(raws):
-            raise ValueError(f"{role} has {np.size(name)} names for {len(raws)} Raw objects.")
-        names[role] = list(name) if np.ndim(name) else name
+    names = pd.DataFrame()
+    given: dict[str, Any] = {"observer": observer, "stimulus": stimulus, "session": session}
+    for role, name in given.items():
+        each = [name] * len(raws) if name is None or np.isscalar(name) else list(name)
+        if len(each) != len(raws):
+            raise ValueError(f"{role} has {len(each)} names for {len(raws)} Raw objects.")
+        names[role] = each
     parts = map(partial(_raw_samples, options), raws, names.to_dict("records"))
     with silenced("unnamed_observers") if len(raws) == 1 else nullcontext():
         return _recordings(parts, options, "Raw")
