@@ -1,8 +1,7 @@
 """Simulated observers, and loaders for public datasets."""
 
 from .._pickling import publish
-from ._gazecom import load_gazecom
-from ._mit1003 import fetch_mit1003, load_mit1003
+from ._loaders import fetch_mit1003, load_gazecom, load_mit1003
 from ._simulate import simulate_observers
 
 __all__ = ["fetch_mit1003", "load_gazecom", "load_mit1003", "simulate_observers"]

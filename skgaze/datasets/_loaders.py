@@ -1,4 +1,4 @@
-"""MIT1003, the database that the GPD method was published on."""
+"""Public datasets: GazeCom, and MIT1003, which the GPD method was published on."""
 
 import os
 from pathlib import Path
@@ -8,6 +8,32 @@ from ..readers import Mit1003Reader, read
 
 _URL = "http://people.csail.mit.edu/tjudd/WherePeopleLook/DATA.zip"
 _SHA256 = "a4aa26a535c90325f9acdbe125ab44aae6a9a216563b8ce9fa57d8963d8db346"
+
+
+def load_gazecom(path: str | os.PathLike[str]) -> Recordings:
+    """Load GazeCom: 54 observers watching 18 videos of 20 s, with event labels by human coders.
+
+    Parameters
+    ----------
+    path : path
+        The folder or zip archive with the files ``<video>/<observer>_<video>.arff``.
+
+    Returns
+    -------
+    Recordings
+        In pixels, with the screen's geometry and the coders' final labels.
+
+    See Also
+    --------
+    load_mit1003 : The recordings that the paper used.
+
+    References
+    ----------
+    Dorr, Martinetz, Gegenfurtner and Barth (2010), for the recordings.
+
+    Startsev, Agtzidis and Dorr (2019), for the labels.
+    """
+    return read(path, format="arff")
 
 
 def load_mit1003(
