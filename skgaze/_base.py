@@ -1,6 +1,7 @@
 """The base of the steps that work on ragged data."""
 
-from typing import Any, ClassVar, Self
+from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,21 +19,16 @@ def mark_ragged_and_stateless(tags: Tags) -> Tags:
     return tags
 
 
-class RaggedTransformer(BaseEstimator):
-    """A stateless step from ragged input to ragged output.
-
-    It does not inherit ``TransformerMixin``, which would wrap the output in a DataFrame.
-    """
-
-    _column: ClassVar[str] = "gaze"
+class _RaggedStep:
+    """A step that takes ragged input and learns nothing from it."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Do nothing: the step learns nothing from the data.
+        """Look up any plugin by its name, and note what later data must match. Nothing is learned.
 
         Parameters
         ----------
-        X : Trials, Recordings or list of arrays
-            Ignored.
+        X : Trials, Recordings, TrialValues or list of arrays
+            The training trials, as for `transform`.
         y : None
             Ignored.
 
@@ -41,7 +37,39 @@ class RaggedTransformer(BaseEstimator):
         self
             The estimator.
         """
+        self._fit(X)
         return self
+
+    def _fit(self, X: Any) -> None:
+        """Set the fitted attributes, if the step has any."""
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """Name the output's columns.
+
+        Parameters
+        ----------
+        input_features : None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of str
+            The names. Gaze and lengths count as one ragged column.
+        """
+        return np.array(self._feature_names(), dtype=object)
+
+    def _feature_names(self) -> Sequence[str]:
+        return ["gaze"]
+
+    def __sklearn_tags__(self) -> Tags:
+        return mark_ragged_and_stateless(super().__sklearn_tags__())  # type: ignore[misc]
+
+
+class RaggedTransformer(_RaggedStep, BaseEstimator):
+    """A stateless step from ragged input to ragged output.
+
+    It does not inherit ``TransformerMixin``, which would wrap the output in a DataFrame.
+    """
 
     def transform(self, X: Any) -> Any:
         """Transform each trial."""
@@ -79,63 +107,9 @@ class RaggedTransformer(BaseEstimator):
         """
         return self
 
-    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
-        """Name the output.
 
-        Parameters
-        ----------
-        input_features : None
-            Ignored.
-
-        Returns
-        -------
-        ndarray of str
-            The name of the single ragged column.
-        """
-        return np.array([self._column], dtype=object)
-
-    def __sklearn_tags__(self) -> Tags:
-        return mark_ragged_and_stateless(super().__sklearn_tags__())
-
-
-class TrialSummarizer(LeakWatcher, TransformerMixin, BaseEstimator):
+class TrialSummarizer(LeakWatcher, _RaggedStep, TransformerMixin, BaseEstimator):
     """A stateless step from ragged input to a table with one row per trial."""
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Note which trials were seen, to warn of a leak later. Nothing is learned.
-
-        Parameters
-        ----------
-        X : TrialValues or list of arrays
-            The training trials.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self
-            The estimator.
-        """
+    def _fit(self, X: Any) -> None:
         self._remember_training(X)
-        return self
-
-    def _feature_names(self) -> list[str]:
-        raise NotImplementedError
-
-    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
-        """Name the output columns.
-
-        Parameters
-        ----------
-        input_features : None
-            Ignored.
-
-        Returns
-        -------
-        ndarray of str
-            The names.
-        """
-        return np.array(self._feature_names(), dtype=object)
-
-    def __sklearn_tags__(self) -> Tags:
-        return mark_ragged_and_stateless(super().__sklearn_tags__())

@@ -72,15 +72,15 @@ def test_a_dask_worker_that_dies_loses_no_result(client, search, tmp_path):
 
 LONG_FIT = """
 import signal, sys, numpy as np, skgaze as sg
-from skgaze.steps import _fitters
+from skgaze.steps import _gpd
 signal.signal(signal.SIGINT, signal.default_int_handler)
 steps = sg.StepLengths().transform([np.random.default_rng(0).pareto(2, (10**6, 2))])
-fit, done = _fitters.fit_trials, []
+fit, done = _gpd.fit_trials, []
 def announcing(*arguments):
     fit(*arguments)
     done.append(len(arguments[-1]))
     print("fitting", flush=True)
-_fitters.fit_trials = announcing
+_gpd.fit_trials = announcing
 try:
     sg.GPDFitter(n_jobs=int(sys.argv[1])).transform(steps[[0] * 20_000])
 except KeyboardInterrupt:

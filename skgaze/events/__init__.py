@@ -4,8 +4,7 @@ from .._pickling import publish
 from ._adaptive import AdaptiveDetector, saccades_in_plane
 from ._detectors import IVTDetector, JuddDetector, LabelDetector
 from ._main_sequence import fit_main_sequence, saccades_of
-from ._plugin import keep_everything
-from ._remover import FixationRemover
+from ._remover import FixationRemover, keep_everything
 from ._segments import saccade_spans
 from ._table import event_table
 

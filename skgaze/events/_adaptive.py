@@ -1,5 +1,7 @@
 """Saccades by speed thresholds that follow the noise. Kernels count time in mean intervals."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -33,6 +35,20 @@ _SETTLING_MS = 4.0  # Coders end a saccade once the eye is seen at rest, not as 
 _MARGIN_PER_LOSS = 4  # A brief dropout is no blink, and spoils little around it.
 _ONSET_FRACTION = 0.2
 _LEAST_STRAIGHTNESS = 0.3  # Amplitude over path. A spike of noise comes back to where it began.
+
+
+class _Rule(NamedTuple):
+    """The parameters of `AdaptiveDetector`, in a form that kernels take."""
+
+    noise_factor: float
+    min_peak_speed: float
+    edge_fraction: float
+    window_ms: float
+    min_duration_ms: float
+    max_duration_ms: float
+    wobble_ms: float
+    blink_margin_ms: float
+    max_speed: float
 
 
 class AdaptiveDetector(SpeedDetector):
@@ -114,41 +130,14 @@ class AdaptiveDetector(SpeedDetector):
         self.max_speed = max_speed
         self.max_gap_ms = max_gap_ms
 
-    def __call__(self, recording: Recording) -> NDArray[np.bool_]:
-        """Mark the samples from each saccade's onset to its offset.
-
-        Parameters
-        ----------
-        recording : Recording
-            The samples.
-
-        Returns
-        -------
-        ndarray of shape (n,)
-            True at the samples to keep.
-        """
-        return self._detect(*self._prepare(recording))
-
     def _detect(self, recording: Recording, pace: Pace) -> NDArray[np.bool_]:
         if len(recording) < 2:
             return np.zeros(len(recording), bool)
         rate, degrees = self._rate(recording), recording.degrees_per_unit
         scale = equal_axes(recording.unit, recording.screen) if degrees is None else degrees * rate
-        return _find_saccades(
-            trace_of(recording, pace, scale),
-            read_only(recording.time),
-            float(rate),
-            degrees is not None,
-            float(self.noise_factor),
-            float(self.min_peak_speed),
-            float(self.edge_fraction),
-            float(self.window_ms),
-            float(self.min_duration_ms),
-            float(self.max_duration_ms),
-            float(self.wobble_ms),
-            float(self.blink_margin_ms),
-            float(self.max_speed),
-        )
+        trace, time = trace_of(recording, pace, scale), read_only(recording.time)
+        rule = _Rule(*[float(getattr(self, name)) for name in _Rule._fields])
+        return _find_saccades(trace, time, float(rate), degrees is not None, rule)
 
 
 def saccades_in_plane(recording: Recording) -> NDArray[np.bool_]:
@@ -158,21 +147,10 @@ def saccades_in_plane(recording: Recording) -> NDArray[np.bool_]:
 
 @kernel
 def _find_saccades(
-    trace: Trace,
-    time: NDArray[np.float64],
-    rate: float,
-    in_degrees: bool,
-    noise_factor: float,
-    min_peak_speed: float,
-    edge_fraction: float,
-    window_ms: float,
-    min_duration_ms: float,
-    max_duration_ms: float,
-    wobble_ms: float,
-    blink_margin_ms: float,
-    max_speed: float,
+    trace: Trace, time: NDArray[np.float64], rate: float, in_degrees: bool, rule: _Rule
 ) -> NDArray[np.bool_]:
-    reach = n_steps(window_ms / 2, rate)
+    min_peak_speed, max_speed = rule.min_peak_speed, rule.max_speed
+    reach = n_steps(rule.window_ms / 2, rate)
     speed = step_speeds(trace, reach)
     noise, least_noise, slowest_pursuit = median_speed(speed), 0.0, SLOWEST_PURSUIT
     if not in_degrees:
@@ -183,26 +161,15 @@ def _find_saccades(
     measure_again(trace, reach, speed)
     noise = max(median_speed(speed) if len(trace.pursuit) else noise, least_noise)
     block = max(1, n_steps(_NOISE_BLOCK_MS, rate))
-    threshold, lowest = peak_thresholds(speed, block, noise, noise_factor, min_peak_speed)
+    threshold, lowest = peak_thresholds(speed, block, noise, rule.noise_factor, min_peak_speed)
 
-    sharp_reach = int(np.intp(0))
-    while sharp_reach < reach and 2 * median_speed_of(trace, sharp_reach) > edge_fraction * lowest:
+    sharp_reach, slow = int(np.intp(0)), rule.edge_fraction * lowest
+    while sharp_reach < reach and 2 * median_speed_of(trace, sharp_reach) > slow:
         sharp_reach = min(reach, max(1, 2 * sharp_reach))
 
-    margin, mask = n_steps(blink_margin_ms, rate), np.zeros(len(time), np.bool_)
-    mark_saccades(
-        mask,
-        trace,
-        (reach, sharp_reach),
-        speed,
-        threshold,
-        spoiled=near_blinks(speed, threshold, time, rate / 1000, max_speed, margin),
-        edge_fraction=edge_fraction,
-        shortest=n_steps(min_duration_ms, rate),
-        longest=max(1, n_steps(max_duration_ms, rate)),
-        wobble=n_steps(wobble_ms, rate),
-        settling=n_steps(_SETTLING_MS, rate),
-    )
+    margin, mask = n_steps(rule.blink_margin_ms, rate), np.zeros(len(time), np.bool_)
+    spoiled = near_blinks(speed, threshold, time, rate / 1000, max_speed, margin)
+    mark_saccades(mask, trace, (reach, sharp_reach), speed, threshold, spoiled, rate, rule)
     return mask
 
 
@@ -254,14 +221,13 @@ def mark_saccades(
     speed: NDArray[np.float64],
     threshold: NDArray[np.float64],
     spoiled: NDArray[np.bool_],
-    edge_fraction: float,
-    shortest: int,
-    longest: int,
-    wobble: int,
-    settling: int,
+    rate: float,
+    rule: _Rule,
 ) -> None:
     """Mark the peaks in the ``speed`` of the first reach, to their edges by the second."""
     n, clock = len(threshold), trace.clock
+    shortest, longest = n_steps(rule.min_duration_ms, rate), n_steps(rule.max_duration_ms, rate)
+    wobble, settling = n_steps(rule.wobble_ms, rate), n_steps(_SETTLING_MS, rate)
     i, previous_stop, previous_peak = np.intp(0), np.intp(0), 0.0
     while i < n:
         if not speed[i] > threshold[i]:
@@ -272,14 +238,14 @@ def mark_saccades(
             if speed[i] > speed[top] * (1 + 1e-9):  # Rounding must not choose among equals.
                 top = i
             i += 1
-        start, stop = _edges(trace, reaches, top, edge_fraction * threshold[top])
+        start, stop = _edges(trace, reaches, top, rule.edge_fraction * threshold[top])
         i = max(i, stop)
         lasted, rested = elapsed(clock, start, stop), elapsed(clock, previous_stop, start)
         is_wobble = rested + 0.5 < wobble and speed[top] < previous_peak
         if is_wobble or lasted + 0.5 < shortest:
             continue
         previous_stop, previous_peak = stop, speed[top]
-        if lasted - 0.5 > longest or max(spoiled[start:stop]):
+        if lasted - 0.5 > max(1, longest) or max(spoiled[start:stop]):
             continue
         if _is_straight(trace, reaches[1], max(0, start - 1), stop):  # With a spike's way out.
             while stop < n and elapsed(clock, previous_stop, stop + 1) < settling + 0.3:

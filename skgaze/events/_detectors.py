@@ -13,9 +13,11 @@ from .._compiled import kernel
 from .._pickling import Versioned
 from .._text import listing
 from ..containers import Recording
-from ..preprocessing import Pace, pace_of, unrolled
+from ..preprocessing import ASSUMED_RATE, Pace, pace_of, unrolled
+from ._motion import either_end
 from ._speeds import n_steps, step_speeds, trace_of
 
+_LOWEST_RATE = 100.0
 _JUDD_RATE = 240.0
 _JUDD_PX_PER_DEG = 34.0
 _WINDOW, _SHORTEST_RISE, _LONGEST_WAIT = 4, 3, 25  # In samples at MIT1003's rate.
@@ -30,9 +32,29 @@ class _TooSlow(str):
 class SpeedDetector(Versioned, BaseEstimator):
     """A detector that needs the sampling rate, and whose parameters are numbers."""
 
-    _assumed_rate: ClassVar[float] = 250.0
-    _lowest_rate: ClassVar[float] = 100.0
+    _assumed_rate: ClassVar[float] = ASSUMED_RATE
+    _assumed_px_per_deg: ClassVar[float | None] = None
     max_gap_ms: float | None
+
+    def __call__(self, recording: Recording) -> NDArray[np.bool_]:
+        """Mark the samples from each saccade's onset to its offset.
+
+        Parameters
+        ----------
+        recording : Recording
+            The samples.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            True at the samples to keep.
+        """
+        self._check_parameters()
+        return self._detect(unrolled(recording), pace_of(recording, self.max_gap_ms))
+
+    def _detect(self, recording: Recording, pace: Pace) -> NDArray[np.bool_]:
+        """Detect in samples that are on one scale of angles and one of time."""
+        raise NotImplementedError
 
     def caveats(self, recording: Recording) -> list[str]:
         """Say what limits the result. `FixationRemover` gives one warning for each sentence.
@@ -47,28 +69,29 @@ class SpeedDetector(Versioned, BaseEstimator):
         list of str
             Sentences that go on from "In 3 recordings, ".
         """
+        caveats = []
         if math.isnan(recording.sampling_rate) and len(recording) > 1:
-            return [
+            caveats.append(
                 f"the sampling rate is unknown, so {self._assumed_rate:g} Hz is assumed. Give "
                 "time= or sampling_rate= when loading the data."
-            ]
-        if recording.sampling_rate < 0.99 * self._lowest_rate:  # Measured rates jitter.
-            return [
-                _TooSlow(
-                    f"the sampling rate is below {self._lowest_rate:g} Hz, too low to resolve a "
-                    "saccade: most give only a step or two, and small ones are missed."
-                )
-            ]
-        return []
+            )
+        if recording.sampling_rate < 0.99 * _LOWEST_RATE:  # Measured rates jitter.
+            too_slow = (
+                f"the sampling rate is below {_LOWEST_RATE:g} Hz, too low to resolve a saccade: "
+                "most give only a step or two, and small ones are missed."
+            )
+            caveats.append(_TooSlow(too_slow))
+        if self._assumed_px_per_deg and recording.degrees_per_unit is None:
+            caveats.append(
+                f"the screen's geometry is unknown, so a degree is taken to be "
+                f"{self._assumed_px_per_deg:g} pixels. Set screen=, with its width_mm=, height_mm= "
+                "and distance_mm=."
+            )
+        return caveats
 
     def _rate(self, recording: Recording) -> float:
         rate = recording.sampling_rate
         return self._assumed_rate if math.isnan(rate) else rate
-
-    def _prepare(self, recording: Recording) -> tuple[Recording, Pace]:
-        """Check the parameters, and put the samples on one scale of angles and one of time."""
-        self._check_parameters()
-        return unrolled(recording), pace_of(recording, self.max_gap_ms)
 
     def _check_parameters(self) -> None:
         for name, value in vars(self).items():
@@ -124,20 +147,7 @@ class IVTDetector(SpeedDetector):
         self.window_ms = window_ms
         self.max_gap_ms = max_gap_ms
 
-    def __call__(self, recording: Recording) -> NDArray[np.bool_]:
-        """Mark the fast samples.
-
-        Parameters
-        ----------
-        recording : Recording
-            The samples.
-
-        Returns
-        -------
-        ndarray of shape (n,)
-            True at the samples to keep.
-        """
-        recording, pace = self._prepare(recording)
+    def _detect(self, recording: Recording, pace: Pace) -> NDArray[np.bool_]:
         degrees, rate = recording.degrees_per_unit, self._rate(recording)
         if degrees is None:
             raise ValueError(
@@ -146,10 +156,7 @@ class IVTDetector(SpeedDetector):
             )
         trace = trace_of(recording, pace, degrees * rate)
         fast = step_speeds(trace, n_steps(self.window_ms / 2, rate)) > self.threshold
-        mask = np.zeros(len(recording), bool)
-        mask[:-1] = fast
-        mask[1:] |= fast
-        return mask
+        return either_end(fast)[: len(recording)]
 
 
 class JuddDetector(SpeedDetector):
@@ -189,6 +196,7 @@ class JuddDetector(SpeedDetector):
     """
 
     _assumed_rate = _JUDD_RATE
+    _assumed_px_per_deg = _JUDD_PX_PER_DEG
 
     def __init__(
         self,
@@ -201,20 +209,7 @@ class JuddDetector(SpeedDetector):
         self.merge_ms = merge_ms
         self.max_gap_ms = max_gap_ms
 
-    def __call__(self, recording: Recording) -> NDArray[np.bool_]:
-        """Mark the samples from each saccade's onset to its offset.
-
-        Parameters
-        ----------
-        recording : Recording
-            The samples.
-
-        Returns
-        -------
-        ndarray of shape (n,)
-            True at the samples to keep.
-        """
-        recording, pace = self._prepare(recording)
+    def _detect(self, recording: Recording, pace: Pace) -> NDArray[np.bool_]:
         rate = self._rate(recording)
         window, shortest_rise, longest_wait = (
             max(1, round(count * rate / _JUDD_RATE))
@@ -230,28 +225,6 @@ class JuddDetector(SpeedDetector):
         return judd_saccades(
             change, limit, shortest_rise, longest_wait, n_steps(self.merge_ms, rate)
         )
-
-    def caveats(self, recording: Recording) -> list[str]:
-        """Say what limits the result. `FixationRemover` gives one warning for each sentence.
-
-        Parameters
-        ----------
-        recording : Recording
-            The samples.
-
-        Returns
-        -------
-        list of str
-            Sentences that go on from "In 3 recordings, ".
-        """
-        caveats = super().caveats(recording)
-        if recording.degrees_per_unit is None:
-            caveats.append(
-                f"the screen's geometry is unknown, so a degree is taken to be "
-                f"{_JUDD_PX_PER_DEG:g} pixels. Set screen=, with its width_mm=, height_mm= and "
-                "distance_mm=."
-            )
-        return caveats
 
 
 def _to_judd_pixels(recording: Recording) -> NDArray[np.float64]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..containers import Recording, Screen, equal_axes, read_only
-from ..preprocessing import pace_of, unrolled
+from ..preprocessing import ASSUMED_RATE, pace_of, unrolled
 from ._speeds import (
     SLOWEST_PURSUIT,
     fast_speed,
@@ -21,7 +21,6 @@ from ._speeds import (
     without_pursuit,
 )
 
-_ASSUMED_RATE = 250.0
 _PEAK_WINDOW_MS, _SMOOTH_WINDOW_MS = 4.0, 16.0
 _NOISE_FACTOR = 4.0
 _FAST, _IMPOSSIBLE = 40.0, 1000.0  # In degrees per second.
@@ -55,7 +54,7 @@ class Motion:
         rate = recording.sampling_rate
         self.time: NDArray[np.float64] = recording.time
         if math.isnan(rate):
-            rate = _ASSUMED_RATE
+            rate = ASSUMED_RATE
             self.time = np.arange(len(recording), dtype=np.float64) * (1000 / rate)
         in_degrees = recording.degrees_per_unit is not None
         path = unrolled(recording, exact=True).positions if in_degrees else places_of(recording)

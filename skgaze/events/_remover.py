@@ -1,8 +1,8 @@
-"""The step that marks the samples outside fixations."""
+"""The step that marks the samples outside fixations, and the built-in detectors' names."""
 
 from collections import Counter
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,9 @@ from .._pickling import Versioned
 from .._text import counted, listing
 from .._warnings import tally
 from ..containers import Recording, Recordings, Trials, as_recordings_or_trials
-from ..plugins import PluginUser, describe
+from ..plugins import PluginUser, describe, hookimpl
+from ._adaptive import AdaptiveDetector
+from ._detectors import IVTDetector, JuddDetector, LabelDetector
 
 
 class FixationRemover(Versioned, PluginUser, RaggedTransformer):
@@ -54,23 +56,8 @@ class FixationRemover(Versioned, PluginUser, RaggedTransformer):
     def __init__(self, detector: Any = "adaptive") -> None:
         self.detector = detector
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Look up the detector. Nothing is learned from the data.
-
-        Parameters
-        ----------
-        X : Trials, Recordings or list of arrays
-            Ignored.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self
-            The estimator.
-        """
+    def _fit(self, X: Any) -> None:
         self._fit_plugin()
-        return self
 
     def transform(self, X: Any) -> Recordings | Trials:
         """Run the detector on each recording.
@@ -132,3 +119,20 @@ def _detect(detector: Any, recording: Recording) -> NDArray[np.bool_]:
             f"{(len(recording),)}; it returned {mask.dtype} in shape {mask.shape}."
         )
     return mask
+
+
+def keep_everything(recording: Recording) -> NDArray[np.bool_]:
+    """Remove no sample."""
+    return np.ones(len(recording), bool)
+
+
+@hookimpl
+def skgaze_detectors() -> dict[str, Any]:
+    """Name the built-in detectors."""
+    return {
+        "adaptive": AdaptiveDetector(),
+        "judd": JuddDetector(),
+        "ivt": IVTDetector(),
+        "labels": LabelDetector(),
+        "none": keep_everything,
+    }

@@ -140,19 +140,12 @@ def measure_steps(
         speed[i] = velocity_at(trace, i, reach)[2]
 
 
-@borrowing_kernel
-def _measure_chosen(
-    trace: Trace, reach: int, steps: NDArray[np.int64], velocity: NDArray[np.float64]
-) -> None:
-    for k in range(len(steps)):
-        velocity[0, k], velocity[1, k], velocity[2, k] = velocity_at(trace, steps[k], reach)
-
-
 @kernel
 def velocities_of(trace: Trace, reach: int, steps: NDArray[np.int64]) -> NDArray[np.float64]:
     """Give `velocity_at` for the chosen steps, as rows of x, y and speed."""
     velocity = np.empty((3, len(steps)))
-    _measure_chosen(trace, reach, steps, velocity)
+    for k in range(len(steps)):
+        velocity[0, k], velocity[1, k], velocity[2, k] = velocity_at(trace, steps[k], reach)
     return velocity
 
 

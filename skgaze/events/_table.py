@@ -13,8 +13,7 @@ from ..containers import Recording, Recordings, Trials, as_recordings_or_trials,
 from ..preprocessing import angle_between, has_azimuth, unwrapped, wrapped_like
 from ._detectors import LabelDetector
 from ._motion import Motion, Spans, places_of, unit_of_events
-from ._plugin import keep_everything
-from ._remover import FixationRemover
+from ._remover import FixationRemover, keep_everything
 from ._segments import EVENTS, LONGEST_BLINK_MS, detected_events, labelled_events, labelled_times
 
 _MEASURES = (

@@ -24,7 +24,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 _BUILT_IN = (
     "skgaze.steps._metrics",
     "skgaze.steps._groups",
-    "skgaze.events._plugin",
+    "skgaze.events._remover",
     "skgaze.readers._plugin",
     "skgaze.steps._families",
 )

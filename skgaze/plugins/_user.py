@@ -85,9 +85,6 @@ class PluginUser(BaseEstimator):
     def _parameter(self) -> str:
         return self._kind
 
-    def _resolve(self, choice: Any) -> Any:
-        return self._look_up(self._kind, choice)
-
     def _look_up(self, kind: Kind, choice: Any) -> Any:
         if isinstance(choice, str):
             carried = getattr(self, self._carrier(kind), {})
@@ -111,14 +108,14 @@ class PluginUser(BaseEstimator):
     def _fit_plugin(self) -> None:
         """Bind the name now, so that a later registration cannot change a fitted model."""
         choice = getattr(self, self._parameter)
-        setattr(self, f"{self._parameter}_", self._resolve(choice))
+        setattr(self, f"{self._parameter}_", self._look_up(self._kind, choice))
         self._fitted_name = choice if isinstance(choice, str) else None
 
     def _plugin(self) -> Any:
         choice = getattr(self, self._parameter)
         if isinstance(choice, str) and choice == getattr(self, "_fitted_name", None):
             return getattr(self, f"{self._parameter}_")
-        return self._resolve(choice)
+        return self._look_up(self._kind, choice)
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, including those of a plugin that is given by name or as a function.
@@ -134,12 +131,9 @@ class PluginUser(BaseEstimator):
             The estimator.
         """
         for name, kind in self._plugin_attributes().items():
-            if hasattr(self, name) and any(
-                key.partition("__")[:2] == (name, "__") for key in params
-            ):
+            if hasattr(self, name) and any(key.startswith(f"{name}__") for key in params):
                 choice = params.get(name, getattr(self, name))
-                is_main = kind == self._kind
-                plugin = self._resolve(choice) if is_main else self._look_up(kind, choice)
+                plugin = self._look_up(kind, choice)
                 if not hasattr(plugin, "set_params"):
                     plugin = TunableFunction(plugin)
                 elif isinstance(choice, str):

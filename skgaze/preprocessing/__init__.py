@@ -11,7 +11,7 @@ from ._angles import (
     wrapped_like,
 )
 from ._degrader import Degrader, Faults, degrade, fingerprint
-from ._pace import EVEN, Pace, pace_of
+from ._pace import ASSUMED_RATE, EVEN, Pace, pace_of, unknown_rate
 from ._resampling import Resampler, band_limited, change_each, interpolate, resample, runs_of
 
 publish(__name__)

@@ -12,11 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._compiled import kernel, vector_kernel
+from .._text import counted
 from ..containers import Recording, read_only
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
+ASSUMED_RATE = 250.0  # In Hz, for gaze that has neither timestamps nor a rate.
 EVEN = np.empty(0)  # The clock of a recording whose samples keep the beat.
 
 # As shares of the mean interval.
@@ -32,6 +34,14 @@ class Pace(NamedTuple):
 
     connected: Mask
     clock: Floats
+
+
+def unknown_rate(count: int, step: str) -> str:
+    """Word the warning of a step that assumes the rate of so many recordings."""
+    return (
+        f"The sampling rate of {counted(count, 'recording')} is unknown, so {step} assumes "
+        f"{ASSUMED_RATE:.0f} Hz. Give time= or sampling_rate= when loading the data."
+    )
 
 
 def pace_of(recording: Recording, max_gap_ms: float | None = None) -> Pace:

@@ -5,35 +5,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_consistent_length, check_scalar
+from numpy.typing import ArrayLike
+from sklearn.utils import check_scalar
 
 from .._random import Seed
-from ._excesses import (
-    Excesses,
-    NoFitError,
-    as_steps,
-    each_trial,
-    excesses_of,
-    fit_family,
-    fit_located,
-    fixed_location,
-    is_coarse,
-    owners_of,
-    refits,
-    trial_generators,
-    warn_of_failures,
-    warn_of_rounding,
-    with_observers,
-)
+from ._bootstrap import Analysis, Fitted, Row, Trial, fit_trial
+from ._excesses import MIN_STEPS, NoFitError, as_steps
 from ._families import Family, as_family
 from ._fits import name_of, shape_columns
-from ._fitters import MIN_STEPS
 from ._likelihood import Floats
 
 FEWEST_RECORDINGS = 10  # Fewer say too little about how recordings vary.
 _FAMILIES = ("gpd", "exponential", "weibull", "gamma", "lognormal")
 _MEASURES = ["log_likelihood", "aic", "delta_aic", "bic", "best", "ks", "p_value", "resampled"]
+_HARM = "the wrong family may come first, and the test rejects too often"
 
 _MOST_SIMULATED = 2000  # By this size, the scaled distance has reached its limiting law.
 _GRID = 200
@@ -115,40 +100,27 @@ def compare_distributions(
     ['gpd', 'exponential', 'lognormal']
     """
     steps, chosen = as_steps(steps), _as_families(families)
-    check_consistent_length(steps, y)
     check_scalar(n_resamples, "n_resamples", Integral, min_val=0)
-    origin = fixed_location(location, min_steps)
-    generators = trial_generators(random_state, len(steps))
-    rows = [[{"trial": i, "family": f.name} for f in chosen] for i in range(len(steps))]
-    coarse = np.zeros(len(steps), bool)
+    shapes = shape_columns(max(1, *(len(family.parameters) - 2 for family in chosen)))
+    blank = dict.fromkeys([*shapes, "scale", "location", "n_steps", *_MEASURES], np.nan)
+    blanks = [{"family": family.name, **blank, "n_steps": 0} for family in chosen]
 
-    def compare(trial: int) -> None:
-        excesses = excesses_of(steps[trial], origin, min_steps)
-        order = np.argsort(excesses.values)
-        owners = owners_of(steps, trial, excesses)[order]
-        excesses = excesses._replace(values=excesses.values[order])
-        coarse[trial] = is_coarse(excesses.values)
-        n_tied, failure = len(steps[trial]) - len(order), None
-        for family, row in zip(chosen, rows[trial], strict=True):
+    def compare(trial: Trial, rows: list[Row]) -> None:
+        failure = None
+        for family, row in zip(chosen, rows, strict=True):
             try:
-                row |= _judge(
-                    family, excesses, owners, location, n_tied, n_resamples, generators[trial]
-                )
+                row |= _judge(trial, fit_trial(trial, family, location, min_steps), n_resamples)
             except NoFitError as error:
                 failure = error
         if failure:
             raise failure
 
-    warn_of_failures(steps, each_trial(compare, steps, steps.sizes * (50 + n_resamples), n_jobs))
-    warn_of_rounding(coarse, "the wrong family may come first, and the test rejects too often")
-    shapes = shape_columns(max(1, *(len(family.parameters) - 2 for family in chosen)))
-    columns = ["trial", "family", *shapes, "scale", "location", "n_steps", *_MEASURES]
-    table = pd.DataFrame([row for trial in rows for row in trial], columns=columns)
+    analysis = Analysis(location, min_steps, n_resamples, random_state, n_jobs, _HARM)
+    table = analysis.table(steps, y, blanks, compare)
     lowest = table.groupby("trial")[["aic", "bic"]].transform("min")
     table["delta_aic"], table["best"] = table["aic"] - lowest["aic"], table["bic"] == lowest["bic"]
-    table["n_steps"] = table["n_steps"].fillna(0).astype(int)
     table.attrs["families"] = [name_of(family) for family in chosen]
-    return with_observers(table, y, 1)
+    return table
 
 
 def _as_families(families: Any) -> list[Family]:
@@ -160,49 +132,36 @@ def _as_families(families: Any) -> list[Family]:
     return chosen
 
 
-def _judge(
-    family: Family,
-    excesses: Excesses,
-    owners: NDArray[np.intp],
-    location: float | str | None,
-    n_tied: int,
-    n_resamples: int,
-    rng: np.random.Generator,
-) -> dict[str, Any]:
-    """Fit one family to one trial's sorted excesses, and give its row."""
-    fixed = not (location is None or location == "auto")
-    origin, ordered, fit, log_densities = fit_located(family, excesses, owners, location)
-    log_likelihood = log_densities.sum()
-    n_free = len(fit) - fixed
-    row = dict(zip(shape_columns(len(fit) - 2), fit, strict=False)) | {
-        "scale": fit[-2],
-        "location": origin + fit[-1],
-        "n_steps": len(ordered),
+def _judge(trial: Trial, fit: Fitted, n_resamples: int) -> Row:
+    """Give the row of one family's fit to one trial."""
+    *shapes, scale, location = fit.parameters
+    log_likelihood, n = fit.log_densities().sum(), len(fit.values)
+    n_free = len(fit.parameters) - fit.fixed
+    distance = float(_ks_distance(fit.family, fit.parameters, np.sort(fit.values)))
+    row = dict(zip(shape_columns(len(shapes)), shapes, strict=True)) | {
+        "scale": scale,
+        "location": fit.origin + location,
+        "n_steps": n,
         "log_likelihood": log_likelihood,
         "aic": 2 * n_free - 2 * log_likelihood,
-        "bic": np.log(len(ordered)) * n_free - 2 * log_likelihood,
-        "ks": ks_distance(family, fit, ordered),
+        "bic": np.log(n) * n_free - 2 * log_likelihood,
+        "ks": distance,
     }
-    if not n_resamples:
-        return row
-    options: dict[str, Any] = {"fixed": fixed, "n_resamples": n_resamples, "rng": rng}
-    if owners.max() + 1 >= FEWEST_RECORDINGS:
-        p_value = p_by_recordings(family, fit, ordered, owners, **options)
-        return row | {"p_value": p_value, "resampled": "recordings"}
-    # Several steps on the location show that it is the true lower end, and no chance minimum.
-    from_smallest = not fixed and origin == excesses.origin and n_tied == 1
-    p_value = p_by_simulation(family, fit, ordered, from_smallest=from_smallest, **options)
-    return row | {"p_value": p_value, "resampled": "steps"}
+    if n_resamples and fit.n_recordings >= FEWEST_RECORDINGS:
+        row.update(p_value=_p_by_recordings(trial, fit, n_resamples), resampled="recordings")
+    elif n_resamples:
+        row.update(p_value=_p_by_simulation(trial, fit, n_resamples, distance), resampled="steps")
+    return row
 
 
-def ks_distance(family: Family, fits: Floats, ordered: Floats) -> Floats:
+def _ks_distance(family: Family, fits: Floats, ordered: Floats) -> Floats:
     """Give the largest gap between the fitted and the empirical distribution function."""
     n = ordered.shape[-1]
     gaps = family.evaluate("cdf", fits, ordered) - (np.arange(n) + 0.5) / n
     return np.abs(gaps).max(axis=-1) + 0.5 / n
 
 
-def _scaled(distance: Floats, n: int) -> Floats:
+def _scaled(distance: float | Floats, n: int) -> Floats:
     """Take out the distance's dependence on the sample size."""
     return distance * np.sqrt(n) + 1 / (6 * np.sqrt(n))
 
@@ -211,60 +170,36 @@ def _p_value(observed: float | Floats, resampled: Floats) -> float:
     return (1 + np.count_nonzero(resampled >= observed)) / (1 + len(resampled))
 
 
-def p_by_simulation(
-    family: Family,
-    fit: Floats,
-    ordered: Floats,
-    *,
-    fixed: bool,
-    from_smallest: bool,
-    n_resamples: int,
-    rng: np.random.Generator,
-) -> float:
+def _p_by_simulation(trial: Trial, fit: Fitted, n_resamples: int, distance: float) -> float:
     """Draw independent steps from the fit, and fit them again as the real ones were."""
-    size, (*shapes, scale, location) = min(len(ordered), _MOST_SIMULATED), fit
-    draws = family.distribution.rvs(
-        *shapes, loc=location, scale=scale, size=(n_resamples, size + 1), random_state=rng
+    n, (*shapes, scale, location) = len(fit.values), fit.parameters
+    size = min(n, _MOST_SIMULATED)
+    draws = fit.family.distribution.rvs(
+        *shapes, loc=location, scale=scale, size=(n_resamples, size + 1), random_state=trial.rng
     )
+    # Several steps on the location show that it is the true lower end, and no chance minimum.
+    from_smallest = not fit.fixed and fit.origin == trial.steps.min() and n == len(trial.steps) - 1
     draws = np.sort(draws if from_smallest else draws[:, 1:])
     if from_smallest:
         draws = draws[:, 1:] - draws[:, :1]
-    if family.starts_at_location:
+    if fit.family.starts_at_location:
         draws = np.maximum(draws, 1e-300 * scale)  # Next to a pole, a draw can round to zero.
-    fits = np.full((n_resamples, len(fit)), np.nan)
-    for row, draw in zip(fits, draws, strict=True):
-        try:
-            row[:] = fit_family(family, draw, fixed)
-        except NoFitError:
-            continue
-    distances = _scaled(ks_distance(family, fits, draws), size)
-    observed = _scaled(ks_distance(family, fit, ordered), len(ordered))
-    return _p_value(observed, distances[~np.isnan(distances)])
+    distances = _ks_distance(fit.family, np.array(list(map(fit.refit, draws))), draws)
+    return _p_value(_scaled(distance, n), _scaled(distances[~np.isnan(distances)], size))
 
 
-def p_by_recordings(
-    family: Family,
-    fit: Floats,
-    ordered: Floats,
-    owners: NDArray[np.intp],
-    *,
-    fixed: bool,
-    n_resamples: int,
-    rng: np.random.Generator,
-) -> float:
+def _p_by_recordings(trial: Trial, fit: Fitted, n_resamples: int) -> float:
     """Compare the misfit with how much it changes when the recordings are drawn again.
 
     This is the bootstrap with bias correction of Babu and Rao (2004), on whole recordings.
     """
-    n_recordings = owners.max() + 1
+    n, ordered = fit.n_recordings, np.sort(fit.values)
     grid = np.unique(ordered[np.linspace(0, len(ordered) - 1, _GRID).astype(int)])
-    cells = owners * len(grid) + np.searchsorted(grid, ordered)
-    below = np.bincount(cells, minlength=n_recordings * len(grid)).reshape(n_recordings, -1)
-    below = below.cumsum(axis=1, dtype=float)
-    drawn = refits(family, ordered, owners, fixed, n_resamples, rng)
-    counts, fits = map(np.array, zip((np.ones(n_recordings), fit), *drawn, strict=True))
-    pooled = counts @ below
-    misfits = pooled / pooled[:, -1:] - family.evaluate("cdf", fits, grid)
-    widening = np.sqrt(n_recordings / (n_recordings - 1))
-    changes = np.abs(misfits[1:] - misfits[0]).max(axis=1) * widening
+    cells = fit.owners * len(grid) + np.searchsorted(grid, fit.values)
+    below = np.bincount(cells, minlength=n * len(grid)).reshape(n, -1).cumsum(axis=1, dtype=float)
+    counts, fits = fit.resamples(n_resamples, trial.rng)
+    pooled = np.vstack([np.ones(n), counts]) @ below  # The trial itself comes first.
+    fitted = fit.family.evaluate("cdf", np.vstack([fit.parameters, fits]), grid)
+    misfits = pooled / pooled[:, -1:] - fitted
+    changes = np.abs(misfits[1:] - misfits[0]).max(axis=1) * np.sqrt(n / (n - 1))
     return _p_value(np.abs(misfits[0]).max(), changes)

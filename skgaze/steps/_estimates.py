@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from .._compiled import kernel, vector_kernel
-from ._batch import fit_positive
+from ._gpd import fit_positive
 from ._likelihood import Floats
 
 _NO_FIT = (math.nan, math.nan)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import stats
 from scipy.optimize import minimize_scalar
 from scipy.special import boxcox1p
@@ -212,24 +212,6 @@ def _restore(cls: type[Family], distribution: Any, estimate: Any, name: str) -> 
     return cls(distribution, estimate, name)
 
 
-def gpd_density(fits: NDArray[np.float64], x: ArrayLike) -> NDArray[np.float64]:
-    """Evaluate each fit's density at points of shape ``(m,)`` or ``(n_fits, m)``."""
-    shape, scale, location = fits.T[:, :, np.newaxis]
-    z = (x - location) / scale
-    outside = (z < 0) | (shape * z <= -1)
-    z[outside] = 0
-    shape = np.where(shape == 0, 1e-100, shape)  # The exponential limit, to rounding.
-    density = np.exp(np.log1p(shape * z) * (-1 - 1 / shape)) / scale
-    density[outside] = 0
-    return density
-
-
-def gpd_quantile(fits: NDArray[np.float64], levels: ArrayLike) -> NDArray[np.float64]:
-    """Evaluate each fit's quantiles at levels of shape ``(m,)``."""
-    shape, scale, location = fits.T[:, :, np.newaxis]
-    return location - scale * boxcox1p(np.negative(levels), -shape)
-
-
 class _Pareto(Family):
     """The GPD keeps the columns of `GPDFitter`, and has faster formulas than scipy's."""
 
@@ -238,17 +220,22 @@ class _Pareto(Family):
         return PARAMETERS
 
     def density(self, fits: Floats, x: ArrayLike) -> Floats:
-        return gpd_density(np.asarray(fits), x)
+        shape, scale, location = np.asarray(fits).T[:, :, np.newaxis]
+        z = (x - location) / scale
+        outside = (z < 0) | (shape * z <= -1)
+        z[outside] = 0
+        shape = np.where(shape == 0, 1e-100, shape)  # The exponential limit, to rounding.
+        return np.where(outside, 0, np.exp(np.log1p(shape * z) * (-1 - 1 / shape)) / scale)
 
     def quantile(self, fits: Floats, levels: ArrayLike) -> Floats:
-        return gpd_quantile(np.asarray(fits), levels)
+        shape, scale, location = np.asarray(fits).T[:, :, np.newaxis]
+        return location - scale * boxcox1p(np.negative(levels), -shape)
 
 
 GPD = _Pareto(stats.genpareto, fit_gpd, "gpd")
-EXPONENTIAL = Family(stats.expon, fit_exponential, "exponential")
 BUILT_IN = (
     GPD,
-    EXPONENTIAL,
+    Family(stats.expon, fit_exponential, "exponential"),
     Family(stats.weibull_min, fit_weibull, "weibull"),
     Family(stats.gamma, fit_gamma, "gamma"),
     Family(stats.lognorm, fit_lognormal, "lognormal"),

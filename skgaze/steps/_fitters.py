@@ -7,33 +7,24 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_consistent_length
 
-from .._compiled import run_in_chunks
 from .._pickling import Versioned
-from .._text import counted
-from .._warnings import warn
-from ..containers import Membership, TrialValues, as_trial_values, offsets_from, ranges, read_only
-from ..plugins import PluginUser
-from ._batch import adjusted_r2, fit_array, fit_trials
+from ..containers import Membership, TrialValues, as_trial_values, offsets_from, ranges
+from ..plugins import Kind, PluginUser
 from ._excesses import (
-    ROUNDING,
+    MIN_STEPS,
     as_steps,
     check_options,
-    describe_failures,
-    each_trial,
-    excesses_of,
-    fit_family,
-    lack_of_steps,
-    mean_excess,
+    fill_in_fits,
+    warn_of_boundary,
     warn_of_failures,
 )
-from ._families import EXPONENTIAL, GPD, PARAMETERS, Family, as_family
+from ._families import GPD, PARAMETERS, Family, as_family
 from ._fits import Fits, labelled
-from ._likelihood import CURVATURE, N_FITTED, N_RESULTS, SCALE, SHAPE, Floats
+from ._gpd import Steps, adjusted_r2, fit_all, standard_errors
+from ._likelihood import Floats
 from ._summaries import GroupSummarizer, OutsideWrapper
 
-MIN_STEPS = 10
 _FEWEST = 2  # Steps that a fit can be made of at all.
-OVERHEAD_IN_STEPS = 2000  # What a trial costs besides its steps.
 _ONLY_GPD = (
     "GPDFitter fits only the GPD, and takes its parameters by name. For another family use "
     "DistributionFitter(family=...); in a pipeline, set_params(gpd=DistributionFitter()) puts it "
@@ -45,7 +36,7 @@ _ADVICE = (
 )
 
 
-class _Fitter(GroupSummarizer):
+class _Fitter(OutsideWrapper, GroupSummarizer):
     """What the two fitters share."""
 
     location: float | None
@@ -58,63 +49,51 @@ class _Fitter(GroupSummarizer):
     def _columns(self) -> list[str]:
         return list(self._family().parameters)
 
+    def _labelled(self, table: Any) -> Any:
+        family, groups = self._family(), list(getattr(self, "groups_", ()))
+        if not isinstance(table, np.ndarray):
+            return labelled(table, family, max(len(groups), 1))
+        return Fits(table, family, groups) if groups or isinstance(self, PluginUser) else table
+
     def _of_trials(self, X: Any) -> Floats:
-        family = self._family()
-        steps = X if _is_plain(X) else as_steps(X)  # The copy takes as long as some fits.
-        fits, failures = _fit_each(steps, family, self.location, self.min_steps, self.n_jobs)
-        if failures:
-            raise ValueError(f"{describe_failures(steps, failures)} {_ADVICE}")
-        if family == GPD:
+        is_plain = isinstance(X, list) and X and all(getattr(x, "ndim", 0) == 1 for x in X)
+        fits = self._whole_fits(X if is_plain else as_steps(X), self.min_steps)
+        if self._family() == GPD:
             warn_of_boundary(fits[:, 0])
+        return fits
+
+    def _whole_fits(self, steps: Steps, min_steps: int, in_groups: bool = False) -> Floats:
+        """Fit whole trials, each of which must have a fit."""
+        check_options(self.location, self.min_steps)
+        family, options = self._family(), (self.location, min_steps, self.n_jobs)
+        fits = np.full((len(steps), len(family.parameters)), np.nan)
+        # The compiled fit takes a step within rounding of a fixed location as a tie with it.
+        if family == GPD and (self.location is None or in_groups):
+            fits[:] = fit_all(steps, *options)[:, : len(PARAMETERS)]
+        if failures := fill_in_fits(fits, steps, family, *options):
+            raise ValueError(f"{failures} {_ADVICE}")
         return fits
 
     def _of_group(self, steps: TrialValues, coarser: Floats | None) -> Floats:
         """Fit each group. Where one is short of steps, its coarser fit supplies the rest."""
-        family, location = self._family(), self.location
-        check_options(location, self.min_steps)
         if coarser is None:
-            fits, failures = _fit_each(steps, family, location, _FEWEST, self.n_jobs, is_group=True)
-            if failures:
-                raise ValueError(f"{describe_failures(steps, failures)} {_ADVICE}")
-            return fits
-        counts = steps.sizes - 1
+            return self._whole_fits(steps, _FEWEST, in_groups=True)
+        family, location = self._family(), self.location
+        counts, lowest = steps.sizes - 1, -np.inf
         if location is not None:
             above = offsets_from(steps.values > location)[steps.offsets]
-            counts = steps.membership.total(np.diff(above))
+            counts, lowest = steps.membership.total(np.diff(above)), location
         missing = np.where(counts > 0, self.min_steps - counts, 0).clip(0)
-        filled = _filled_up(
-            steps, missing, family, coarser, -np.inf if location is None else location
-        )
-        fits = _fit_each(filled, family, location, _FEWEST, self.n_jobs, is_group=True)[0]
-        return np.where(np.isnan(fits[:, -2:-1]), coarser, fits)
+        steps = _filled_up(steps, missing, family, coarser, lowest)
+        if family == GPD:
+            fits = fit_all(steps, location, _FEWEST, self.n_jobs)[:, : len(PARAMETERS)]
+        else:
+            fits = np.full_like(coarser, np.nan)
+            fill_in_fits(fits, steps, family, location, _FEWEST, self.n_jobs)
+        return np.where(np.isnan(fits), coarser, fits)
 
 
-class _KeepsFamily(OutsideWrapper):
-    def transform(self: Any, X: Any) -> Any:
-        """Fit all trials.
-
-        Parameters
-        ----------
-        X : TrialValues, GroupedSteps or list of 1-D arrays
-            Each trial's step lengths.
-
-        Returns
-        -------
-        Fits of shape (n_trials, n_groups * n_parameters)
-            The shapes, scale and location, for each group in turn. A DataFrame has its family in
-            ``attrs["family"]``. Without groups, `GPDFitter` gives a plain array.
-        """
-        fitter = self._knowing_groups(X)
-        table = OutsideWrapper.transform(fitter, X)
-        family, groups = fitter._family(), getattr(fitter, "groups_", ())
-        if not isinstance(table, np.ndarray):
-            return labelled(table, family, max(len(groups), 1))
-        return (
-            Fits(table, family, list(groups)) if groups or isinstance(self, PluginUser) else table
-        )
-
-
-class GPDFitter(Versioned, _KeepsFamily, _Fitter):
+class GPDFitter(Versioned, _Fitter):
     """Fit a generalized Pareto distribution to each trial by maximum likelihood.
 
     The location is the smallest step. It is subtracted, the zeros are dropped, and shape and
@@ -199,7 +178,7 @@ class GPDFitter(Versioned, _KeepsFamily, _Fitter):
         return super().set_params(**params)
 
 
-class DistributionFitter(_KeepsFamily, PluginUser, _Fitter):
+class DistributionFitter(PluginUser, _Fitter):
     """Fit a family of distributions to each trial by maximum likelihood.
 
     The location is subtracted, the steps that equal it are left out, and the shapes and the
@@ -265,28 +244,14 @@ class DistributionFitter(_KeepsFamily, PluginUser, _Fitter):
         self.min_steps = min_steps
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Look up the family, and note the groups. Nothing is learned from the steps.
-
-        Parameters
-        ----------
-        X : TrialValues or list of 1-D arrays
-            The training trials.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self
-            The estimator.
-        """
+    def _fit(self, X: Any) -> None:
         self._fit_plugin()
-        return super().fit(X, y)
+        super()._fit(X)
 
-    def _resolve(self, choice: Any) -> Family:
+    def _look_up(self, kind: Kind, choice: Any) -> Family:
         carried = getattr(self, "_carried", {})
         is_carried = isinstance(choice, str) and choice in carried
-        return as_family(super()._resolve(choice) if is_carried else choice, carried)
+        return as_family(super()._look_up(kind, choice) if is_carried else choice, carried)
 
     def _family(self) -> Family:
         return self._plugin()
@@ -337,52 +302,16 @@ def fit_table(
     steps = as_trial_values(X)
     check_consistent_length(steps, y)
     check_options(None, min_steps)
-    results = fit_all(steps, min_steps, n_jobs)
-    warn_of_failures(steps, _failures(steps, results, min_steps))
-    warn_of_boundary(results[:, SHAPE])
+    results = fit_all(steps, None, min_steps, n_jobs)
     fits = results[:, : len(PARAMETERS)].copy()
+    warn_of_failures(fill_in_fits(fits, steps, GPD, None, min_steps, n_jobs))
+    warn_of_boundary(fits[:, 0])
     table = pd.DataFrame(fits, columns=PARAMETERS)
     if y is not None:
         table.insert(0, "observer", np.asarray(y))
-    r2 = adjusted_r2(steps, fits, n_jobs)
-    return table.assign(n_steps=steps.sizes, r2=r2, **_standard_errors(results))
-
-
-def _is_plain(X: Any) -> bool:
-    return isinstance(X, list) and bool(X) and all(getattr(x, "ndim", 0) == 1 for x in X)
-
-
-def _fit_each(
-    steps: Any,
-    family: Family,
-    location: float | None,
-    min_steps: int,
-    n_jobs: int | None,
-    is_group: bool = False,
-) -> tuple[Floats, dict[int, str]]:
-    """Fit each trial. Those that have no fit get NaN, and are listed with the cause."""
-    check_options(location, min_steps)
-    if family == GPD and (location is None or is_group):  # Groups need the speed of one call.
-        results = _fit_in_place(steps, min_steps, n_jobs)
-        if results is None:
-            steps = as_trial_values(steps)
-            results = fit_all(steps, min_steps, n_jobs, location)
-        return results[:, : len(PARAMETERS)].copy(), _failures(steps, results, min_steps)
-    fits = np.full((len(steps), len(family.parameters)), np.nan)
-    is_mean, origin = family == EXPONENTIAL, np.nan if location is None else float(location)
-
-    def fit_one(trial: int) -> None:
-        values = steps[trial]
-        if is_mean and mean_excess(read_only(values, np.float64), origin, min_steps, fits[trial]):
-            return  # Copying the excesses would take longer than this whole fit.
-        fits[trial] = np.nan
-        excesses = excesses_of(values, location, min_steps)
-        fit = fit_family(family, excesses.values, location is not None)
-        fit[-1] += excesses.origin
-        fits[trial] = fit
-
-    sizes = steps.sizes if isinstance(steps, TrialValues) else np.array(list(map(len, steps)))
-    return fits, each_trial(fit_one, steps, sizes + OVERHEAD_IN_STEPS, n_jobs)
+    table["n_steps"], table["r2"] = steps.sizes, adjusted_r2(steps, fits, n_jobs)
+    table["shape_se"], table["scale_se"] = standard_errors(results)
+    return table
 
 
 def _filled_up(
@@ -397,87 +326,3 @@ def _filled_up(
     indices = np.insert(trials.indices, trials.indptr[1:], n_recordings + np.arange(len(steps)))
     membership = Membership(trials.indptr + np.arange(len(steps) + 1), indices)
     return TrialValues(np.r_[steps.values, added], offsets, membership)
-
-
-def fit_all(
-    steps: TrialValues, min_steps: int, n_jobs: int | None, location: float | None = None
-) -> NDArray[np.float64]:
-    """Fit the GPD to all trials in compiled code."""
-    sizes = steps.sizes
-    if sizes.sum() < 4 * len(steps.values):  # Else the copy costs more than it can save.
-        steps = steps.compact()
-    values, trials = read_only(steps.values, np.float64), steps.membership
-    filled = np.flatnonzero(np.diff(steps.offsets))
-    minima, maxima = np.full((2, len(steps.offsets) - 1), [[np.inf], [-np.inf]])
-    minima[filled] = np.minimum.reduceat(values, steps.offsets[filled])
-    maxima[filled] = np.maximum.reduceat(values, steps.offsets[filled])
-    broken = ~((minima > -np.inf) & (maxima < np.inf))
-    _refuse(steps, broken, "has steps that are NaN or infinite; remove them")
-    if location is not None:
-        below = minima < location - ROUNDING * abs(location)
-        _refuse(steps, below, f"has steps below location={location:g}; remove them, or lower it")
-        minima[:] = location  # The kernel starts each fit there.
-    results = np.full((len(steps), N_RESULTS), np.nan)
-
-    def fit_chunk(start: int, stop: int) -> None:
-        chunk = (trials.indptr[start : stop + 1], trials.indices, sizes[start:stop].max())
-        fit_trials(values, steps.offsets, minima, maxima, *chunk, min_steps, results[start:stop])
-
-    run_in_chunks(fit_chunk, sizes + OVERHEAD_IN_STEPS, n_jobs)
-    return results
-
-
-def _refuse(steps: TrialValues, faulty: NDArray[Any], fault: str) -> None:
-    """Name the first trial that holds one of these recordings."""
-    if faulty.any() and len(trials := np.flatnonzero(steps.membership.total(faulty))):
-        raise ValueError(f"{steps.describe(trials[0])} {fault}.")
-
-
-def _fit_in_place(X: Any, min_steps: int, n_jobs: int | None) -> NDArray[np.float64] | None:
-    """Fit a list of arrays without the copy into one store, which takes as long as the fit.
-
-    None leaves any other input, and every failure, to `fit_all`.
-    """
-    if not (_is_plain(X) and all(map(len, X))):
-        return None
-    results = np.full((len(X), N_RESULTS), np.nan)
-
-    def fit_chunk(start: int, stop: int) -> None:
-        for trial in range(start, stop):
-            fit_array(read_only(X[trial], np.float64), min_steps, results[trial])
-
-    run_in_chunks(fit_chunk, np.array([len(x) + OVERHEAD_IN_STEPS for x in X]), n_jobs)
-    return None if np.isnan(results[:, SHAPE]).any() else results
-
-
-def warn_of_boundary(shapes: NDArray[np.float64]) -> None:
-    """Count the fits of the GPD that stopped at a shape of -1."""
-    if n_bounded := np.count_nonzero(shapes == -1):
-        warn(
-            "boundary_shape",
-            f"In {n_bounded:,} of {counted(len(shapes), 'trial')} the fit stopped at the boundary "
-            "shape = -1, below which the likelihood is unbounded. Such trials usually have few "
-            "steps.",
-        )
-
-
-def _failures(steps: Any, results: Floats, min_steps: int) -> dict[int, str]:
-    """List the trials that the compiled fit left out. Only the first one's cause is ever shown."""
-    if not (failed := np.flatnonzero(np.isnan(results[:, SHAPE])).tolist()):
-        return {}
-    size, n_above = len(steps[failed[0]]), int(results[failed[0], N_FITTED])
-    return dict.fromkeys(failed, lack_of_steps(size, n_above, min_steps))
-
-
-def _standard_errors(results: NDArray[np.float64]) -> dict[str, NDArray[np.float64]]:
-    """Invert the information of shape and log scale; b is mean((x / (s + k x))²)."""
-    k, scale, n, b = results[:, [SHAPE, SCALE, N_FITTED, CURVATURE]].T
-    with np.errstate(divide="ignore", invalid="ignore"):
-        of_shape = (2 / (1 + k) - (1 + k) * b) / k
-        of_scale = 1 - k * (1 + k) * b
-        mixed = (1 + k) * b - 1 / (1 + k)
-        determinant = np.where(k > -0.5, n * (of_shape * of_scale - mixed**2), np.nan)
-        return {
-            "shape_se": np.sqrt(of_scale / determinant),
-            "scale_se": scale * np.sqrt(of_shape / determinant),
-        }

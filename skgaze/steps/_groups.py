@@ -22,14 +22,13 @@ from ..containers import (
     ranges,
 )
 from ..plugins import hookimpl
-from ..preprocessing import has_azimuth, the_short_way
+from ..preprocessing import ASSUMED_RATE, has_azimuth, the_short_way
 from ._likelihood import Floats
 from ._metrics import call_plugin
 
 Indices = NDArray[np.intp]
 Key = tuple[tuple[str, str], ...]  # A group, as pairs of a grouping and its label.
 
-_ASSUMED_RATE = 250.0  # As the detectors assume.
 _EDGE_SHARE = 0.2  # Of the peak velocity. Set by tests/benchmarks/chain.py.
 _EDGE_REACH_MS = 8.0  # How far outside the kept samples an edge is looked for, at the least.
 _SMOOTHING_MS = 5.0  # On a fast tracker, a single step is too noisy to place an edge.
@@ -166,9 +165,12 @@ def split(steps: GroupedSteps, labels: dict[str, list[str]]) -> TrialValues:
     return TrialValues(values, bounds - bounds[0], Membership(offsets_from(sizes), indices))
 
 
-def step_ends(recordings: Recordings, starts: Indices) -> tuple[Floats, Floats]:
-    """Give both ends of the steps from these samples. Azimuth takes the short way round."""
-    start, end = (recordings.positions.take(rows, axis=0) for rows in (starts, starts + 1))
+def step_ends(
+    recordings: Recordings, starts: Indices, stops: Indices | None = None
+) -> tuple[Floats, Floats]:
+    """Give the positions at both ends, by default of one step. Azimuth takes the short way."""
+    start = recordings.positions.take(starts, axis=0)
+    end = recordings.positions.take(starts + 1 if stops is None else stops, axis=0)
     wraps = has_azimuth(recordings.unit, recordings.screen)
     return start, the_short_way(start, end) if wraps else end
 
@@ -228,7 +230,7 @@ def _windows(
     """Widen each run of kept steps, but never across a loss or into another saccade's window."""
     starts, stops = _saccades(recordings, connected, kept)
     rates = recordings.sampling_rates[np.searchsorted(recordings.offsets, starts, "right") - 1]
-    interval_ms = 1000 / np.nan_to_num(rates, nan=_ASSUMED_RATE)
+    interval_ms = 1000 / np.nan_to_num(rates, nan=ASSUMED_RATE)
     before, after = (
         np.ceil((margin + _EDGE_REACH_MS) / interval_ms - 0.1).astype(int)
         for margin in (before_ms, after_ms)

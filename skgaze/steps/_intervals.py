@@ -8,34 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtrit
-from sklearn.utils import check_consistent_length, check_scalar
+from sklearn.utils import check_scalar
 
 from .._checks import check_number
 from .._random import Seed
-from .._text import counted
-from .._warnings import warn
-from ..containers import TrialValues
-from ._excesses import (
-    Excesses,
-    as_steps,
-    each_trial,
-    excesses_of,
-    fit_family,
-    fit_located,
-    fits_without_each,
-    fixed_location,
-    is_coarse,
-    owners_of,
-    refits,
-    starts_too_late,
-    trial_generators,
-    warn_of_failures,
-    warn_of_rounding,
-    with_observers,
-)
-from ._families import GPD, Family, as_family
+from ._bootstrap import Analysis, Fitted, Row, Trial, fit_trial
+from ._excesses import MIN_STEPS, as_steps, warn_of_boundary, warn_of_trials
+from ._families import GPD, as_family
 from ._fits import labelled
-from ._fitters import MIN_STEPS, warn_of_boundary
 from ._likelihood import Floats
 
 _MOST_FOR_JACKKNIFE = 100  # Recordings. With more, every resample has nearly the same error.
@@ -116,39 +96,38 @@ def fit_intervals(
     0   0.33       0.29        0.37
     """
     steps, family = as_steps(steps), as_family(family)
-    _check(steps, y, n_resamples)
-    level = _either_level(confidence_level, level)
-    origin = fixed_location(location, min_steps)
-    generators, names = trial_generators(random_state, len(steps)), family.parameters
-    fits = np.full((len(steps), len(names)), np.nan)
-    spreads = np.full((len(steps), len(names) - 1, 3), np.nan)
-    n_recordings, (late, coarse) = np.zeros(len(steps), int), np.zeros((2, len(steps)), bool)
-    fixed = origin is not None
+    level = _checked_level(confidence_level, level, n_resamples)
+    names = family.parameters
+    spreads = [f"{name}_{part}" for name in names[:-1] for part in ("se", "low", "high")]
+    blank = dict.fromkeys([*names, "n_steps", "n_recordings", *spreads], np.nan)
 
-    def estimate(trial: int) -> None:
-        excesses = excesses_of(steps[trial], origin, min_steps)
-        owners = owners_of(steps, trial, excesses)
-        coarse[trial] = is_coarse(np.sort(excesses.values))
-        start, _, fit, _ = fit_located(family, excesses, owners, location)
-        late[trial] = not fixed and start > 0 and starts_too_late(family, fit)
-        if start < excesses.origin:  # The smallest steps then count too.
-            excesses = excesses_of(steps[trial], start, min_steps)
-            owners = owners_of(steps, trial, excesses)
-        fits[trial], spreads[trial] = _with_spread(
-            family, excesses, owners, fixed, level, n_resamples, generators[trial]
-        )
-        n_recordings[trial] = owners.max() + 1
+    def estimate(trial: Trial, rows: list[Row]) -> None:
+        (row,), fit = rows, fit_trial(trial, family, location, min_steps)
+        row["late"] = not fit.fixed and fit.origin > 0 and fit.starts_too_late()
+        if not fit.fixed and fit.origin < trial.steps.min():  # The smallest steps then count too.
+            fit = fit_trial(trial, family, fit.origin, min_steps)
+        row |= zip(names, fit.parameters, strict=True)
+        row |= zip(spreads, _spread(fit, level, n_resamples, trial.rng).flat, strict=True)
+        row.update(location=fit.origin + fit.parameters[-1], n_recordings=fit.n_recordings)
 
-    warn_of_failures(steps, each_trial(estimate, steps, steps.sizes * n_resamples, n_jobs))
-    _warn_of_single_recordings(n_recordings == 1)
-    _warn_of_late_starts(late)
-    warn_of_rounding(coarse, _BIASED)
+    analysis = Analysis(location, min_steps, n_resamples, random_state, n_jobs, _BIASED)
+    table = analysis.table(steps, y, [blank | {"n_recordings": 0, "late": False}], estimate)
+    warn_of_trials(
+        "single_recording",
+        table["n_recordings"] == 1,
+        "all steps come from one recording, which cannot be resampled, so the intervals are NaN. "
+        "Pool recordings with make_trials, or pass a trial as a list with one array for each "
+        "recording.",
+    )
+    warn_of_trials(
+        "location_at_smallest_step",
+        table.pop("late"),
+        "the location is the smallest step, though the fitted density rises from nothing and so "
+        "starts below it. The intervals do not allow for that error. Set location if you know it.",
+    )
     if family == GPD:
-        warn_of_boundary(fits[:, 0])
-    table = pd.DataFrame(fits, columns=names).assign(n_steps=steps.sizes, n_recordings=n_recordings)
-    columns = [f"{name}_{part}" for name in names[:-1] for part in ("se", "low", "high")]
-    table[columns] = spreads.reshape(len(steps), -1)
-    return labelled(with_observers(table, y, 0), family)
+        warn_of_boundary(table["shape"])
+    return labelled(table.drop(columns="trial").assign(n_steps=steps.sizes), family)
 
 
 def shape_by_threshold(
@@ -208,46 +187,30 @@ def shape_by_threshold(
     >>> shape_by_threshold([steps], quantiles=[0, 0.5, 0.9])["shape"].round(1).tolist()
     [0.3, 0.3, 0.3]
     """
-    steps, levels = as_steps(steps), sorted(quantiles)
-    _check(steps, y, n_resamples)
-    level = _either_level(confidence_level, level)
-    if not levels:
+    steps, quantiles = as_steps(steps), sorted(quantiles)
+    level = _checked_level(confidence_level, level, n_resamples)
+    if not quantiles:
         raise ValueError("quantiles must hold at least one number.")
-    for quantile in levels:
+    for quantile in quantiles:
         check_number(quantile, "A quantile", 0, 1, "left")
-    generators = trial_generators(random_state, len(steps))
-    rows = [[{"trial": i, "quantile": q, "n_steps": 0} for q in levels] for i in range(len(steps))]
-    coarse = np.zeros(len(steps), bool)
+    blank = dict.fromkeys(["threshold", "n_steps", "shape", "shape_low", "shape_high"], np.nan)
+    blanks = [{"quantile": quantile, **blank, "n_steps": 0} for quantile in quantiles]
 
-    def estimate(trial: int) -> None:
-        values = steps[trial]
-        whole = excesses_of(values, None, MIN_STEPS)  # Refuses steps that have no quantiles.
-        coarse[trial] = is_coarse(np.sort(whole.values))
-        for row, threshold in zip(
-            rows[trial], np.quantile(values, levels, method="lower"), strict=True
-        ):
-            row["threshold"] = threshold
-            excesses = excesses_of(values[values >= threshold], None, MIN_STEPS)
-            owners = owners_of(steps, trial, excesses)
-            fit, spread = _with_spread(
-                GPD, excesses, owners, False, level, n_resamples, generators[trial]
-            )
-            _, low, high = spread[0]
-            row.update(n_steps=len(owners), shape=fit[0], shape_low=low, shape_high=high)
+    def estimate(trial: Trial, rows: list[Row]) -> None:
+        for row in rows:
+            row["threshold"] = np.quantile(trial.steps, row["quantile"], method="lower")
+            above = trial.steps >= row["threshold"]
+            tail = Trial(trial.steps[above], trial.recordings[above], trial.rng)
+            fit = fit_trial(tail, GPD, None, MIN_STEPS)
+            _, row["shape_low"], row["shape_high"] = _spread(fit, level, n_resamples, trial.rng)[0]
+            row.update(n_steps=len(fit.values), shape=fit.parameters[0])
 
-    warn_of_failures(steps, each_trial(estimate, steps, steps.sizes + 1, None))
-    warn_of_rounding(coarse, _BIASED)
-    columns = ["trial", "quantile", "threshold", "n_steps", "shape", "shape_low", "shape_high"]
-    table = pd.DataFrame([row for trial in rows for row in trial], columns=columns)
-    return with_observers(table, y, 1)
+    analysis = Analysis(None, MIN_STEPS, n_resamples, random_state, None, _BIASED)
+    return analysis.table(steps, y, blanks, estimate)
 
 
-def _check(steps: TrialValues, y: ArrayLike | None, n_resamples: int) -> None:
-    check_consistent_length(steps, y)
+def _checked_level(confidence_level: float, level: float | None, n_resamples: int) -> float:
     check_scalar(n_resamples, "n_resamples", Integral, min_val=2)
-
-
-def _either_level(confidence_level: float, level: float | None) -> float:
     if level is None:
         return check_number(confidence_level, "confidence_level", 0, 1)
     if confidence_level not in (0.95, level):
@@ -255,35 +218,27 @@ def _either_level(confidence_level: float, level: float | None) -> float:
     return check_number(level, "level", 0, 1)
 
 
-def _with_spread(
-    family: Family,
-    excesses: Excesses,
-    owners: NDArray[np.intp],
-    fixed: bool,
-    level: float,
-    n_resamples: int,
-    rng: np.random.Generator,
-) -> tuple[Floats, Floats]:
-    """Give the fit, and a row of error, low end and high end for each shape and the scale."""
-    fit, n = fit_family(family, excesses.values, fixed), owners.max() + 1
-    fit[-1] += excesses.origin
-    drawn = list(refits(family, excesses.values, owners, fixed, n_resamples if n > 1 else 0, rng))
-    if len(drawn) < 2:
-        return fit, np.full((len(fit) - 1, 3), np.nan)
-    counts, again = map(np.array, zip(*drawn, strict=True))
-    centre = _unbounded(fit)
-    deviations = _unbounded(again) - centre
+def _spread(fit: Fitted, level: float, n_resamples: int, rng: np.random.Generator) -> Floats:
+    """Give a row of error, low end and high end for each shape and the scale."""
+    n, centre = fit.n_recordings, _unbounded(fit.parameters)
+    unknown = np.full((len(centre), 3), np.nan)
+    if n == 1:
+        return unknown
+    counts, fits = fit.resamples(n_resamples, rng)
+    if len(fits) < 2:
+        return unknown
+    deviations = _unbounded(fits) - centre
     errors = deviations.std(axis=0, ddof=1) * np.sqrt(n / (n - 1))  # Resamples vary too little.
     if n <= _MOST_FOR_JACKKNIFE:
-        left_out = fits_without_each(family, excesses.values, owners, fixed)
+        left_out = np.array([fit.refit(fit.values[fit.owners != owner]) for owner in range(n)])
         deviations *= _studentizing_factors(_unbounded(left_out), counts)
     reach = stdtrit(n - 1, (1 + level) / 2) * errors
     tails = [(1 + level) / 2, (1 - level) / 2]
     above, below = np.quantile(deviations, tails, axis=0, method="weibull")  # Rank p (n + 1).
     down, up = np.clip([above, -below], reach, _MOST_WIDENING * reach)
     spread = np.column_stack([errors, centre - down, centre + up])
-    spread[-1] = fit[-2] * errors[-1], *np.exp(spread[-1, 1:])
-    return fit, spread
+    spread[-1] = fit.parameters[-2] * errors[-1], *np.exp(spread[-1, 1:])
+    return spread
 
 
 def _unbounded(fits: Floats) -> Floats:
@@ -296,23 +251,3 @@ def _studentizing_factors(left_out: Floats, counts: NDArray[np.int64]) -> Floats
     influence, weights = left_out - left_out.mean(axis=0), counts / len(left_out)
     whole, drawn = influence.var(axis=0), weights @ influence**2 - (weights @ influence) ** 2
     return np.sqrt(np.divide(whole, drawn, out=np.ones_like(drawn), where=drawn > 1e-9 * whole))
-
-
-def _warn_of_single_recordings(single: NDArray[np.bool_]) -> None:
-    if single.any():
-        warn(
-            "single_recording",
-            f"In {single.sum():,} of {counted(len(single), 'trial')} all steps come from one "
-            "recording, which cannot be resampled, so the intervals are NaN. Pool recordings "
-            "with make_trials, or pass a trial as a list with one array for each recording.",
-        )
-
-
-def _warn_of_late_starts(late: NDArray[np.bool_]) -> None:
-    if late.any():
-        warn(
-            "location_at_smallest_step",
-            f"In {late.sum():,} of {counted(len(late), 'trial')} the location is the smallest "
-            "step, though the fitted density rises from nothing and so starts below it. The "
-            "intervals do not allow for that error. Set location if you know it.",
-        )

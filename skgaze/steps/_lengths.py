@@ -15,15 +15,15 @@ from .._pickling import Versioned
 from .._text import counted
 from .._warnings import held, release, tally, warn
 from .._watchers import GazeWatcher
-from ..containers import Recordings, Trials, TrialValues, connected_samples, join_runs, offsets_from
+from ..containers import Recordings, Trials, TrialValues, connected_samples, join_runs
 from ..events import saccade_spans
 from ..plugins import Kind, PluginUser, describe
-from ..preprocessing import angle_between, has_azimuth, the_short_way
+from ..preprocessing import angle_between
 from ._groups import GroupedSteps, Indices, kept_steps, label_steps, step_ends, steps_of_saccades
 from ._likelihood import Floats
 from ._metrics import euclidean_distance, measure
 
-_STEPS_PER_CALL = 2**18  # Bounds the memory that a metric's temporaries take.
+_STEPS_PER_CALL = 2**18
 # A search clones an estimator for each fit, and all these clones warn once between them. What
 # they said is kept outside them, so that their pickles and hashes do not change with it.
 _SAID_BY_CLONES: WeakKeyDictionary[Any, set[Any]] = WeakKeyDictionary()
@@ -35,24 +35,9 @@ class _Lengths(Versioned, GazeWatcher, PluginUser, RaggedTransformer):
     _kind = "metric"
     metric: Any
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Look up the metric, and note the unit and screen that later data must match.
-
-        Parameters
-        ----------
-        X : Trials, Recordings or list of arrays of shape (n, 2)
-            The training trials.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self
-            The estimator.
-        """
+    def _fit(self, X: Any) -> None:
         self._fit_plugin()
         self._remember_training(X)
-        return super().fit(X, y)
 
     def transform(self, X: Any) -> TrialValues:
         """Measure the lengths, once for each recording.
@@ -69,7 +54,7 @@ class _Lengths(Versioned, GazeWatcher, PluginUser, RaggedTransformer):
         """
         metric, trials = self._plugin(), self._as_in_training(X)
         with held() as notes:
-            lengths = self._measure(trials, metric, describe(self.metric))
+            lengths = self._measure(trials, metric)
         said, draw = _SAID_BY_CLONES.get(self, set()), trials.membership.draw
         # The folds of one draw count as the same data.
         new = {(note.cause, draw.token if draw else str(note)): note for note in notes if str(note)}
@@ -77,13 +62,36 @@ class _Lengths(Versioned, GazeWatcher, PluginUser, RaggedTransformer):
         said.update(new)
         return lengths
 
-    def _measure(self, trials: Trials, metric: Any, name: str) -> TrialValues:
+    def _measure(self, trials: Trials, metric: Any) -> TrialValues:
         raise NotImplementedError
+
+    def _lengths(self, metric: Any, start: Floats, end: Floats, recordings: Recordings) -> Floats:
+        """Call the metric in batches, which bounds the memory that its temporaries take."""
+        lengths, name = np.empty(len(start)), describe(self.metric)
+        for first in range(0, len(start), _STEPS_PER_CALL):
+            batch = slice(first, first + _STEPS_PER_CALL)
+            ends = start[batch], end[batch]
+            lengths[batch] = measure(metric, *ends, recordings.screen, recordings.unit, name)
+        return lengths
+
+    def _defined(self, lengths: Floats, noun: str) -> NDArray[np.bool_]:
+        """Tell which lengths are not NaN, and warn of the others."""
+        defined = ~np.isnan(lengths)
+        n_dropped = int(len(lengths) - np.count_nonzero(defined))
+        tally("undefined_lengths", _dropped, n_dropped, len(lengths), noun, describe(self.metric))
+        return defined
 
     def __sklearn_clone__(self) -> Self:
         twin = super().__sklearn_clone__()
         _SAID_BY_CLONES[twin] = _SAID_BY_CLONES.get(self, set())
         return twin
+
+
+def _dropped(count: int, total: int, noun: str, metric: str) -> str:
+    return (
+        f"{count:,} of {counted(total, noun)} are dropped: the metric {metric} gives them no "
+        "length, as for points outside its range."
+    )
 
 
 class StepLengths(_Lengths):
@@ -142,7 +150,6 @@ class StepLengths(_Lengths):
     array([2.])
     """
 
-    _column = "step_length"
     _further_plugins: ClassVar[dict[str, Kind]] = {"by": "grouping", "groupings_": "grouping"}
 
     def __init__(
@@ -152,8 +159,11 @@ class StepLengths(_Lengths):
         self.by = by
         self.max_gap_ms = max_gap_ms
 
-    def _fit_plugin(self) -> None:
-        super()._fit_plugin()
+    def _feature_names(self) -> list[str]:
+        return ["step_length"]
+
+    def _fit(self, X: Any) -> None:
+        super()._fit(X)
         names = (choice for choice in chain(*_combinations(self.by)) if isinstance(choice, str))
         self.groupings_ = {name: self._look_up("grouping", name) for name in names}
 
@@ -175,14 +185,12 @@ class StepLengths(_Lengths):
             combinations.append(tuple(dict.fromkeys(names)))
         return groupings, list(dict.fromkeys(combinations))
 
-    def _measure(self, trials: Trials, metric: Any, name: str) -> TrialValues:
+    def _measure(self, trials: Trials, metric: Any) -> TrialValues:
         recordings, (groupings, combinations) = trials.recordings, self._groupings()
         if not groupings:
-            steps = recordings.collect(partial(_plain_steps, metric, name, self.max_gap_ms))
+            steps = recordings.collect(partial(self._plain_steps, metric))
             return TrialValues(*steps, trials.membership, trials.metadata)
-        chunks = recordings.map_chunks(
-            partial(_grouped_steps, metric, name, self.max_gap_ms, groupings)
-        )
+        chunks = recordings.map_chunks(partial(self._grouped_steps, metric, groupings))
         labels = {
             name: union_categoricals([part[name] for _, part in chunks]) for name in groupings
         }
@@ -196,6 +204,33 @@ class StepLengths(_Lengths):
             values, offsets, trials.membership, trials.metadata, pd.DataFrame(labels), combinations
         )
 
+    def _plain_steps(self, metric: Any, recordings: Recordings) -> tuple[Floats, Indices]:
+        connected = connected_samples(recordings, self.max_gap_ms)
+        starts = np.flatnonzero(kept_steps(recordings, connected))
+        lengths = self._lengths(metric, *step_ends(recordings, starts), recordings)
+        defined = self._defined(lengths, "step")
+        return lengths[defined], np.searchsorted(starts[defined], recordings.offsets)
+
+    def _grouped_steps(
+        self, metric: Any, groupings: dict[str, Any], recordings: Recordings
+    ) -> tuple[tuple[Floats, Indices], dict[str, pd.Categorical]]:
+        margins = [getattr(grouping, "margins_ms", (0, 0)) for grouping in groupings.values()]
+        if np.any(margins) and recordings.kept is None:
+            warn(
+                "no_saccades_marked",
+                "No saccades are marked in this gaze, so each step counts as a saccade of its own "
+                "and the phases mean nothing. Put a FixationRemover before StepLengths.",
+            )
+        starts, saccade = steps_of_saccades(recordings, self.max_gap_ms, *np.max(margins, axis=0))
+        steps = (*step_ends(recordings, starts), saccade, recordings.screen, recordings.unit)
+        labels = {key: label_steps(grouping, *steps, key) for key, grouping in groupings.items()}
+        rows = np.flatnonzero(np.all([column.codes >= 0 for column in labels.values()], axis=0))
+        lengths = self._lengths(metric, *step_ends(recordings, starts[rows]), recordings)
+        defined = self._defined(lengths, "step")
+        rows = rows[defined]
+        offsets = np.searchsorted(starts[rows], recordings.offsets)
+        return (lengths[defined], offsets), {key: column[rows] for key, column in labels.items()}
+
 
 def _combinations(by: Any) -> list[list[Any]]:
     """Spell `by` out as a list of combinations, each a list of groupings."""
@@ -204,64 +239,6 @@ def _combinations(by: Any) -> list[list[Any]]:
     if not any(isinstance(item, list | tuple) for item in by):
         return [list(by)] if by else []
     return [list(item) if isinstance(item, list | tuple) else [item] for item in by if item]
-
-
-def _plain_steps(
-    metric: Any, name: str, max_gap_ms: float | None, recordings: Recordings
-) -> tuple[Floats, Indices]:
-    starts = np.flatnonzero(kept_steps(recordings, connected_samples(recordings, max_gap_ms)))
-    lengths, defined = _lengths_from(starts, metric, name, recordings)
-    return lengths, np.searchsorted(starts[defined], recordings.offsets)
-
-
-def _grouped_steps(
-    metric: Any,
-    name: str,
-    max_gap_ms: float | None,
-    groupings: dict[str, Any],
-    recordings: Recordings,
-) -> tuple[tuple[Floats, Indices], dict[str, pd.Categorical]]:
-    margins = [getattr(grouping, "margins_ms", (0, 0)) for grouping in groupings.values()]
-    if np.any(margins) and recordings.kept is None:
-        warn(
-            "no_saccades_marked",
-            "No saccades are marked in this gaze, so each step counts as a saccade of its own and "
-            "the phases mean nothing. Put a FixationRemover before StepLengths.",
-        )
-    starts, saccade = steps_of_saccades(recordings, max_gap_ms, *np.max(margins, axis=0))
-    steps = (*step_ends(recordings, starts), saccade, recordings.screen, recordings.unit)
-    labels = {key: label_steps(grouping, *steps, key) for key, grouping in groupings.items()}
-    rows = np.flatnonzero(np.all([column.codes >= 0 for column in labels.values()], axis=0))
-    lengths, defined = _lengths_from(starts[rows], metric, name, recordings)
-    rows = rows[defined]
-    offsets = np.searchsorted(starts[rows], recordings.offsets)
-    return (lengths, offsets), {key: column[rows] for key, column in labels.items()}
-
-
-def _lengths_from(
-    starts: Indices, metric: Any, name: str, recordings: Recordings
-) -> tuple[Floats, NDArray[np.bool_]]:
-    """Measure the steps from these samples. Give the lengths that are defined, and which are."""
-    lengths = np.empty(len(starts))
-    for first in range(0, len(starts), _STEPS_PER_CALL):
-        batch = slice(first, first + _STEPS_PER_CALL)
-        ends = step_ends(recordings, starts[batch])
-        lengths[batch] = measure(metric, *ends, recordings.screen, recordings.unit, name)
-    return _defined(lengths, "step", name)
-
-
-def _defined(lengths: Floats, noun: str, metric: str) -> tuple[Floats, NDArray[np.bool_]]:
-    defined = ~np.isnan(lengths)
-    n_dropped = len(lengths) - np.count_nonzero(defined)
-    tally("undefined_lengths", _dropped, int(n_dropped), len(lengths), noun, metric)
-    return lengths[defined] if n_dropped else lengths, defined
-
-
-def _dropped(count: int, total: int, noun: str, metric: str) -> str:
-    return (
-        f"{count:,} of {counted(total, noun)} are dropped: the metric {metric} gives them no "
-        "length, as for points outside its range."
-    )
 
 
 class SaccadeAmplitudes(_Lengths):
@@ -302,8 +279,6 @@ class SaccadeAmplitudes(_Lengths):
     array([8.])
     """
 
-    _column = "amplitude"
-
     def __init__(
         self,
         metric: Any = "euclidean",
@@ -315,23 +290,23 @@ class SaccadeAmplitudes(_Lengths):
         self.max_gap_ms = max_gap_ms
         self.drop_blinks = drop_blinks
 
-    def _measure(self, trials: Trials, metric: Any, name: str) -> TrialValues:
-        find = partial(saccade_spans, max_gap_ms=self.max_gap_ms, drop_blinks=self.drop_blinks)
-        amplitudes = trials.recordings.collect(partial(_amplitudes, find, metric, name))
+    def _feature_names(self) -> list[str]:
+        return ["amplitude"]
+
+    def _measure(self, trials: Trials, metric: Any) -> TrialValues:
+        amplitudes = trials.recordings.collect(partial(self._amplitudes, metric))
         return TrialValues(*amplitudes, trials.membership, trials.metadata)
 
-
-def _amplitudes(
-    find: Any, metric: Any, name: str, recordings: Recordings
-) -> tuple[Floats, NDArray[np.int64]]:
-    ends = [recording.positions[np.array(find(recording))] for recording in recordings]
-    start, end = np.concatenate([np.empty((2, 0, 2)), *ends], axis=1)
-    lengths, unit, screen = np.empty(0), recordings.unit, recordings.screen
-    if has_azimuth(unit, screen):
-        end = the_short_way(start, end)
-    if unit == "deg" and metric is euclidean_distance:
-        lengths = angle_between(start, end, unit, screen)
-    elif len(start):
-        lengths = measure(metric, start, end, screen, unit, name)
-    lengths, defined = _defined(lengths.astype(float), "saccade", name)
-    return lengths, offsets_from(defined)[offsets_from([pairs.shape[1] for pairs in ends])]
+    def _amplitudes(self, metric: Any, recordings: Recordings) -> tuple[Floats, Indices]:
+        spans = [saccade_spans(one, self.max_gap_ms, self.drop_blinks) for one in recordings]
+        parts = (
+            np.array(one) + first for one, first in zip(spans, recordings.offsets, strict=False)
+        )
+        starts, stops = np.hstack([np.empty((2, 0), np.intp), *parts])
+        start, end = step_ends(recordings, starts, stops)
+        if recordings.unit == "deg" and metric is euclidean_distance:
+            lengths = angle_between(start, end, "deg", recordings.screen)
+        else:
+            lengths = self._lengths(metric, start, end, recordings)
+        defined = self._defined(lengths, "saccade")
+        return lengths[defined], np.searchsorted(starts[defined], recordings.offsets)

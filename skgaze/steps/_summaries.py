@@ -3,7 +3,7 @@
 from collections import defaultdict
 from itertools import chain
 from numbers import Integral
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -22,24 +22,10 @@ _CELLS_PER_BATCH = 2**21  # Trials times their recordings times groups. It bound
 class GroupSummarizer(TrialSummarizer):
     """A step from lengths to a table, with the same columns for each group that it saw in fit."""
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Note the groups, and which trials were seen. Nothing is learned from the steps.
-
-        Parameters
-        ----------
-        X : TrialValues, GroupedSteps or list of 1-D arrays
-            The training trials.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self
-            The estimator.
-        """
+    def _fit(self, X: Any) -> None:
         steps = unwrap_handles(X)
         self.groups_ = keys_of(steps) if isinstance(steps, GroupedSteps) else {}
-        return super().fit(X, y)
+        super()._fit(X)
 
     def transform(self, X: Any) -> Floats:
         """Describe each trial, or each of its groups."""
@@ -77,7 +63,10 @@ class GroupSummarizer(TrialSummarizer):
         raise NotImplementedError
 
     def _of_trials(self, X: Any) -> Floats:
-        raise NotImplementedError
+        return self._of_group(as_trial_values(X), None)
+
+    def _labelled(self, table: Any) -> Any:
+        return table
 
     def _of_group(self, steps: TrialValues, coarser: Floats | None) -> Floats:
         """Describe each row of steps, given its next coarser group's row. A trial has none."""
@@ -111,15 +100,14 @@ class OutsideWrapper:
 
         Returns
         -------
-        ndarray of shape (n_trials, n_groups * n_columns)
-            The columns, for each group in turn.
+        ndarray or Fits of shape (n_trials, n_groups * n_columns)
+            The columns, for each group in turn. A fitter's are the shapes, scale and location, as
+            `Fits` or as a DataFrame that has its family in ``attrs["family"]``. Without groups,
+            `GPDFitter` gives a plain array.
         """
-        return super(OutsideWrapper, self._knowing_groups(X)).transform(X)  # type: ignore[misc]
-
-    def _knowing_groups(self: Any, X: Any) -> Any:
-        """Give this step, or a fitted copy if it is used on groups without ``fit``."""
-        is_grouped = isinstance(unwrap_handles(X), GroupedSteps)
-        return clone(self).fit(X) if is_grouped and not hasattr(self, "groups_") else self
+        needs_fit = isinstance(unwrap_handles(X), GroupedSteps) and not hasattr(self, "groups_")
+        step = clone(self).fit(X) if needs_fit else self
+        return step._labelled(super(OutsideWrapper, step).transform(X))  # type: ignore[misc]
 
 
 class StepQuantiles(OutsideWrapper, GroupSummarizer):
@@ -148,9 +136,6 @@ class StepQuantiles(OutsideWrapper, GroupSummarizer):
     def __init__(self, n_quantiles: int = 20, *, log: bool = False) -> None:
         self.n_quantiles = n_quantiles
         self.log = log
-
-    def _of_trials(self, X: Any) -> Floats:
-        return self._of_group(as_trial_values(X), None)
 
     def _of_group(self, steps: TrialValues, coarser: Floats | None) -> Floats:
         levels = self._levels()

@@ -11,7 +11,7 @@ import pytest
 from scipy.stats import genpareto
 
 import skgaze as sg
-from skgaze.steps._fitters import fit_all
+from skgaze.steps._gpd import fit_all
 from skgaze.steps._likelihood import N_PASSES, ORDER, _expand
 
 EVD = """
@@ -76,7 +76,7 @@ def test_one_exact_pass(benchmark, steps):
     values = np.resize(steps[0], round(steps.sizes.mean()) * 200)
     benchmark.extra_info["items"] = 200
     benchmark(_expand, values / values.max(), 5.0, len(values), np.empty(ORDER + 1))
-    assert fit_all(steps, 10, 1)[:, N_PASSES].mean() < 1.2
+    assert fit_all(steps, None, 10, 1)[:, N_PASSES].mean() < 1.2
 
 
 def test_scipy(benchmark, some):

@@ -9,8 +9,6 @@ from scipy import stats
 
 import skgaze as sg
 from skgaze.exceptions import DataWarning
-from skgaze.steps._comparison import p_by_recordings
-from skgaze.steps._families import EXPONENTIAL
 
 TRUTHS = {
     "gpd": stats.genpareto(0.3),
@@ -154,7 +152,9 @@ def test_rounded_steps_are_reported(analyse):
 @pytest.mark.parametrize(
     ("shape", "ratios", "expected"), [(1.2, (1.1, 1.35), 0.5), (1.5, (1.5, 2), 0)]
 )
-def test_resampled_misfits_are_widened_for_the_number_of_recordings(shape, ratios, expected):
+def test_resampled_misfits_are_widened_for_the_number_of_recordings(
+    shape, ratios, expected, monkeypatch
+):
     """Half of all resamples of two recordings hold one of them twice, and the rest hold both.
 
     The means are equal, so the fit never changes. Widened by the root of 2 / (2 - 1), half the
@@ -164,10 +164,10 @@ def test_resampled_misfits_are_widened_for_the_number_of_recordings(shape, ratio
     one, other = (law.cdf(x := np.linspace(0, 8, 4000)) for law in laws)
     ratio = np.abs((one + other) / 2 - stats.expon.cdf(x)).max() / np.abs((one - other) / 2).max()
     assert ratios[0] < ratio < ratios[1]
-    steps = np.concatenate([law.ppf((np.arange(1000) + 0.5) / 1000) for law in laws])
-    order, fit = np.argsort(steps), np.array([steps.mean(), 0])
-    options = {"fixed": True, "n_resamples": 399, "rng": np.random.default_rng(0)}
-    p = p_by_recordings(EXPONENTIAL, fit, steps[order], order // 1000, **options)
+    trial = [law.ppf((np.arange(1000) + 0.5) / 1000) for law in laws]
+    monkeypatch.setattr("skgaze.steps._comparison.FEWEST_RECORDINGS", 2)
+    options = {"families": "exponential", "location": 0.0, "n_resamples": 399, "random_state": 0}
+    p = sg.compare_distributions([trial], **options)["p_value"].item()
     assert p == pytest.approx(expected, abs=0.08)
 
 

@@ -9,7 +9,7 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from ..._compiled import kernel
-from ._events import Events, Floats
+from ._events import Floats, Indices
 
 Points = NDArray[np.complex128]
 
@@ -56,37 +56,18 @@ def saccade_feature_names(before_ms: float, after_ms: float) -> tuple[str, ...]:
     return tuple(names)
 
 
-def describe_saccades(saccades: Events, before_ms: float, after_ms: float) -> Floats:
-    """Compute the features that `SaccadeFeatures` lists, with a row for each saccade."""
-    rows = np.empty((len(saccades), len(saccade_feature_names(before_ms, after_ms))))
-    _describe_all(
-        saccades.positions.view(np.complex128)[:, 0],
-        saccades.clock,
-        saccades.start,
-        saccades.end,
-        saccades.first,
-        saccades.last,
-        saccades.samples_per_ms,
-        int(before_ms // _STEP_MS),
-        int(after_ms // _STEP_MS),
-        rows,
-    )
-    return rows
-
-
 @kernel
-def _describe_all(
+def describe_saccades(
     points: Points,
     clock: Floats,
-    start: NDArray[np.intp],
-    end: NDArray[np.intp],
-    first: NDArray[np.intp],
-    last: NDArray[np.intp],
-    samples_per_ms: Floats,
-    n_before: int,
-    n_after: int,
+    saccades: tuple[Indices, Indices, Indices, Indices, Floats],
+    before_ms: float,
+    after_ms: float,
     rows: Floats,
 ) -> None:
+    """Fill a row of the features that `SaccadeFeatures` lists for each saccade."""
+    start, end, first, last, samples_per_ms = saccades
+    n_before, n_after = int(before_ms // _STEP_MS), int(after_ms // _STEP_MS)
     scratch = np.empty(max(_SEARCH_STEPS, n_before, n_after) + 1, np.complex128)
     reals = np.empty(_SEARCH_STEPS + 1)
     for i in range(len(rows)):

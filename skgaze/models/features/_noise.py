@@ -1,12 +1,12 @@
 """The step that describes the noise in each fixation."""
 
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from ...containers import Recording, Recordings, offsets_from, ranges
-from ...preprocessing import Pace, unwrapped
-from ._events import EventFeatures, Events, Floats, Gaze, in_degrees
+from ...containers import connected_samples, offsets_from, ranges
+from ...preprocessing import unwrapped
+from ._events import DECIMALS, EventFeatures, Floats, Indices, events_in, in_degrees
 
 _WINDOW_MS = 100
 _FEWEST_STEPS = 3
@@ -54,52 +54,37 @@ class FixationNoise(EventFeatures):
         self.before_ms = before_ms
         self.after_ms = after_ms
 
-    def _gaze(self, recordings: Recordings) -> Gaze:
-        return Gaze.of(recordings, type(self).__name__, _sample_by_sample)
+    def _feature_names(self) -> list[str]:
+        self._margins()
+        no_windows = np.empty(0, np.intp)
+        return list(describe_noise(np.empty((0, 2)), no_windows, no_windows))
 
-    def _find(self, gaze: Gaze) -> Events:
-        fixations = gaze.events(~gaze.kept)
-        after, before, length = (
-            np.ceil(ms * fixations.samples_per_ms).astype(np.intp)
-            for ms in (self.after_ms, self.before_ms, _WINDOW_MS)
+    def _rows(self, recordings: Any) -> tuple[Floats, Indices]:
+        # Noise belongs to the samples and not to their times, so they count as evenly spaced.
+        connected = connected_samples(recordings)
+        first, last, samples_per_ms = events_in(recordings, connected, ~recordings.kept)
+        before, after, length = (
+            np.ceil(ms * samples_per_ms).astype(np.intp) for ms in (*self._margins(), _WINDOW_MS)
         )
         length = length.clip(_FEWEST_STEPS)
-        counts = (fixations.end - fixations.start - after - before).clip(0) // length
-        fixation = np.arange(len(fixations)).repeat(counts)
-        window_number = ranges(np.zeros_like(counts), counts)
-        start = (fixations.start + after)[fixation] + window_number * length[fixation]
-        return replace(
-            fixations,
-            start=start,
-            end=start + length[fixation],
-            first=fixations.first[fixation],
-            last=fixations.last[fixation],
-            samples_per_ms=fixations.samples_per_ms[fixation],
-        )
-
-    def _names(self) -> tuple[str, ...]:
-        return tuple(describe_noise(Events.none()))
-
-    def _describe(self, events: Events) -> Floats:
-        return np.column_stack(list(describe_noise(events).values()))
+        counts = (last - first - after - before).clip(0) // length
+        sizes = length.repeat(counts)
+        starts = (first + after).repeat(counts) + sizes * ranges(np.zeros_like(counts), counts)
+        parts = [in_degrees(unwrapped(one).positions, one) for one in recordings]
+        columns = describe_noise(np.concatenate([np.empty((0, 2)), *parts]), starts, sizes)
+        rows = np.column_stack(list(columns.values())).round(DECIMALS)
+        return rows, np.searchsorted(starts, recordings.offsets)
 
 
-def _sample_by_sample(recording: Recording) -> tuple[Floats, Pace]:
-    """Read the gaze as evenly spaced, since noise belongs to the samples and not to their times."""
-    flat = unwrapped(recording)
-    return in_degrees(flat.positions, flat), Pace(recording.connected(), np.empty(0))
-
-
-def describe_noise(windows: Events) -> dict[str, Floats]:
-    """Compute the features that `FixationNoise` lists."""
-    sizes = windows.end - windows.start
-    samples, firsts = ranges(windows.start, sizes), offsets_from(sizes)[:-1]
-    age = samples - windows.start.repeat(sizes)
+def describe_noise(positions: Floats, starts: Indices, sizes: Indices) -> dict[str, Floats]:
+    """Compute the features that `FixationNoise` lists, for windows of so many steps."""
+    samples, firsts = ranges(starts, sizes), offsets_from(sizes)[:-1]
+    age = samples - starts.repeat(sizes)
 
     def mean(values: Floats) -> Floats:
         return np.add.reduceat(values, firsts, axis=0) / sizes[:, None]
 
-    raw = windows.positions[samples + 1] - windows.positions[samples]
+    raw = positions[samples + 1] - positions[samples]
     steps = raw - mean(raw).repeat(sizes, axis=0)
     power = mean(steps**2) + _TINY**2
     by_axis = {"log_rms": np.log(power) / 2, "log_mean_step": np.log(mean(np.abs(steps)) + _TINY)}

@@ -173,25 +173,10 @@ class SaccadeSummary(TrialSummarizer):
     def __init__(self, quantiles: Sequence[float] = (0.25, 0.5, 0.75)) -> None:
         self.quantiles = quantiles
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Note the names of the features.
-
-        Parameters
-        ----------
-        X : TrialValues or list of 2-D arrays
-            Each trial's rows, as from `SaccadeFeatures` or `FixationNoise`.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self
-            The estimator.
-        """
+    def _fit(self, X: Any) -> None:
         self._levels()
         self.row_names_ = row_names(as_trial_values(X, ndim=2))
-        self._remember_training(X)
-        return self
+        super()._fit(X)
 
     def transform(self, X: Any) -> NDArray[np.float64]:
         """Compute the quantiles.

@@ -15,7 +15,6 @@ from ...containers import Recording, Recordings, TrialValues, as_trials, degrees
 from ...events import saccades_in_plane
 from ...preprocessing import (
     Faults,
-    Pace,
     band_limited,
     change_each,
     degrade,
@@ -23,11 +22,13 @@ from ...preprocessing import (
     is_wide,
     pace_of,
     resample,
+    runs_of,
     unrolled,
 )
 from ._dynamics import describe_saccades, saccade_feature_names
-from ._events import RATE, EventFeatures, Events, Floats, Gaze, in_degrees
+from ._events import DECIMALS, EventFeatures, Floats, Indices, Mask, events_in, in_degrees
 
+RATE = 250.0  # In Hz: the finest detail that the features use.
 _RATE_TOLERANCE = 1.05
 _FEWEST_TO_COPY = 100  # So few saccades cannot teach both the people and the trackers.
 _MOST_COPIED_SACCADES = 500_000
@@ -140,14 +141,14 @@ class SaccadeFeatures(EventFeatures):
 
     def _copied_rows(
         self, degree: float, share: float, recordings: Recordings
-    ) -> list[tuple[NDArray[np.float32], NDArray[np.intp]]]:
+    ) -> list[tuple[NDArray[Any], Indices]]:
         copies = []
         with silenced():  # The originals have given every warning that is due.
             prepared = _prepared_for_copies(recordings, degree)
             for number in range(self.n_copies):
                 copy = _degraded_copy(prepared, number, share)
                 copy = copy.replace(positions=copy.positions * degree)
-                copies.append(self._rows_of(Gaze.of(copy, type(self).__name__, _flat_gaze)))
+                copies.append(self._rows(copy, is_flat=True))
         return copies
 
     def _measures_as_it_is(self, gaze: Recordings) -> bool:
@@ -155,34 +156,40 @@ class SaccadeFeatures(EventFeatures):
         unit, screen = self._training_setup[:2]
         return degrees_per_unit(unit, screen) is not None and is_wide(gaze.screen)
 
-    def _gaze(self, recordings: Recordings) -> Gaze:
-        return Gaze.of(recordings, type(self).__name__, _unrolled_gaze)
+    def _feature_names(self) -> tuple[str, ...]:
+        return saccade_feature_names(*self._margins())
 
-    def _rows_of(self, gaze: Gaze) -> tuple[NDArray[Any], NDArray[np.intp]]:
-        rows, offsets = super()._rows_of(gaze)
-        return rows.astype(np.float32) if self.n_copies else rows, offsets
-
-    def _find(self, gaze: Gaze) -> Events:
-        return gaze.events(gaze.kept)
-
-    def _names(self) -> tuple[str, ...]:
-        return saccade_feature_names(self.before_ms, self.after_ms)
-
-    def _describe(self, events: Events) -> Floats:
-        return describe_saccades(events, self.before_ms, self.after_ms)
-
-
-def _unrolled_gaze(recording: Recording) -> tuple[Floats, Pace]:
-    return _smooth_degrees(unrolled(recording)), pace_of(recording)
+    def _rows(self, recordings: Any, is_flat: bool = False) -> tuple[NDArray[Any], Indices]:
+        positions, connected, clock = _end_to_end(recordings, is_flat)
+        start, end, samples_per_ms = events_in(recordings, connected, recordings.kept)
+        first, last = runs_of(connected)
+        run = np.searchsorted(first, start, side="right") - 1
+        saccades = start, end, first[run], last[run], samples_per_ms
+        points = positions.view(np.complex128)[:, 0]
+        rows = np.empty((len(start), len(self._feature_names())))
+        describe_saccades(points, clock, saccades, *map(float, self._margins()), rows)
+        rows = rows.round(DECIMALS).astype(np.float32 if self.n_copies else float, copy=False)
+        return rows, np.searchsorted(start, recordings.offsets)
 
 
-def _flat_gaze(recording: Recording) -> tuple[Floats, Pace]:
-    return _smooth_degrees(recording), pace_of(recording)
+def _end_to_end(recordings: Recordings, is_flat: bool) -> tuple[Floats, Mask, Floats]:
+    """Join the smoothed positions in degrees, which samples a step connects, and the clocks.
 
-
-def _smooth_degrees(recording: Recording) -> Floats:
-    too_fine = recording.sampling_rate > RATE * _RATE_TOLERANCE
-    return in_degrees(band_limited(recording, RATE) if too_fine else recording.positions, recording)
+    The clock is in ms. It is NaN in even recordings, and empty if all are.
+    """
+    n_samples, clock = len(recordings.time), np.empty(0)
+    positions, connected = np.empty((n_samples, 2)), np.zeros(n_samples, bool)
+    for first, recording in zip(recordings.offsets, recordings, strict=False):
+        samples, pace = slice(first, first + len(recording)), pace_of(recording)
+        flat = recording if is_flat else unrolled(recording)
+        too_fine = flat.sampling_rate > RATE * _RATE_TOLERANCE
+        smooth = band_limited(flat, RATE) if too_fine else flat.positions
+        positions[samples] = in_degrees(smooth, flat)
+        connected[first : first + len(pace.connected)] = pace.connected
+        if len(pace.clock):
+            clock = clock if len(clock) else np.full(n_samples, np.nan)
+            clock[samples] = pace.clock
+    return positions, connected[:-1], clock
 
 
 def _prepared_for_copies(recordings: Recordings, degree: float) -> Recordings:

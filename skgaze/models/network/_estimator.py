@@ -18,6 +18,7 @@ from ..._random import Seed, generator
 from ..._text import counted
 from ..._warnings import tally
 from ...containers import Recordings, Trials, as_trials, degrees_per_unit
+from ...preprocessing import unknown_rate
 from .. import encode_labels, labelled_recordings
 from ._layers import (
     FEWEST_STEPS,
@@ -272,7 +273,8 @@ def _in_degrees(X: Any) -> Trials:
             "with no geometry to convert them. Give them the right unit=, or their screen= with "
             "its size and distance."
         )
-    tally("unknown_rate_for_network", _unknown_rate, int(np.isnan(recordings.sampling_rates).sum()))
+    n_unknown = int(np.isnan(recordings.sampling_rates).sum())
+    tally("unknown_rate_for_network", unknown_rate, n_unknown, "VelocityNetwork")
     tally("too_slow_for_network", _too_slow, int((recordings.sampling_rates < _SLOWEST_HZ).sum()))
     return trials
 
@@ -299,13 +301,6 @@ def _range_of(path: Singles) -> float:
     means = np.where(seen, blocks, 0).sum(axis=2) / counts.clip(1)
     highest = means.max(axis=1, where=counts > 0, initial=-np.inf)
     return (highest - means.min(axis=1, where=counts > 0, initial=np.inf)).max()
-
-
-def _unknown_rate(count: int) -> str:
-    return (
-        f"The sampling rate of {counted(count, 'recording')} is unknown, so VelocityNetwork "
-        f"assumes {RATE} Hz. Give time= or sampling_rate= when loading the data."
-    )
 
 
 def _too_slow(count: int) -> str:

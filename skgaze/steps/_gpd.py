@@ -1,4 +1,4 @@
-"""Fit many trials in one compiled call, straight from the shared store, and judge the fits."""
+"""Fit the GPD to many trials in compiled code, straight from their store, and judge the fits."""
 
 import math
 from functools import partial
@@ -9,9 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._compiled import kernel, run_in_chunks, vector_kernel
-from ..containers import TrialValues, ranges
+from ..containers import TrialValues, ranges, read_only
 from ._likelihood import (
     ALWAYS_SCANNED,
+    CURVATURE,
     LOCATION,
     N_FITTED,
     N_RESULTS,
@@ -22,6 +23,11 @@ from ._likelihood import (
     maximise,
 )
 
+Steps = TrialValues | list[Floats]
+
+ROUNDING = 1e-10  # Relative to the location.
+OVERHEAD_IN_STEPS = 2000  # What a trial costs besides its steps.
+
 _SUBSAMPLE = 192
 _LONGEST_SCAN = 700  # Beyond this, exp(v) overflows.
 
@@ -29,6 +35,45 @@ _N_PARAMETERS = 3
 _SORT_COST = 16  # Sorting one step costs about as much as passing over this many.
 _LONGEST_RUN = 256
 _NEAR = 0.06  # Over this relative distance, the series in _squared_error is right to 1e-11.
+
+
+def fit_all(steps: Steps, location: float | None, min_steps: int, n_jobs: int | None) -> Floats:
+    """Give each trial a row of results, which is NaN where its steps allow no fit."""
+    results = np.full((len(steps), N_RESULTS), np.nan)
+    options = math.nan if location is None else float(location), min_steps
+
+    def fit_chunk(start: int, stop: int) -> None:
+        if isinstance(steps, TrialValues):
+            values, trials = read_only(steps.values, np.float64), steps.membership
+            chunk = trials.indptr[start : stop + 1], trials.indices
+            fit_trials(values, steps.offsets, *chunk, *options, results[start:stop])
+        else:  # To copy the arrays into one store would take as long as their fits.
+            for trial in range(start, stop):
+                _fit_array(read_only(steps[trial], np.float64), *options, results[trial])
+
+    run_in_chunks(fit_chunk, sizes_of(steps) + OVERHEAD_IN_STEPS, n_jobs)
+    return results
+
+
+def sizes_of(steps: Steps) -> NDArray[Any]:
+    """Count each trial's steps."""
+    return steps.sizes if isinstance(steps, TrialValues) else np.array(list(map(len, steps)))
+
+
+@kernel
+def extremes(steps: Floats) -> tuple[float, float]:
+    """Give the smallest and the largest step. They are infinite if any step is not finite."""
+    if not len(steps):
+        return np.inf, -np.inf
+    # Non-negative floats are ordered as their bits are, and integer extremes vectorise.
+    bits = steps.view(np.uint64)
+    least = most = bits[0]
+    for i in range(len(bits)):
+        least, most = min(least, bits[i]), max(most, bits[i])
+    lowest, highest = np.uint64(least).view(np.float64), np.uint64(most).view(np.float64)
+    if 0 < highest < np.inf:
+        return lowest, highest
+    return (steps.min(), steps.max()) if np.isfinite(steps).all() else (-np.inf, np.inf)
 
 
 @kernel
@@ -50,19 +95,21 @@ def _subsample(
 
 
 @kernel
-def _tie_tolerance(sample: Floats, lowest: float, extent: float) -> float:
+def tie_tolerance(sample: Floats, lowest: float, extent: float) -> float:
     """Give the largest excess that is only rounding.
 
     It is judged against the location and a typical excess, and not against the largest, which a
     heavy tail puts many orders of magnitude above the rest.
     """
+    if not extent > ROUNDING * abs(lowest):  # The steps are constant.
+        return extent
     typical = extent
     for group in range(4):
         largest = lowest
         for i in range(group, len(sample), 4 * (1 + len(sample) // 64)):
             largest = max(largest, sample[i])
         typical = min(typical, largest - lowest)
-    return max(1e-12 * typical, min(1e-10 * abs(lowest), 1e-8 * extent), 1e-15 * abs(lowest))
+    return max(1e-12 * typical, min(ROUNDING * abs(lowest), 1e-8 * extent), 1e-15 * abs(lowest))
 
 
 @kernel
@@ -89,38 +136,37 @@ def _positive(y: Floats, out: Floats) -> Floats:
 def fit_trials(
     values: Floats,
     offsets: NDArray[Any],
-    minima: Floats,
-    maxima: Floats,
     indptr: NDArray[Any],
     indices: NDArray[Any],
-    longest: int,
+    location: float,
     min_steps: int,
     results: Floats,
 ) -> None:
-    """Fit each trial into its row of results, which keeps its NaN if there are too few steps."""
-    buffer, series, grid = np.empty(longest), np.empty(ORDER + 1), np.empty((2, _LONGEST_SCAN))
+    """Fit each trial into its row of results. A location of NaN stands for the smallest step."""
+    buffer, series, grid = np.empty(0), np.empty(ORDER + 1), np.empty((2, _LONGEST_SCAN))
     picked, scaled = np.empty(_SUBSAMPLE), np.empty(_SUBSAMPLE)
+    ends = np.full((len(offsets) - 1, 2), np.nan)  # Of each recording, once a trial has used it.
     for trial in range(len(results)):
         result, members = results[trial], indices[indptr[trial] : indptr[trial + 1]]
         size, lowest, highest = np.int64(0), np.inf, -np.inf
         for member in members:
-            size += offsets[member + 1] - offsets[member]
-            lowest, highest = (
-                min(lowest, float(minima[member])),
-                max(highest, float(maxima[member])),
-            )
-        extent = highest - lowest
-        result[N_FITTED] = 0
-        if not extent > 1e-10 * abs(lowest):
+            start, stop = offsets[member], offsets[member + 1]
+            if math.isnan(ends[member, 0]):
+                ends[member, 0], ends[member, 1] = extremes(values[start:stop])
+            lowest, highest = min(lowest, ends[member, 0]), max(highest, ends[member, 1])
+            size += stop - start
+        if not math.isfinite(highest) or lowest < location - ROUNDING * abs(location):
             continue
-        sample = _subsample(values, offsets, members, size, picked)
-        scaling = (lowest, 1 / extent, _tie_tolerance(sample, lowest, extent))
+        origin = lowest if math.isnan(location) else location
+        extent, sample = highest - origin, _subsample(values, offsets, members, size, picked)
+        scaling = (origin, 1 / extent, tie_tolerance(sample, origin, extent))
+        if size > len(buffer):
+            buffer = np.empty(size)
         n_fitted = filled = np.int64(0)  # A bare 0 would have the callees compiled twice.
         for member in members:
             steps = values[offsets[member] : offsets[member + 1]]
             n_fitted += _scale_into(buffer[filled:], steps, *scaling)
             filled += len(steps)
-        result[N_FITTED] = n_fitted
         if n_fitted < min_steps:
             continue
         y = buffer[:size]
@@ -130,30 +176,13 @@ def fit_trials(
             y = sample = _positive(y, buffer)
         maximise(y, n_fitted, sample, series, grid, result)
         result[SCALE] *= extent
-        result[LOCATION] = lowest
+        result[LOCATION], result[N_FITTED] = origin, n_fitted
 
 
 @kernel
-def fit_array(steps: Floats, min_steps: int, result: Floats) -> None:
-    """Fit one trial where it lies; the result keeps its NaN if a step is negative or not finite."""
-    # Non-negative floats are ordered as their bits are, and integer extremes vectorise.
-    bits = steps.view(np.uint64)
-    lowest = highest = bits[0]
-    for i in range(len(bits)):
-        lowest, highest = min(lowest, bits[i]), max(highest, bits[i])
-    ends = np.array([lowest, highest]).view(np.float64)
-    if 0 < ends[1] < np.inf:
-        offsets, only = np.array([0, len(steps)]), np.zeros(1, np.int32)
-        chunk = (np.arange(2), only, len(steps), min_steps, result.reshape(1, -1))
-        fit_trials(steps, offsets, ends[:1], ends[1:], *chunk)
-
-
-@kernel
-def rounding_above(steps: Floats, lowest: float, extent: float) -> float:
-    """Give the excess over the smallest step up to which `fit_trials` sees a tie."""
+def _fit_array(steps: Floats, location: float, min_steps: int, result: Floats) -> None:
     whole, only = np.array([0, len(steps)]), np.zeros(1, np.int32)
-    sample = _subsample(steps, whole, only, len(steps), np.empty(_SUBSAMPLE))
-    return _tie_tolerance(sample, lowest, extent)
+    fit_trials(steps, whole, np.arange(2), only, location, min_steps, result.reshape(1, -1))
 
 
 @kernel
@@ -165,6 +194,17 @@ def fit_positive(excesses: Floats, longest: float) -> tuple[float, float]:
     sample = _subsample(y, whole, only, len(y), np.empty(size))
     maximise(y, len(y), sample, np.empty(ORDER + 1), np.empty((2, _LONGEST_SCAN)), result)
     return result[SHAPE], result[SCALE] * longest
+
+
+def standard_errors(results: Floats) -> tuple[Floats, Floats]:
+    """Invert the information of shape and log scale; b is mean((x / (s + k x))²)."""
+    k, scale, n, b = results[:, [SHAPE, SCALE, N_FITTED, CURVATURE]].T
+    with np.errstate(divide="ignore", invalid="ignore"):
+        of_shape = (2 / (1 + k) - (1 + k) * b) / k
+        of_scale = 1 - k * (1 + k) * b
+        mixed = (1 + k) * b - 1 / (1 + k)
+        determinant = np.where(k > -0.5, n * (of_shape * of_scale - mixed**2), np.nan)
+        return np.sqrt(of_scale / determinant), scale * np.sqrt(of_shape / determinant)
 
 
 def adjusted_r2(steps: TrialValues, fits: Floats, n_jobs: int | None) -> Floats:
@@ -242,11 +282,8 @@ def _squared_error(ordered: Floats, fit: Floats) -> float:
         size = min(_LONGEST_RUN, len(ordered) - start)
         while (ordered[start + size - 1] - first) * (1 + abs(k)) > _NEAR * local_scale:
             size //= 2
-        run, empirical, rate = (
-            ordered[start : start + size],
-            1 - (start + 0.5) * share,
-            1 / local_scale,
-        )
+        run = ordered[start : start + size]
+        empirical, rate = 1 - (start + 0.5) * share, 1 / local_scale
         for i in range(size):
             z = (run[i] - first) * rate
             tail = c4 + z * (c5 + z * (c6 + z * (c7 + z * c8)))
