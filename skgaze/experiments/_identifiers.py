@@ -62,8 +62,7 @@ def checked_models(models: Any, reserved: Collection[str], *, embeds: bool) -> d
     methods = (*WAYS_TO_SCORE, "transform") if embeds else WAYS_TO_SCORE
     kinds = "a Gallery, a transformer, or a classifier" if embeds else "a scikit-learn classifier"
     for name, model in (models or {}).items():
-        # The audit names its rows as in "smoothed:mine".
-        stem = str(name) if embeds else str(name).partition(":")[0]
+        stem = str(name) if embeds else str(name).partition(":")[0]  # As in "smoothed:mine".
         if not isinstance(name, str) or not name.strip() or stem in reserved:
             taken = f" but {listing(map(repr, reserved))}" if reserved else ""
             raise ValueError(f"A model cannot be named {name!r}. Use any text{taken}.")

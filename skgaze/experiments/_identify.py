@@ -201,8 +201,8 @@ class _Run:
     def stages(self, curves: bool) -> dict[str, Any]:
         """List the work by title. Models go one by one, so one's features are in memory."""
         further = self.identifiers.further(self.probes)
-        controls = [*further, "noise"] if self.audit and further else {"pretrained"} & {*further}
-        names = [*self.identifiers.compared, *controls]
+        controls = [*further, "noise"] if further else []
+        names = self.identifiers.compared + [n for n in controls if self.audit or n == "pretrained"]
         if further and "pretrained" not in names:
             self.left_out.append(_NEEDS_DEGREES.format("The pretrained model"))
         stages: dict[str, Any] = {f"the model {n!r}": partial(self._try_model, n) for n in names}
