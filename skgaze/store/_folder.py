@@ -340,9 +340,6 @@ class SampleFile(Plan):
             raise ValueError("the samples do not match their checksum")
         return samples
 
-    def identity(self) -> bytes:
-        return Path(self.path).name.encode() + self.rows.tobytes()
-
     @property
     def columns(self) -> tuple[str, ...]:
         return self.names

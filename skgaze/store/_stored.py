@@ -1,6 +1,5 @@
 """Recordings whose samples stay on disk, and the plans by which those are read."""
 
-import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +13,7 @@ from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 from numpy.typing import ArrayLike, NDArray
 
+from .._warnings import silenced
 from ..containers import (
     Columns,
     Recording,
@@ -43,10 +43,6 @@ class Plan(ABC):
     def read(self) -> Columns:
         """Give the samples, as `Recordings.sample_columns` does."""
 
-    @abstractmethod
-    def identity(self) -> bytes:
-        """Tell the source samples from others, without reading them."""
-
     @property
     @abstractmethod
     def columns(self) -> tuple[str, ...]:
@@ -64,9 +60,6 @@ class Resident(Plan):
 
     def read(self) -> Columns:
         return self.recordings.sample_columns()
-
-    def identity(self) -> bytes:
-        return self.recordings.glimpse()
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -115,9 +108,6 @@ class Joined(Plan):
             runs.append(renumbered(columns, part.label_names, self.label_names))
         return end_to_end(runs, self.wanted)
 
-    def identity(self) -> bytes:
-        return b"".join(part.plan.identity() for part in self.parts) + self.owners.tobytes()
-
     @property
     def columns(self) -> tuple[str, ...]:
         return self.wanted
@@ -140,9 +130,6 @@ class Applied(Plan):
         chunks = (self.take(np.r_[rows]) for rows in chunk_slices(self.source.offsets))
         done = (self.function(c.source.load(), *c.per_recording) for c in chunks if len(c.source))
         return end_to_end([chunk.sample_columns() for chunk in done], self.columns)
-
-    def identity(self) -> bytes:
-        return self.source.glimpse()
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -175,9 +162,6 @@ class Marked(Plan):
         flags = [np.unpackbits(run, count=size) for run, size in runs]
         kept = np.concatenate([self.bits[:0], *flags]).view(bool)
         return self.source.read() | {"kept": kept}
-
-    def identity(self) -> bytes:
-        return self.source.identity()
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -212,19 +196,14 @@ class Cut(Plan):
                     spans[span] = {name: values[samples].copy() for name, values in columns.items()}
         return end_to_end([spans[span] for span in range(len(spans))], self.columns)
 
-    def identity(self) -> bytes:
-        return self.source.identity() + self.starts.tobytes()
-
     @property
     def columns(self) -> tuple[str, ...]:
         return self.source.columns
 
 
 def _loaded(name: str) -> Any:
-    def read(self: "StoredRecordings") -> Any:
-        return getattr(self.load(), name)
-
-    return property(read, doc=f"All of ``{name}``, read from disk each time that it is asked for.")
+    doc = f"All of ``{name}``, read from disk each time that it is asked for."
+    return property(lambda stored: getattr(stored.load(), name), doc=doc)
 
 
 class StoredRecordings(Recordings):
@@ -338,7 +317,9 @@ class StoredRecordings(Recordings):
         return self._with_rows(plan, sizes, rows)
 
     def glimpse(self) -> bytes:
-        return hashlib.sha256(self._plan.identity()).digest()
+        some = self[:: max(1, len(self) // 2)]
+        with silenced():  # Whoever uses the samples will hear of them.
+            return b"".join(some.map_chunks(Recordings.glimpse))
 
     def __iter__(self) -> Iterator[Recording]:
         for rows in chunk_slices(self.offsets):

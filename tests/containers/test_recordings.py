@@ -218,3 +218,10 @@ def test_a_query_for_text_works_on_numbers_too(dtype, condition, chosen):
     if dtype is int:
         assert recordings.query("session == 2").positions[:, 0].tolist() == [1]
         assert recordings.query("session != '1' and session < 9").positions[:, 0].tolist() == [1]
+
+
+@pytest.mark.parametrize("condition", ["`trial no` == '2'", "session.isin(values=['2'])"])
+def test_text_meets_numbers_however_the_query_is_written(condition):
+    metadata = pd.DataFrame({"trial no": [1, 2], "session": [1, 2]})
+    recordings = sg.Recordings.from_arrays(np.ones((2, 3, 2)), metadata=metadata)
+    assert recordings.query(condition).metadata["stimulus"].tolist() == [1]

@@ -9,7 +9,7 @@ from .._gaze import LABELS, SIDES
 from .._samples import Samples
 from .._source import UnknownFormatError
 from .._table import Table
-from .._table_reader import Column, TableReader, event_labels, eye_columns, gaze_columns
+from .._table_reader import TableReader, event_labels, eye_columns, gaze_columns
 from ._shared import use_message_column
 
 _SHORTEST_FIXATION_S = 0.05
@@ -28,19 +28,16 @@ class GazepointReader(TableReader):
         "fixation": "fpogid",
         "blink": "bkid",
     }
-    text: ClassVar = {"stimulus": "media name", "trial": "media id", "message": "user( data)?"}
+    text: ClassVar = {
+        "stimulus": "media name",
+        "trial": "media id",
+        "message": ("user", "user data"),
+    }
     unit, time_unit = "normalized", "s"
     file_name = r"(?P<observer>.+)_all_gaze\."
 
     def _is_valid(self, codes: pd.Series) -> pd.Series:
         return codes == 1
-
-    def locate(self, table: Table) -> dict[str, Column]:
-        """Load the messages only if they are asked for."""
-        columns = super().locate(table)
-        if not table.source.options.stimulus_message:
-            columns.pop("message", None)
-        return columns
 
     def interpret(self, frame: pd.DataFrame, table: Table, units: dict[str, str | None]) -> Samples:
         """Label the events, and refuse the table of fixations, which has the same columns."""

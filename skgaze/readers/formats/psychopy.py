@@ -99,12 +99,8 @@ def _gaze(rows: Any) -> pd.DataFrame:
 
 def _messages(file: Any, source: Source) -> pd.DataFrame:
     rows = loaded(file[_MESSAGES], source)
-    texts = [_text(text) for text in rows["text"]]
+    texts = [text.decode(errors="backslashreplace") for text in rows["text"]]
     return pd.DataFrame({"time": rows["time"], "text": texts, "session": rows["session_id"]})
-
-
-def _text(value: bytes) -> str:
-    return value.decode(errors="backslashreplace")
 
 
 def _fields(session: Any) -> dict[str, Any]:
@@ -113,7 +109,7 @@ def _fields(session: Any) -> dict[str, Any]:
         variables = json.loads(session["user_variables"])
     except ValueError:  # Empty, or cut at the column's width.
         variables = {}
-    naming = {name: _text(session[name]) for name in ("code", "name")}
+    naming = {name: session[name].decode(errors="backslashreplace") for name in ("code", "name")}
     return naming | (variables if isinstance(variables, dict) else {})
 
 

@@ -144,3 +144,10 @@ def test_columns_added_to_pygazes_old_log_change_neither_events_nor_grades(write
     path = write("a.tsv", ["pygaze initiation report start", header, *rows, [0, *[""] * 8, text]])
     recordings = sg.read(path, stimulus_message=r"\d+")
     assert (xs(recordings), *recordings.metadata["stimulus"]) == ([300, 301, 302], "12")
+
+
+def test_the_centre_of_a_window_of_unknown_size_is_no_lost_sample(write, xs):
+    header = ["TimeStamp", "GazePointXLeft", "GazePointYLeft", "PupilLeft", "ValidityLeft"]
+    path = write("a.tsv", ["Session Start", header, [0, 0, 0, 3, 1], [10, 200, 100, 3, 1]])
+    with pytest.warns(DataWarning, match="count from the screen's centre"):
+        assert xs(sg.read(path)) == [0, 200]

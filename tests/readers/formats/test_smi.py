@@ -69,3 +69,10 @@ def test_a_metadata_column_that_is_named_like_a_label_keeps_its_rows_and_case(wr
     rows = [f"{4 * t},{task},500,300" for t, task in enumerate(["Search"] * 2 + ["Annotation"] * 2)]
     recordings = sg.read(write("a.txt", [header, *rows]), metadata="task_label")
     assert names(recordings, "task_label") == [("Search",), ("Annotation",)]
+
+
+def test_columns_that_the_user_chooses_keep_the_unit_that_they_state(write, xs):
+    header = "Time,Type,L POR X [px],L POR Y [px],x [deg],y [deg]"
+    path = write("a.txt", [header, "0,SMP,500,300,1.5,2", "4000,SMP,510,300,1.75,2"])
+    recordings = sg.read(path, x="x [deg]", y="y [deg]")
+    assert (xs(recordings), recordings.unit) == ([1.5, 1.75], "deg")
