@@ -58,17 +58,23 @@ class Unread(NamedTuple):
     cause: str
     damaged: bool = False  # As opposed to holding no gaze.
 
-    @classmethod
-    def because(cls, error: Exception, source: Source) -> "Unread":
-        """Describe a failure, without the name that `naming` put before it."""
+
+@contextmanager
+def skipping(source: Source, unread: list[Unread]) -> Iterator[None]:
+    """Note a failure in `unread`, without the name that `naming` put before it, and go on."""
+    try:
+        yield
+    except OSError as error:
+        dangling = isinstance(source.path, Path) and source.path.is_symlink()
+        what = "Its link leads to no file to open" if dangling else "It cannot be opened"
+        unread.append(Unread(source, f"{what} ({error.strerror}).", damaged=True))
+    except ValueError as error:
         cause = str(error).removeprefix(f"{source}: ")
-        if isinstance(error, OSError):
-            dangling = isinstance(source.path, Path) and source.path.is_symlink()
-            what = "Its link leads to no file to open" if dangling else "It cannot be opened"
-            cause = f"{what} ({error.strerror})."
-        elif not isinstance(error, ValueError):
-            cause = f"Its reader failed on it ({type(error).__name__}: {error})."
-        return cls(source, cause, not isinstance(error, UnknownFormatError))
+        unread.append(Unread(source, cause, damaged=not isinstance(error, UnknownFormatError)))
+    except (LookupError, TypeError, AttributeError, ArithmeticError) as error:
+        # A malformed file can trip a reader, or its library, in a way that it does not foresee.
+        cause = f"Its reader failed on it ({type(error).__name__}: {error})."
+        unread.append(Unread(source, cause, damaged=True))
 
 
 def sources_in(
@@ -82,7 +88,7 @@ def sources_in(
         for child in sorted(path.iterdir()):
             if child.name.startswith(_SYSTEM_FILES):
                 continue
-            with _noting(unread, Source(child, options)):
+            with skipping(Source(child, options), unread):
                 if is_store(child):
                     continue
                 _refuse_copies(child, options)
@@ -105,19 +111,11 @@ def sources_in(
         root = zipfile.Path(archive)
         for name in names:
             if not any(part.startswith(_SYSTEM_FILES) for part in PurePath(name).parts):
-                with _noting(unread, Source(root / name, options)):
+                with skipping(Source(root / name, options), unread):
                     for folder in PurePosixPath(name).parents:
                         if folder.name in _BIDS_COPIES:
                             _refuse_copies(root / str(folder), options)
                     yield from _sheets(root / name, options)
-
-
-@contextmanager
-def _noting(unread: list[Unread], source: Source) -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, OSError) as error:
-        unread.append(Unread.because(error, source))
 
 
 def _refuse_copies(folder: Location, options: ReadOptions) -> None:

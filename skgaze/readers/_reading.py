@@ -5,7 +5,7 @@ import math
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from functools import partial
@@ -23,7 +23,16 @@ from ..exceptions import PluginWarning
 from ..plugins import available, resolve
 from ..store import Conversion, Outcome
 from ._gaze import drop_other_eye
-from ._paths import WORKBOOKS, Unread, compile_pattern, match_path, naming, short_names, sources_in
+from ._paths import (
+    WORKBOOKS,
+    Unread,
+    compile_pattern,
+    match_path,
+    naming,
+    short_names,
+    skipping,
+    sources_in,
+)
 from ._samples import Samples, assemble, grouped, remarks, with_metadata
 from ._source import ReadOptions, Source, UnknownFormatError
 from ._table import candidate_tables
@@ -42,8 +51,6 @@ _WINDOWS_DIFFER = Note(
     "The browser windows differ in size, so the recordings get no screen. A difference in size "
     "may pass for a difference between people.",
 )
-# A malformed file can also trip a reader, or its library, in a way that it does not foresee.
-_FILE_FAULTS = (ValueError, OSError, LookupError, TypeError, AttributeError, ArithmeticError)
 
 _SMALL = 50e6  # Bytes that are not worth asking about.
 _MEMINFO = Path("/proc/meminfo")
@@ -116,14 +123,9 @@ class Reading:
         alone = len(sources) == 1 and sources[0].path == path
         n_read = 0
         for source in progress_bar(True, sources, desc="Reading", unit="file", delay=1):
-            try:
-                with naming(source):
-                    self._read(source, alone)
+            with nullcontext() if alone else skipping(source, unread), naming(source):
+                self._read(source, alone)
                 n_read += 1
-            except _FILE_FAULTS as error:
-                if alone:
-                    raise
-                unread.append(Unread.because(error, source))
         if not n_read:
             damaged = [file for file in unread if file.damaged]
             reasons = " ".join(_by_cause(damaged or unread, 3)[:3]) or "It is empty."

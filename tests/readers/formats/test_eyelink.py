@@ -5,7 +5,7 @@ import pytest
 
 import skgaze as sg
 from skgaze.exceptions import DataWarning
-from skgaze.readers.formats import _asc_lines
+from skgaze.readers.formats import eyelink
 
 PREAMBLE = ["** CONVERTED FROM a.edf", "MSG\t1 DISPLAY_COORDS 0 0 1279 1023"]
 
@@ -181,7 +181,7 @@ def test_the_result_does_not_depend_on_chunks_or_gzip(write, monkeypatch, tmp_pa
     path = tmp_path / "a.asc.gz"
     path.write_bytes(gzip.compress(write("a.asc", lines).read_bytes()))
     for size in (1, 333, 1 << 20):
-        monkeypatch.setattr(_asc_lines, "_CHUNK_CHARACTERS", size)
+        monkeypatch.setattr(eyelink, "_CHUNK_CHARACTERS", size)
         recordings = sg.read(path, eye="right")
         assert recordings.positions[:, 0].tolist() == truth
         assert recordings.n_samples.tolist() == [20, 20, 20]
