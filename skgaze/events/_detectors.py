@@ -240,17 +240,13 @@ def _to_judd_pixels(recording: Recording) -> NDArray[np.float64]:
     return recording.screen.size_px
 
 
-@kernel
 def speed_change(distances: NDArray[np.float64], window: int, skip: int) -> NDArray[np.float64]:
     """Give the path in the window ahead of each sample, less that in the window up to it."""
-    change = np.zeros(len(distances))
-    for k in range(1, len(distances) - skip - window):
-        ahead = behind = 0.0
-        for j in range(k + skip + 1, k + skip + window + 1):
-            ahead += distances[j]
-        for j in range(max(0, k - window + 1), k + 1):
-            behind += distances[j]
-        change[k] = ahead - behind
+    n, shift = len(distances), skip + window
+    change = np.zeros(n)
+    if n > shift:
+        behind = np.convolve(distances, np.ones(window))
+        change[1 : n - shift] = behind[1 + shift : n] - behind[1 : n - shift]
     return change
 
 

@@ -229,12 +229,8 @@ def peak_thresholds(
 @inner_kernel
 def flicker_size(trace: Trace) -> float:
     """Give the smallest step that neither neighbour carries on: one unit of quantised data."""
-    return _smallest_flicker(trace, step_speeds(trace, np.intp(0)))
-
-
-@borrowing_kernel
-def _smallest_flicker(trace: Trace, lengths: NDArray[np.float64]) -> float:
     smallest, reach = np.inf, np.intp(0)
+    lengths = step_speeds(trace, reach)
     for i in range(1, len(lengths) - 1):
         if 0 < lengths[i] < smallest:
             x, y, _ = velocity_at(trace, i, reach)

@@ -1,7 +1,6 @@
 """One decision per trial from the evidence of its many saccades."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +24,7 @@ from ..containers import Membership, TrialValues, as_trial_values, offsets_from,
 from .features import as_rows_named, row_names, warn_of_empty
 
 Floats = NDArray[np.float64]
+_Sums = Callable[[pd.DataFrame, NDArray[Any], Floats], Floats]
 
 _ROWS_PER_BATCH = 8192
 _MOST_ORIGINALS = 250_000  # Nearly a day of gaze. With their copies, more would fill the memory.
@@ -278,9 +278,7 @@ class PooledClassifier(
         features = rows[:, [self.row_names_.index(name) for name in _BALANCED_BY]]
         return balancing_weights(features, offsets, self.usual_log_amplitude_)
 
-    def _transform_sums(
-        self, rows: pd.DataFrame, offsets: NDArray[Any], weights: NDArray[Any]
-    ) -> Floats:
+    def _transform_sums(self, rows: pd.DataFrame, offsets: NDArray[Any], weights: Floats) -> Floats:
         *earlier, (_, last) = steps_of(self.estimator_)
         if not hasattr(last, "transform_sums"):
             return _run_sums(self.estimator_.transform(rows), offsets, weights)
@@ -294,9 +292,7 @@ class PooledClassifier(
         totals, counts = self._totals(X, self._evidence_sums)
         return totals / np.sqrt(np.maximum(counts, 1))[:, None]
 
-    def _evidence_sums(
-        self, rows: pd.DataFrame, offsets: NDArray[Any], weights: NDArray[Any]
-    ) -> Floats:
+    def _evidence_sums(self, rows: pd.DataFrame, offsets: NDArray[Any], weights: Floats) -> Floats:
         seen = self.class_counts_ > 0
         ratios = np.zeros((len(rows), len(seen)))
         probabilities = _probabilities(self.estimator_, rows, np.flatnonzero(seen))
@@ -304,18 +300,15 @@ class PooledClassifier(
         evidence = np.log((1 - self.outlier_share) * ratios + self.outlier_share)
         return _run_sums(evidence, offsets, weights)
 
-    def _totals(self, X: Any, sums: Callable[..., Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    def _totals(self, X: Any, sums: _Sums) -> tuple[NDArray[Any], NDArray[Any]]:
         """Add up the sums of each trial's recordings, and count its rows."""
         check_is_fitted(self)
         self._warn_of_leak(X)
         trials = as_rows_named(X, self.row_names_)
         warn_of_empty(trials, "a neutral score")
         weights = self._weights(trials.values, trials.offsets)
-        totals = _sum_by_trial(trials, weights, lambda rows, *rest: sums(self._table(rows), *rest))
-        return totals, trials.sizes
-
-    def _table(self, rows: Floats) -> pd.DataFrame:
-        return pd.DataFrame(rows, columns=_column_index(self.row_names_), copy=True)
+        names = pd.Index(self.row_names_, dtype=object)
+        return _sum_by_trial(trials, names, weights, sums), trials.sizes
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -441,28 +434,25 @@ def steps_of(estimator: Any, prefix: str = "") -> list[tuple[str, Any]]:
     return [pair for name, step in estimator.steps for pair in steps_of(step, f"{prefix}{name}__")]
 
 
-@lru_cache(maxsize=8)
-def _column_index(names: tuple[str, ...]) -> pd.Index:
-    return pd.Index(names, dtype=object)
-
-
 def _run_sums(values: ArrayLike, offsets: NDArray[Any], weights: NDArray[Any]) -> Floats:
     runs = sparse.csr_array((weights, np.arange(offsets[-1]), offsets))
     return runs @ np.asarray(values)
 
 
-def _sum_by_trial(trials: TrialValues, weights: NDArray[Any], sums: Callable[..., Any]) -> Floats:
-    """Add up ``sums(rows, offsets, weights)`` over batches of rows, and then over each trial."""
+def _sum_by_trial(trials: TrialValues, names: pd.Index, weights: Floats, sums: _Sums) -> Floats:
+    """Add up ``sums(table, offsets, weights)`` over batches of rows, and then over each trial."""
     rows, offsets, members = trials.values, trials.offsets, trials.membership
     if not len(rows):  # One made-up row tells the width of the result.
-        width = sums(np.zeros((1, rows.shape[1])), np.arange(2), np.ones(1)).shape[1]
+        width = sums(pd.DataFrame(0.0, [0], names), np.arange(2), np.ones(1)).shape[1]
         return np.zeros((len(trials), width))
     by_recording = None
     for start in range(0, len(rows), _ROWS_PER_BATCH):
         stop = min(start + _ROWS_PER_BATCH, len(rows))
         first, last = np.searchsorted(offsets, [start, stop - 1], side="right") - 1
         runs = offsets[first : last + 2].clip(start, stop) - start
-        part = sums(rows[start:stop], runs, weights[start:stop])
+        part = sums(
+            pd.DataFrame(rows[start:stop], columns=names, copy=True), runs, weights[start:stop]
+        )
         if by_recording is None:
             by_recording = np.zeros((len(offsets) - 1, part.shape[1]))
         by_recording[first : last + 1] += part

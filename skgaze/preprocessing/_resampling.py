@@ -123,24 +123,19 @@ def _resample_off_rate(
 
 def resample(recording: Recording, rate: float, *, low_pass: bool = True) -> Recording:
     """Resample one recording, which has samples and a known rate."""
-    continuous = unwrapped(recording)
-    result = _resample_path(continuous, rate, low_pass)
-    if continuous is recording:
-        return result
-    return replace(result, positions=np.c_[wrapped_like(recording, result.x), result.y])
-
-
-def _resample_path(recording: Recording, rate: float, low_pass: bool) -> Recording:
+    path = continuous = unwrapped(recording)
     pace = pace_of(recording)
     if low_pass and len(pace.clock):
         # The filter needs even samples, so they first go on the grid of the fastest stretch.
         fastest = 1000 / np.quantile(np.diff(pace.clock)[pace.connected], 0.1)
         if fastest > rate * _NO_FILTER_NEEDED:
-            recording = _on_grid(recording, recording.positions, pace, fastest)
-            pace = Pace(recording.connected(), EVEN)
+            path = _on_grid(path, path.positions, pace, fastest)
+            pace = Pace(path.connected(), EVEN)
     filters = low_pass and not len(pace.clock)
-    source = band_limited(recording, rate) if filters else recording.positions
-    return _on_grid(recording, source, pace, rate)
+    result = _on_grid(path, band_limited(path, rate) if filters else path.positions, pace, rate)
+    if continuous is recording:
+        return result
+    return replace(result, positions=np.c_[wrapped_like(recording, result.x), result.y])
 
 
 def _on_grid(

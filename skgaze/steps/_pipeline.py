@@ -284,13 +284,11 @@ class WithinClassWhitener(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         residuals = X - by_class.transform("mean").to_numpy()
         within, total = residuals.var(axis=0), X.var(axis=0)
         scale = np.sqrt(within + _LEAST_WITHIN * total)
-        self.mean_, self.scale_ = (
-            X.mean(axis=0),
-            np.where(scale > 1e-9 * scale.max(), scale, np.inf),
-        )
+        self.mean_ = X.mean(axis=0)
+        self.scale_ = np.where(scale > 1e-9 * scale.max(), scale, np.inf)
         residuals /= self.scale_ * np.sqrt(len(X))
-        variances, self.components_ = _principal_axes(residuals)
-        self.gains_ = np.sqrt(shrinkage / (shrinkage + (1 - shrinkage) * variances))
+        _, spreads, self.components_ = np.linalg.svd(residuals, full_matrices=False)
+        self.gains_ = np.sqrt(shrinkage / (shrinkage + (1 - shrinkage) * spreads**2))
         self._added_square = _SOFTNESS * np.square(self._whitened(X)).sum(axis=1).mean() or 1.0
         return self
 
@@ -316,12 +314,3 @@ class WithinClassWhitener(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
     def _whitened(self, X: Floats) -> Floats:
         scaled = (X - self.mean_) / self.scale_
         return scaled + (scaled @ self.components_.T * (self.gains_ - 1)) @ self.components_
-
-
-def _principal_axes(table: Floats) -> tuple[Floats, Floats]:
-    """Give the sums of squares along the principal axes, and those axes as rows."""
-    if len(table) < table.shape[1]:
-        _, roots, axes = np.linalg.svd(table, full_matrices=False)
-        return roots**2, axes
-    squares, axes = np.linalg.eigh(table.T @ table)
-    return squares.clip(0), axes.T
