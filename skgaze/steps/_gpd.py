@@ -1,15 +1,13 @@
 """Fit the GPD to many trials in compiled code, straight from their store, and judge the fits."""
 
 import math
-from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from .._compiled import kernel, run_in_chunks, vector_kernel
-from ..containers import TrialValues, ranges, read_only
+from ..containers import TrialValues, read_only
 from ._likelihood import (
     ALWAYS_SCANNED,
     CURVATURE,
@@ -32,7 +30,6 @@ _SUBSAMPLE = 192
 _LONGEST_SCAN = 700  # Beyond this, exp(v) overflows.
 
 _N_PARAMETERS = 3
-_SORT_COST = 16  # Sorting one step costs about as much as passing over this many.
 _LONGEST_RUN = 256
 _NEAR = 0.06  # Over this relative distance, the series in _squared_error is right to 1e-11.
 
@@ -208,55 +205,18 @@ def standard_errors(results: Floats) -> tuple[Floats, Floats]:
 
 
 def adjusted_r2(steps: TrialValues, fits: Floats, n_jobs: int | None) -> Floats:
-    """Compare ``(i - 0.5) / n`` with the fitted CDF at each trial's sorted steps.
+    """Compare ``(i - 0.5) / n`` with the fitted CDF at each trial's sorted steps."""
+    sizes, errors = steps.sizes, np.full(len(steps), np.nan)
 
-    Trials that overlap share one sort: each picks its steps out of their sorted pool.
-    """
-    sizes, indptr, indices = steps.sizes, steps.membership.indptr, steps.membership.indices
-    errors = np.full(len(steps), np.nan)
-    pools = steps.membership.pools(len(steps.offsets) - 1)
-    fitted = np.flatnonzero(np.isfinite(fits[:, 0]))
-    for pool, rows in pd.Series(fitted).groupby(pools[indices[indptr[fitted]]]).indices.items():
-        trials, members = fitted[rows], np.flatnonzero(pools == pool)
-        counts = steps.offsets[members + 1] - steps.offsets[members]
-        if len(trials) < 4 or counts.sum() > _SORT_COST * sizes[trials].mean():
-            errors[trials] = [_squared_error(np.sort(steps[i]), fits[i]) for i in trials]
-            continue
-        values = steps.values[ranges(steps.offsets[members], counts)]
-        order = np.argsort(values)
-        owners = members.astype(np.uint32).repeat(counts)[order]
-        work = partial(
-            _pick_each, values[order], owners, len(pools), indptr, indices, trials, fits, errors
-        )
-        run_in_chunks(work, np.full(len(trials), len(values)), n_jobs)
+    def compare(start: int, stop: int) -> None:
+        for trial in range(start, stop):
+            if not math.isnan(fits[trial, SHAPE]):
+                errors[trial] = _squared_error(np.sort(steps[trial]), fits[trial])
+
+    run_in_chunks(compare, sizes + OVERHEAD_IN_STEPS, n_jobs)
     with np.errstate(divide="ignore", invalid="ignore"):
         freedom = np.where(sizes > _N_PARAMETERS + 1, sizes - _N_PARAMETERS - 1, np.nan)
         return 1 - errors / ((sizes**2.0 - 1) / (12 * sizes)) * (sizes - 1) / freedom
-
-
-@kernel
-def _pick_each(
-    pool: Floats,
-    owners: NDArray[np.uint32],
-    n_recordings: int,
-    indptr: NDArray[Any],
-    indices: NDArray[Any],
-    trials: NDArray[Any],
-    fits: Floats,
-    errors: Floats,
-    start: int,
-    stop: int,
-) -> None:
-    picked, inside = np.empty(len(pool) + 1), np.zeros(n_recordings, np.uint8)
-    for trial in trials[start:stop]:
-        members = indices[indptr[trial] : indptr[trial + 1]]
-        inside[members] = 1
-        size = np.uint64(0)
-        for i in range(len(pool)):
-            picked[size] = pool[i]
-            size += inside[owners[i]]
-        inside[members] = 0
-        errors[trial] = _squared_error(picked[:size], fits[trial])
 
 
 @vector_kernel
