@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from sklearn.utils import check_scalar
 
 from .._checks import check_number
-from .._compiled import kernel, run_in_chunks
+from .._compiled import kernel, run_in_chunks, vector_kernel
 from .._text import counted
 from .._warnings import warn
 from ..containers import Membership, TrialValues, as_trial_values, offsets_from, read_only
-from ._families import Family
+from ._families import EXPONENTIAL, Family
 from ._gpd import OVERHEAD_IN_STEPS, ROUNDING, Steps, extremes, sizes_of, tie_tolerance
 from ._likelihood import Floats
 
@@ -85,6 +85,23 @@ def _above(steps: Floats, location: float, tolerance: float) -> Floats:
     return excesses[:size]
 
 
+@vector_kernel
+def _mean_excess(steps: Floats, location: float, min_steps: int, fit: Floats) -> bool:
+    """Write the exponential's fit with no copy, or say that `excesses_of` would raise."""
+    lowest, highest = extremes(steps)
+    tolerance, total, size = ROUNDING * abs(location), 0.0, 0
+    if math.isnan(location):
+        location, tolerance = lowest, tie_tolerance(steps, lowest, highest - lowest)
+    for i in range(len(steps)):
+        excess = steps[i] - location
+        total += excess if excess > tolerance else 0.0
+        size += excess > tolerance
+    if highest == np.inf or lowest < location - tolerance or size < min_steps:
+        return False
+    fit[0], fit[1] = total / size, location
+    return True
+
+
 def fit_family(family: Family, excesses: Floats, fixed: bool) -> Floats:
     """Fit excesses, and check the answer, which may be a plugin's."""
     fit = family.fit_excesses(excesses, fixed)
@@ -110,9 +127,13 @@ def fill_in_fits(
     n_jobs: int | None,
 ) -> str:
     """Fit the trials whose rows are still NaN. Describe those that have no fit, if any."""
+    is_mean, given = family == EXPONENTIAL, math.nan if location is None else float(location)
 
     def fit_one(trial: int) -> None:
-        excesses, origin, _ = excesses_of(steps[trial], location, min_steps)
+        values = steps[trial]
+        if is_mean and _mean_excess(read_only(values, np.float64), given, min_steps, fits[trial]):
+            return  # Copying the excesses would take longer than this whole fit.
+        excesses, origin, _ = excesses_of(values, location, min_steps)
         fits[trial] = fit_family(family, excesses, location is not None)
         fits[trial, -1] += origin
 

@@ -233,9 +233,10 @@ class _Pareto(Family):
 
 
 GPD = _Pareto(stats.genpareto, fit_gpd, "gpd")
+EXPONENTIAL = Family(stats.expon, fit_exponential, "exponential")
 BUILT_IN = (
     GPD,
-    Family(stats.expon, fit_exponential, "exponential"),
+    EXPONENTIAL,
     Family(stats.weibull_min, fit_weibull, "weibull"),
     Family(stats.gamma, fit_gamma, "gamma"),
     Family(stats.lognorm, fit_lognormal, "lognormal"),
