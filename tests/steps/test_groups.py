@@ -198,6 +198,11 @@ def test_a_trial_without_any_steps_is_named(marked):
         sg.GPDFitter(location=0.0).fit_transform(steps)
 
 
+def test_grouped_steps_below_a_fixed_location_are_refused():
+    with pytest.raises(ValueError, match=r"Trial 0.*below location=2, down to 1"):
+        sg.GPDFitter(location=2).fit_transform(grouped(a=np.arange(1.0, 21)))
+
+
 def test_peoples_densities_are_drawn_by_phase_and_direction(marked):
     phases = sg.SaccadePhases(wobble_ms=[8])
     steps = sg.StepLengths(by=[(phases, "direction"), "direction"]).transform(marked)
