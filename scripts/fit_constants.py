@@ -2,7 +2,8 @@
 
 Run it as ``SKGAZE_DATA=<folder> python scripts/fit_constants.py``. It prints the constants, which
 are the two classes' defaults, and then each lab's errors under constants that were fitted without
-that lab. Of the four large labs, only the even-numbered people are fitted on.
+that lab. It starts from the defaults, so each run moves them a little. Of the four large labs, only
+the even-numbered people are fitted on.
 """
 
 import argparse
@@ -36,29 +37,58 @@ from drawn_galleries import (
 from skgaze.evaluation import cllr, min_cllr
 from skgaze.exceptions import DataWarning
 from skgaze.gallery import Probes
+from skgaze.gallery._judge import Judge
 from skgaze.gallery._scorer import (
-    MOST_TO_DOUBT,
-    Pairs,
     Scores,
-    Site,
-    doubted,
+    faults_of,
+    limits_of,
     lone_scores,
-    lone_traits,
+    lowered_in_order,
     site_scores,
 )
-from skgaze.gallery._setups import N_FEATURES, Spread
-from skgaze.gallery._views import Likeness
+from skgaze.gallery._setups import N_FEATURES, TWIN_DISTANCE, UNFAMILIARITY, Spread
+from skgaze.gallery._sites import Site
 
 LARGE_LABS = ("BioEye", "GazeCom", "Tobii", "Quest Pro")
 SACCADES, NETWORK = 0, 1
 # What a case may show at a rate of 1%. It leaves room below the 2% and 3% that are promised.
-MOST_ACCEPTED, MOST_ACCEPTED_ALONE, MOST_NAMED = 0.014, 0.02, 0.025
-# The shares of a site's own people whose centre is moved at all, and who are scored apart.
-SHARE_OF_STRAYS, SHARE_APART = 0.18, 0.014
-COST_OF_AN_ACCEPT = 4  # In false rejects.
-PULL = 1  # Ten labs cannot settle every constant, so a step must earn its length.
-SOFTNESS = 0.1  # Of the step at a threshold, so that errors have a gradient.
-PAIRS_IN_A_CASE = 500
+MOST_ACCEPTED, MOST_ACCEPTED_IN_A_MIXTURE = 0.013, 0.018
+COST_OF_EXCESS = 0.3  # For each point of false accepts beyond those.
+# Simulated people are so alike that a gallery of few could keep its rate only by refusing them all.
+MOST_ACCEPTED_IF_SIMULATED = 0.03
+# The false rejects that some rows should stay within, by case and size: saccades alone, and both.
+MOST_REJECTED = {
+    ("BioEye reading, 5 s", 1): (1, 0.26),
+    ("BioEye reading, 5 s", 2): (1, 0.23),
+    ("BioEye reading, 5 s", 76): (0.1, 0.04),
+    ("BioEye reading, 60 s", 1): (0.08, 1),
+    ("BioEye reading, 60 s", 2): (1, 0.06),
+    ("BioEye reading, 60 s", 76): (0.01, 0.01),
+    ("BioEye dot, then reading", 76): (1, 0.08),
+    ("GazeCom, 20 s", 2): (1, 0.28),
+    ("GazeCom, 20 s", 22): (0.4, 0.02),
+    ("GazeCom, 60 s", 1): (1, 0.08),
+    ("GazeCom, 60 s", 6): (1, 0.03),
+    ("Tobii", 1): (1, 0.25),
+    ("Tobii", 2): (1, 0.12),
+    ("Tobii", 59): (0.45, 0.05),
+    ("Quest Pro", 20): (1, 0.7),
+    ("Hooge RED250, 8 images", 1): (1, 0.05),
+    ("Hooge RED250, 8 images", 4): (1, 0.07),
+    ("SMI REDn", 28): (1, 0.37),
+    ("EyeT4Empathy", 22): (1, 0.26),
+    ("gazeRE", 12): (1, 0.14),
+    ("Simulated", 1): (1, 0.05),
+    ("Simulated", 4): (1, 0.15),
+}
+COST_OF_A_ROW = 0.2  # For false rejects beyond those.
+# The shares of a site's own people whose export is checked for mistakes, and who are called apart.
+SHARE_OF_STRAYS, SHARE_APART = 0.18, 0.025
+GUESTS_HOSTS_AND_DRAWS = ((1, 20, 20), (3, 20, 8), (8, 20, 3), (1, 5, 14), (2, 50, 6))
+SIDE_LOOK = 0.5  # The importance of a mixture with few or many hosts, against 1 to 5 for others.
+PULL = 0.3  # Ten labs cannot settle every constant, so a step must earn its length.
+SOFTNESS = 0.15  # Of the step at a threshold, so that errors have a gradient.
+PAIRS_IN_A_GROUP = 60  # About so many true ones, and four times as many false ones.
 
 
 def fitting_people(case):
@@ -68,7 +98,7 @@ def fitting_people(case):
 
 def sizes_of(case, people):
     """Give the sizes of gallery that leave half of the people as strangers."""
-    return sorted({min(size, len(people.templates) // 2) for size in case.sizes})
+    return [min(size, len(people.templates) // 2) for size in case.sizes]
 
 
 def wholes_of(people):
@@ -77,16 +107,16 @@ def wholes_of(people):
 
 
 def fit_setups(scorer, cases):
-    """Measure how far the set-ups of one lab's people lie apart."""
+    """Measure how far the set-ups of one lab's people lie apart, and what is usual of them."""
     sites = {case.source: fitting_people(case) for case in cases if not case.enrolled_from}
     wholes = [wholes_of(people) for people in sites.values() if len(people.templates) > 10]
-    variances = np.mean([whole.setups[:, :N_FEATURES].var(axis=0) for whole in wholes], axis=0)
+    variances = np.mean([np.nanvar(w.setups[:, :N_FEATURES], axis=0) for w in wholes], axis=0)
     # Most labs have one rate, so its spread says nothing. A factor of 1.4 counts as one unit.
     scorer.tolerances = (0.35, *np.sqrt(variances[1:]).round(2).tolist())
 
     lengths = []
-    for people in (fitting_people(case) for case in cases if 2 < case.seconds < np.inf):
-        short, long = people.probes, wholes_of(people)
+    for case in (c for c in cases if 2 < c.seconds < np.inf and not c.enrolled_from):
+        short, long = fitting_people(case).probes, wholes_of(fitting_people(case))
         ratio = np.nanvar(short.setups, axis=0)[N_FEATURES:].sum()
         ratio /= np.nanvar(long.setups, axis=0)[N_FEATURES:].sum()
         lengths.append(
@@ -101,88 +131,184 @@ def fit_setups(scorer, cases):
     limits = np.quantile(offsets, [1 - SHARE_OF_STRAYS, 1 - SHARE_APART])
     scorer.stray_offset, scorer.far_offset = limits.round(2).tolist()
 
+    setups = np.concatenate([whole.setups[:20] for whole in wholes])
+    setups = setups[~np.isnan(setups[:, TWIN_DISTANCE])]
+    terms = np.column_stack([np.ones(len(setups)), *faults_of(setups)])
+    line = np.linalg.lstsq(terms, setups[:, TWIN_DISTANCE])[0]
+    line[0] += np.quantile(setups[:, TWIN_DISTANCE] - terms @ line, 0.25)  # A guess errs low.
+    scorer.usual_twins = tuple(line.round(2).tolist())
+    scorer.usual_unfamiliarity = round(float(np.exp(np.median(setups[:, UNFAMILIARITY]))), 3)
 
-class Sample(NamedTuple):
-    """Pairs of a probe and a template, from several cases and sizes."""
 
-    groups: np.ndarray  # One for each case and size.
+def mapped(function, *trees):
+    """Apply a function to the matching arrays in tuples and lists that are nested alike."""
+    if not isinstance(first := trees[0], tuple | list):
+        return function(*trees)
+    branches = [mapped(function, *parts) for parts in zip(*trees, strict=True)]
+    return type(first)(*branches) if hasattr(first, "_fields") else branches
+
+
+def joined(*arrays):
+    """Join arrays."""
+    return np.concatenate(arrays)
+
+
+class Facts(NamedTuple):
+    """All that the scores of some pairs of a probe and a template are computed from."""
+
     true: np.ndarray
-    weights: np.ndarray  # They sum to one over a group's true pairs, and over its false ones.
-    n_people: np.ndarray
-    columns: np.ndarray  # What the scores are computed from.
+    distances: list  # In each view.
+    likenesses: list = ()  # These three only at a site.
+    pairs: tuple = ()
+    standing: tuple = ()
 
-    def shares(self, values):
-        """Give each group's mean over its false pairs, and that over its true ones."""
-        return np.bincount(2 * self.groups + self.true, self.weights * values).reshape(-1, 2).T
+    def where(self, chosen):
+        """Keep some pairs, in flat arrays."""
+        return mapped(lambda array: np.broadcast_to(array, chosen.shape)[chosen], self)
 
-    def accepted(self, scores, threshold):
-        """Give each group's false and true accepts."""
-        return self.shares(expit((scores - threshold) / SOFTNESS))
-
-
-def sampled(groups):
-    """Keep few of each group's pairs, and of the false ones mostly those that score high."""
-    rng, parts = np.random.default_rng(0), []
-    for group, (size, true, scores, columns) in enumerate(groups):
-        ranks = np.argsort(np.argsort(np.where(true, np.inf, -scores))) + 1
-        share = np.where(true, PAIRS_IN_A_CASE / 2 / true.sum(), PAIRS_IN_A_CASE / 5 / ranks).clip(
-            0, 1
-        )
-        kept = rng.random(len(true)) < share
-        true, weights = true[kept], 1 / share[kept]
-        weights /= np.where(true, weights[true].sum(), weights[~true].sum())
-        parts.append(
-            (np.full(len(true), group), true, weights, np.full(len(true), size), columns[kept])
-        )
-    return Sample(*map(np.concatenate, zip(*parts, strict=True)))
+    def scores(self, scorer, leading, *, final=False):
+        """Score with the views up to the leading one. Unless `final`, a limit has no floor."""
+        scorer = copy(scorer)
+        scorer.constants_ = scorer.constants_[: leading + 1]
+        view, distances = scorer._constants[leading], self.distances[leading]
+        if self.pairs:
+            at_site, expected, _ = site_scores(scorer, self.likenesses[: leading + 1], self.pairs)
+            limits = limits_of(view, at_site, distances, self.pairs, self.standing)
+            scores = lowered_in_order(at_site[:, None], limits[:, None])[:, 0] if final else limits
+        else:
+            scores, expected = np.nan_to_num(lone_scores(view, distances))
+        # With the saccades alone, fewer than six are not enough for any answer.
+        enough = (leading == NETWORK) | (distances.scarcity < 1 / 6)
+        return Scores(scores * enough, expected, None)
 
 
-def lone_pairs(state, case, place):
-    """Pair every probe with every template, for the lone test in one view."""
-    people = fitting_people(case)
-    site = Site(state.scorer, state.embedders, dict(enumerate(people.templates.values())), np.inf)
-    view, asked = site.views[place], people.probes.views[place]
-    distances, chance = view.distances(asked)
-    tested = ~np.isnan(distances) & (asked.evidence[:, None] >= (1 if place == NETWORK else 6))
-    traits = lone_traits(site.templates.setups)[np.nonzero(tested)[1]]
-    columns = np.column_stack([distances[tested], chance[tested], traits])
-    true = people.y[:, None] == list(people.templates)
-    return 1, true[tested], (chance - distances)[tested], columns
+def facts_at(site, probes, true):
+    """Gather what a site knows of each probe and each of its templates."""
+    facts = Facts(true, [site.distances(probes, place) for place in (SACCADES, NETWORK)])
+    if not site.adapted:
+        return facts
+    return facts._replace(
+        likenesses=site.likenesses(probes, np.full(probes.size, -1)),
+        pairs=site.pairs(probes),
+        standing=site.standing,
+    )
 
 
-def scores_alone(scorer, place, sample):
-    """Score such pairs."""
-    columns = sample.columns
-    return Scores(*lone_scores(scorer._constants[place], *columns.T[:2], columns[:, 2:]), None)
+class Group(NamedTuple):
+    """Some pairs from galleries of one kind, with how much each stands for."""
+
+    title: str
+    labs: set
+    importance: float
+    most_accepted: float
+    most_rejected: tuple
+    facts: Facts
+    weights: np.ndarray  # They sum to one over the true pairs, and over the false ones.
 
 
-def site_pairs(state, case, size):
-    """Pair probes with the templates of galleries that are drawn at random."""
+def thinned(facts, scorer):
+    """Keep few pairs, and of the false ones mostly those that score high. Give their weights."""
+    true, scores = facts.true, np.maximum(*(facts.scores(scorer, v)[0] for v in (0, 1)))
+    ranks = np.argsort(np.argsort(np.where(true, np.inf, -scores))) + 1
+    counts = np.where(true, true.sum(), np.minimum(ranks, len(true) / 2))
+    shares = np.minimum(PAIRS_IN_A_GROUP / counts, 1)
+    kept = np.random.default_rng(0).random(len(true)) < shares
+    true, weights = true[kept], 1 / shares[kept]
+    return facts.where(kept), weights / np.where(true, weights[true].sum(), weights[~true].sum())
+
+
+def limits(title, size):
+    """Give the most false accepts and false rejects of a group."""
+    accepted = MOST_ACCEPTED if title in CASES else MOST_ACCEPTED_IN_A_MIXTURE
+    accepted = MOST_ACCEPTED_IF_SIMULATED if title == "Simulated" else accepted
+    return accepted, MOST_REJECTED.get((title, size), (1, 1))
+
+
+def lone_groups(state):
+    """Pair every probe with every template, on each set-up."""
+    cases = {title: case for title, case in CASES.items() if 1 in case.sizes}
+    cases |= {f"{lab}, {title}": case for (lab, title), case in MIXTURES.items() if case.mistake}
+    for title, case in cases.items():
+        people = fitting_people(case)
+        members = dict(enumerate(people.templates.values()))
+        site = Site(state.scorer, state.embedders, members, adapt_from=np.inf)
+        facts = facts_at(site, people.probes, people.y[:, None] == list(people.templates))
+        enough = Judge(state, 2, 6).needed(people.probes)[:, None] == 0
+        facts = facts.where(enough & ~np.isnan(facts.distances[NETWORK].squares))
+        if 0 < facts.true.sum() < len(facts.true):
+            importance, facts = 1 if case.mistake else 3, thinned(facts, state.scorer)
+            yield Group(title, {case.lab}, importance, *limits(title, 1), *facts)
+
+
+def site_facts(drawn):
+    """Pair the tested templates of galleries with their owners' probes and with strangers'."""
     parts = []
-    for judge, asked, _, true in draws(fitting_people(case), size, min(240 // size, 40), state):
-        site = max(judge.matcher.sites, key=lambda site: len(site.columns))
-        if not site.adapted:
-            continue
-        likenesses, pairs = site.likenesses(asked, np.full(asked.size, -1)), site.pairs(asked)
-        likenesses = [found._replace(values=found.shifted) for found in likenesses]
-        fields = [*likenesses[0], *likenesses[1], *pairs[0], *pairs[1], *pairs[2:]]
-        fields.append(site._alone(asked).values)
-        scores, true = site_scores(state.scorer, likenesses, pairs).values, true[:, site.columns]
-        enough = np.broadcast_to(judge.needed(asked)[:, None] == 0, true.shape)
-        columns = np.stack([np.broadcast_to(field, true.shape)[enough] for field in fields], axis=1)
-        parts.append((true[enough], scores[enough], columns))
-    return size, *map(np.concatenate, zip(*parts, strict=True))
+    for judge, asked, columns, true in drawn:
+        fair = (true | ~true.any(axis=1, keepdims=True)) & (judge.needed(asked) == 0)[:, None]
+        for site in judge.matcher.sites:
+            places = columns[:, None] == site.columns
+            if site.adapted and places.any():
+                parts.append(facts_at(site, asked, true @ places).where(fair @ places))
+    return mapped(joined, *parts)
 
 
-def scores_at_site(scorer, sample, n_views):
-    """Score such pairs, in the first views."""
-    scorer, columns = copy(scorer), np.ascontiguousarray(sample.columns.T)
-    scorer.constants_ = scorer.constants_[:n_views]
-    likenesses = [Likeness(*columns[:7]), Likeness(*columns[7:14])][:n_views]
-    pairs = Pairs(columns[14:16], columns[16:18], *columns[18:-1])
-    scores = site_scores(scorer, likenesses, pairs)
-    alone = np.where(pairs.n_people <= MOST_TO_DOUBT, columns[-1], np.inf)
-    return scores._replace(values=doubted(scorer, scores.values, alone, pairs.n_people))
+def site_groups(state):
+    """Draw galleries of each lab's own people, and galleries with guests."""
+    for title, case in CASES.items():
+        people = fitting_people(case)
+        for stated, size in zip(case.sizes, sizes_of(case, people), strict=True):
+            if size > 1:
+                facts = site_facts(draws(people, size, max(120 // size, 3), state, n_strangers=40))
+                facts = thinned(facts, state.scorer)
+                yield Group(f"{title}, {size}", {case.lab}, 5, *limits(title, stated), *facts)
+    for (lab, title), case in MIXTURES.items():
+        hosts, guests = fitting_people(HOSTS[lab]), fitting_people(case)
+        for size, n_hosts, count in GUESTS_HOSTS_AND_DRAWS:
+            if size < len(guests.templates) - 1 and n_hosts < len(hosts.templates):
+                facts = site_facts(draws(guests, size, count, state, hosts, n_hosts, 40))
+                name = f"{lab} {n_hosts}, {title} {size}"
+                importance = (3 if lab in LARGE_LABS else 1) if n_hosts == 20 else SIDE_LOOK
+                importance = importance if case.seconds == np.inf else SIDE_LOOK / 2
+                facts = thinned(facts, state.scorer)
+                yield Group(name, {lab, case.lab}, importance, *limits(name, size), *facts)
+
+
+class Sample:
+    """The pairs of many groups, which are scored at once."""
+
+    def __init__(self, groups):
+        self.groups, self.facts = groups, mapped(joined, *(group.facts for group in groups))
+        self.weights = joined(*(group.weights for group in groups))
+        self.places = np.arange(len(groups)).repeat([len(group.weights) for group in groups])
+        self.importance = np.array([group.importance for group in groups])
+        self.most_rejected = np.array([group.most_rejected for group in groups])
+        self.most_accepted = np.array([group.most_accepted for group in groups])
+
+    def means(self, values):
+        """Give each group's mean over its false pairs, and that over its true ones."""
+        bins = 2 * self.places + self.facts.true
+        return np.bincount(bins, self.weights * values, 2 * len(self.groups)).reshape(-1, 2).T
+
+    def costs(self, state, leading):
+        """Weigh each group's false rejects against false accepts beyond its limit.
+
+        Give also how far its false rejects lie beyond theirs.
+        """
+        scores = self.facts.scores(state.scorer, leading)[0]
+        usual, strict = map(state.calibrator._score_at, (0.01, 0.001))
+        false, true = self.means(expit((scores - usual) / SOFTNESS))
+        rarely_false, strictly_true = self.means(expit((scores - strict) / (2 * SOFTNESS)))
+        nearly_true = self.means(expit(scores - usual))[1]  # It tells a near miss from a far one.
+        rejected = 1 - 0.65 * true - 0.2 * strictly_true - 0.15 * nearly_true
+        excess = 100 * beyond(false, self.most_accepted, 0.003)
+        excess += 100 * beyond(rarely_false, self.most_accepted / 4, 0.001)
+        costs = np.sqrt(rejected + 0.02) + COST_OF_EXCESS * (excess + excess**2 / 5)
+        return costs, beyond(1 - true, self.most_rejected[:, leading] + 0.02, 0.02)
+
+
+def beyond(values, limits, softness):
+    """Measure smoothly how far values lie above their limits."""
+    return softness * np.logaddexp(0, (values - limits) / softness)
 
 
 class Knob(NamedTuple):
@@ -198,9 +324,7 @@ def optimise(knobs, cost, n_steps, pull=PULL):
     """Set the knobs to the least cost, drawn towards their present values."""
     sizes = [np.size(knob.holder[knob.name]) for knob in knobs]
     low, high, start = (
-        np.concatenate(
-            [np.broadcast_to(pick(knob), size) for knob, size in zip(knobs, sizes, strict=True)]
-        )
+        joined(*(np.broadcast_to(pick(k), size) for k, size in zip(knobs, sizes, strict=True)))
         for pick in (lambda k: k.low, lambda k: k.high, lambda k: k.holder[k.name])
     )
 
@@ -211,39 +335,13 @@ def optimise(knobs, cost, n_steps, pull=PULL):
 
     def cost_at(shares):
         turn(shares)
-        relative = cost() / first_cost + pull * ((shares - start) ** 2).sum()
-        return relative / 30  # The first step is as long as the gradient.
+        return (
+            cost() + pull * ((shares - start) ** 2).sum()
+        ) / 100  # That shortens the first step.
 
-    options, first_cost = {"maxiter": n_steps, "eps": 1e-5, "gtol": 0, "ftol": 1e-8}, cost()
+    options = {"maxiter": n_steps, "eps": 1e-5, "gtol": 0, "ftol": 1e-8}
     start = ((start - low) / (high - low)).clip(0, 1)
-    turn(minimize(cost_at, start, bounds=[(0, 1)] * len(start), options=options).x, digits=3)
-
-
-def excess(shares, limit):
-    """Measure how far shares lie above a limit."""
-    return (np.log(np.maximum(shares / limit, 1)) ** 2).sum()
-
-
-def fit_lone_test(state, cases, n_steps):
-    """Turn away the fewest owners, while every lab and every mistake keeps its rate."""
-    threshold, samples = state.calibrator._score_at(0.01), []
-    for place, constants in enumerate(state.scorer.constants_):
-        found = [lone_pairs(state, case, place) for case in cases if 1 in case.sizes]
-        sample = sampled([group for group in found if 0 < group[1].sum() < len(group[1])])
-
-        def cost(place=place, sample=sample):
-            scores = scores_alone(state.scorer, place, sample).values
-            false, true = sample.accepted(scores, threshold)
-            return excess(false, MOST_ACCEPTED_ALONE) / 10 + (1 - true).mean()
-
-        knobs = [
-            Knob(constants, "lone_gap", (-7, 0, -4, -2, 0), (-1, 4, 0, 0, 8)),
-            Knob(constants, "lone_bonus", (-6, 1, 0), (0, 8, 0.6)),
-            Knob(constants, "lone_spread", 0.1, 1),
-        ]
-        optimise(knobs, cost, n_steps, pull=PULL / 10)
-        samples.append(sample)
-    return samples
+    turn(minimize(cost_at, start, bounds=[(0, 1)] * len(start), options=options).x, digits=4)
 
 
 def fit_trust(state, cases, n_steps):
@@ -253,130 +351,92 @@ def fit_trust(state, cases, n_steps):
         ((judge, asked, _, true),) = draws(people, len(people.templates), 1, state)
         site = max(judge.matcher.sites, key=lambda site: len(site.columns))
         rows = np.flatnonzero(true[:, site.columns].any(axis=1) & (judge.needed(asked) == 0))[:80]
-        asked, absent = asked.take(rows), np.full(len(rows), -1)
-        galleries.append(
-            (site.likenesses(asked, absent), site.pairs(asked), true[rows][:, site.columns])
-        )
+        galleries.append(facts_at(site, asked.take(rows), true[rows][:, site.columns]))
 
     def cost():
         misses = []
-        for likenesses, pairs, true in galleries:
-            scores = site_scores(scorer, likenesses, pairs).values
-            leads = scores[true] - np.where(true, -np.inf, scores).max(axis=1)
-            misses.append(expit(-leads / (3 * SOFTNESS)).mean())
-        return np.exp(np.log(misses).mean())
+        for facts in galleries:
+            scores = site_scores(scorer, facts.likenesses, facts.pairs).values
+            leads = scores[facts.true] - np.where(facts.true, -np.inf, scores).max(axis=1)
+            misses.append(expit(-leads / (2 * SOFTNESS)).mean())
+        return np.log(misses).mean()
 
     saccades, network = scorer.constants_
     knobs = [Knob(saccades, "even_evidence", 10, 200), Knob(network, "even_evidence", 1, 15)]
-    optimise([*knobs, Knob(saccades, "trust", (-1, 0, 0), 2)], cost, n_steps, pull=3 * PULL)
+    optimise([*knobs, Knob(saccades, "trust", (-1, 0, 0), 2)], cost, n_steps, pull=3)
 
 
-def fit_spreads(state, sample, n_steps):
-    """Fit how widely strangers score, for the fewest errors at the stated rates."""
-    scorer, calibrator = state.scorer, state.calibrator
-    sizes = sample.shares(sample.n_people)[0]
-    for_a_claim = calibrator._score_at(0.01)
-    for_a_search = np.array([calibrator._score_at(0.01 / size) for size in sizes])[sample.groups]
+def fit_decisions(state, samples, n_steps):
+    """Turn away the fewest owners while every group keeps its rate: saccades alone, then both."""
+    scorer, (saccades, network) = vars(state.scorer), state.scorer.constants_
+    importance = joined(*(sample.importance for sample in samples))
 
-    def cost(n_views):
-        scores = scores_at_site(scorer, sample, n_views).values
-        scores[(n_views == 1) & (sample.columns[:, 14] < 6)] = 0  # Too few saccades to decide.
-        false, true = sample.accepted(scores, for_a_claim)
-        named = sample.accepted(scores, for_a_search)[0] * sizes
-        too_many = excess(false, MOST_ACCEPTED) + excess(named, MOST_NAMED)
-        return (1 - true).mean() + COST_OF_AN_ACCEPT * false.mean() + too_many / len(sizes)
+    def cost(leading):
+        costs, rows = mapped(joined, *(sample.costs(state, leading) for sample in samples))
+        return np.log(np.average(costs, weights=importance) + COST_OF_A_ROW * rows.sum())
 
-    saccades, network = scorer.constants_
+    def guard_of(view):
+        return [
+            Knob(view, "lone_chance", (-3, 0, 0, -0.5), (3, 1.5, 1.5, 1)),
+            Knob(view, "lone_gap", (-7, 0, 0, -50, -2, -2), (3, 1.5, 3, 0, 0, 0)),
+            Knob(view, "doubt", (-6, 0, 0, -2, -5, -2), (4, 3, 3, 0, 10, 0)),
+            Knob(view, "vouching", (0, -15, -120), (15, 0, 0)),
+            Knob(view, "lift", (-8, 0), (-2, 6)),
+        ]
+
     knobs = [
         Knob(saccades, "variance", (0.2, 0, -0.3), (2, 8, 0.3)),
         Knob(saccades, "freedom", 2, 30),
     ]
-    optimise(knobs, lambda: cost(1), n_steps)
+    optimise(knobs + guard_of(saccades), lambda: cost(SACCADES), n_steps)
     knobs = [
         Knob(network, "variance", (2, 0, -0.3), (12, 4, 0.3)),
-        Knob(vars(scorer), "freedom", (3, 0), (40, 10)),
-        Knob(vars(scorer), "prior_templates", 1, 30),
-        Knob(vars(scorer), "correlation", 0.1, 0.8),
-        Knob(vars(scorer), "doubt_of_few", 0, 1),
+        Knob(scorer, "freedom", (3, 0), (40, 10)),
+        Knob(scorer, "prior_templates", 1, 30),
+        Knob(scorer, "correlation", 0.1, 0.8),
     ]
-    optimise(knobs, lambda: cost(2), n_steps)
+    optimise(knobs + guard_of(network), lambda: cost(NETWORK), n_steps)
 
 
-def fit_ratios(state, sample, alone, n_steps):
-    """Bring each case's Cllr as near as can be to its minimum."""
-    scorer, calibrator = state.scorer, state.calibrator
-    parts = [
-        (sample, lambda: scores_at_site(scorer, sample, 2)),
-        (alone, lambda: scores_alone(scorer, NETWORK, alone)),
-    ]
-    least = [
-        _least_cost(pairs, scores, pairs.groups == group)
-        for pairs, scores in ((pairs, score().values) for pairs, score in parts)
-        for group in np.unique(pairs.groups)
+def fit_ratios(state, samples, n_steps):
+    """Bring the Cllr of each lab's own galleries as near as can be to its minimum."""
+    scorer, calibrator = state.scorer, vars(state.calibrator)
+    samples = [
+        Sample([group for group in sample.groups if group.most_accepted == MOST_ACCEPTED])
+        for sample in samples
     ]
 
-    def cllrs(pairs, scores):
-        ratios = calibrator._log_ratios(scores, pairs.n_people)
-        return pairs.shares(np.logaddexp(0, np.where(pairs.true, -ratios, ratios))).mean(
-            0
-        ) / np.log(2)
+    def least_cost(group):
+        counts = np.ceil(group.weights * 20_000).astype(int)  # They stand in for the weights.
+        scores = group.facts.scores(scorer, NETWORK, final=True).values
+        return min_cllr(group.facts.true.repeat(counts), scores.repeat(counts))
 
-    def cost():
-        found = np.concatenate([cllrs(pairs, score()) for pairs, score in parts])
-        return ((found / (1.25 * np.array(least) + 0.02)) ** 3).mean()
+    def cllrs(sample):
+        facts, n_people = sample.facts, sample.facts.pairs.n_people if sample.facts.pairs else 1
+        ratios = state.calibrator._log_ratios(facts.scores(scorer, NETWORK, final=True), n_people)
+        losses = np.logaddexp(0, np.where(facts.true, -ratios, ratios))
+        return sample.means(losses).mean(axis=0) / np.log(2)
 
+    bounds = 1.25 * np.array([least_cost(g) for sample in samples for g in sample.groups]) + 0.02
     knobs = [
-        Knob(vars(scorer), "handicaps", 0, (1, 1, 1, 4)),
-        Knob(vars(calibrator), "crossing", (-1, 0), (1, 1.5)),
-        Knob(vars(calibrator), "slope", (-1, 0), (1.5, 1.5)),
-        Knob(vars(calibrator), "lift", 0, 3),
-        Knob(scorer.constants_[NETWORK], "lone_owner", (0.001, 0.2), (0.1, 2)),
+        Knob(vars(scorer), "handicaps", 0, 1),
+        *(Knob(calibrator, name, (-2, 0), 2) for name in ("crossing", "slope", "floor")),
+        Knob(calibrator, "lift", -3, 3),
     ]
-    optimise(knobs, cost, n_steps, pull=PULL / 10)
+    optimise(
+        knobs,
+        lambda: np.log(((joined(*map(cllrs, samples)) / bounds) ** 2).mean()),
+        n_steps,
+        pull=PULL / 10,
+    )
 
 
-def _least_cost(pairs, scores, rows):
-    """Give the minimum of Cllr, with each pair repeated as often as its weight asks."""
-    counts = np.ceil(pairs.weights[rows] * 20_000).astype(int)
-    return min_cllr(pairs.true[rows].repeat(counts), scores[rows].repeat(counts))
-
-
-def fit_strays(state):
-    """Choose the guard under which slight mistakes and near labs cause the fewest errors."""
-    slight = ("GazeCom, 60 s", "y reversed", "axes swapped", "angles doubled")
-    mixtures = [
-        (fitting_people(HOSTS[lab]), fitting_people(case))
-        for (lab, title), case in MIXTURES.items()
-        if title in slight
-    ]
-
-    def cost(settings):
-        state.scorer.set_params(site_gap=settings[0], strayness=settings[1])
-        found = [
-            errors(claims_in(draws(guests, size, 12 // size, state, hosts, 15)), state.calibrator)
-            for (hosts, guests), size in product(mixtures, (1, 4))
-        ]
-        return np.mean(found, axis=0)[:2] @ (COST_OF_AN_ACCEPT, 1)
-
-    site_gap, strayness = min(product((4, 6), ((1.5, 0.4), (1.2, 0.35))), key=cost)
-    state.scorer.set_params(site_gap=site_gap, strayness=strayness)
-
-
-def fitted(start, left_out=None, n_steps=30):
-    """Fit everything without one lab. The search for the guard is made only with all labs."""
+def fitted(start, groups, left_out=None, n_steps=25):
+    """Fit the decisions and the ratios without the groups in which one lab has a part."""
     state = replace(start, scorer=deepcopy(start.scorer), calibrator=deepcopy(start.calibrator))
-    cases = [case for case in CASES.values() if case.lab != left_out]
-    mistaken = [case for case in MIXTURES.values() if case.mistake and case.lab != left_out]
-    hard = [case for case in HARD_TO_RANK if case.lab != left_out]
-    fit_setups(state.scorer, cases)
-    if left_out is None:
-        fit_strays(state)
-    alone = fit_lone_test(state, cases + mistaken, 3 * n_steps)
-    fit_trust(state, [case for case in cases if case.sizes[-1] > 6] + hard, n_steps)
-    groups = [(case, size) for case in cases for size in sizes_of(case, fitting_people(case))]
-    sample = sampled([site_pairs(state, case, size) for case, size in groups if size > 1])
-    fit_spreads(state, sample, n_steps)
-    fit_ratios(state, sample, alone[NETWORK], n_steps)
+    samples = [Sample([group for group in kind if left_out not in group.labs]) for kind in groups]
+    fit_decisions(state, samples, n_steps)
+    fit_ratios(state, samples, n_steps)
     return state
 
 
@@ -399,17 +459,19 @@ def main():
     parser.add_argument("--labs", nargs="+", help="the labs to leave out; by default each")
     only, labs = vars(parser.parse_args()).values()
     warnings.simplefilter("ignore", DataWarning)
-    state = pretrained()._state
+    state, cases = pretrained()._state, list(CASES.values())
     if only != "test":
-        state = fitted(state)
-        pp(
-            [state.scorer.get_params(), state.scorer.constants_, state.calibrator.get_params()],
-            compact=True,
-        )
+        fit_setups(state.scorer, cases)
+        fit_trust(state, [case for case in cases if case.sizes[-1] > 6] + list(HARD_TO_RANK), 25)
+    groups = list(lone_groups(state)), list(site_groups(state))
+    if only != "test":
+        state = fitted(state, groups)
+        found = state.scorer.get_params(), state.scorer.constants_, state.calibrator.get_params()
+        pp(found, compact=True)
     if only != "fit":
         print("| Probes | Enrolled | Accepts | Rejects | Named | Missed | Cllr | Its minimum |")
-        for lab in labs or dict.fromkeys(case.lab for case in CASES.values()):
-            show_errors(fitted(state, lab, n_steps=8), lab)
+        for lab in labs or dict.fromkeys(case.lab for case in cases):
+            show_errors(fitted(state, groups, lab, n_steps=10), lab)
 
 
 if __name__ == "__main__":

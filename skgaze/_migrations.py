@@ -30,8 +30,8 @@ from .gallery import (
 from .gallery._embedders import PRECOMPUTED, SACCADES, is_shipped_network
 from .gallery._file import Arrays, embedder_together, runs, steps_together, working_steps
 from .gallery._gallery import LOWEST_RATE
-from .gallery._scorer import USUAL_SACCADES
-from .gallery._setups import N_FEATURES, with_signatures
+from .gallery._setups import N_PLAIN, with_signatures
+from .gallery._sites import USUAL_SACCADES
 from .inspection import fingerprint_of_checksums
 from .models import PooledClassifier
 from .preprocessing._resampling import _resample_off_rate
@@ -252,7 +252,7 @@ def _calibrator(state: State) -> State:
 def _scorer(state: State) -> State:
     """Keep what a scorer of 0.2 learned. Its constants belong to formulas that are gone."""
     # Only the pretrained model set a share, and it no longer vouches for its training set-up.
-    home = state.get("home_", np.zeros((0, N_FEATURES)))[: 0 if state["own_share"] else None]
+    home = state.get("home_", np.zeros((0, N_PLAIN)))[: 0 if state["own_share"] else None]
     cohorts = [cohort and Cohort(*cohort) for cohort in state.get("cohorts_", ())]
     return (
         {"cohorts_": cohorts, "home_": with_signatures(home[~np.isnan(home[:, 0])], None)}
@@ -269,7 +269,7 @@ def _completed(state: GalleryState, cohorts: list[Any], home: Any = None) -> Gal
     networks = [place for place, embedder in enumerate(embedders) if is_shipped_network(embedder)]
 
     def signed(probes: Probes) -> Probes:
-        features = np.where(probes.seconds[:, None] > 0, probes.setups[:, :N_FEATURES], np.nan)
+        features = np.where(probes.seconds[:, None] > 0, probes.setups[:, :N_PLAIN], np.nan)
         network = probes.views[networks[0]] if networks else None
         return probes._replace(setups=with_signatures(features, network))
 
@@ -467,7 +467,7 @@ def _probes_of_format_2(arrays: Arrays, n_views: int, count: int) -> Probes:
         evidence = arrays[f"evidence{place}"].reshape(count)
         vectors = arrays[f"vectors{place}"].reshape(count, -1)
         views.append(Embedded(vectors, np.where(evidence < 0, np.nan, evidence)))
-    setups = arrays["setups"].reshape(count, N_FEATURES)
+    setups = arrays["setups"].reshape(count, N_PLAIN)
     return Probes(tuple(views), setups, arrays["seconds"].reshape(count))
 
 

@@ -13,7 +13,8 @@ from sklearn.base import BaseEstimator
 
 from .._pickling import Versioned
 from ._embedders import Floats
-from ._scorer import Matcher, Scores
+from ._scorer import Scores
+from ._sites import Matcher
 from ._templates import Probes
 
 _FEWEST_IN_TAIL = 3  # Pairs of people above a quantile that is believed.
@@ -48,9 +49,10 @@ class TailCalibrator(Versioned, BaseEstimator):
 
     The threshold for a rate ``r`` is the upper ``r`` quantile of a Student's t distribution. For a
     search among ``n`` people, ``r`` becomes ``1 - (1 - r) ** (1 / n)`` (Šidák, 1967). The log ratio
-    of a score ``z`` is ``slope * (z - crossing + lift / n)``, bent so that it stays within 12 of
-    zero. The slope and the crossing are powers of the score that the owner is expected to get, as
-    they would be for two normal distributions (van Leeuwen and Brümmer, 2013).
+    of a score ``z`` is ``slope * (z - crossing + lift / n)``, bent so that it stays below 12 and
+    above ``-floor``. The slope, the crossing and the floor are powers of the score that the owner
+    is expected to get, as the first two would be for normal distributions (van Leeuwen and Brümmer,
+    2013).
 
     `Gallery.calibrate` adds the quantiles that it sees, weighing each person alike, and corrects
     the ratios by logistic regression.
@@ -60,9 +62,9 @@ class TailCalibrator(Versioned, BaseEstimator):
     Parameters
     ----------
     tail : sequence of 3 floats
-        The location, the scale and the degrees of freedom of strangers' scores. The location lies
-        above zero, since strangers score higher on long probes.
-    crossing, slope : pair of floats
+        The location, the scale and the degrees of freedom of strangers' scores. The scorer's
+        constants are fitted to these.
+    crossing, slope, floor : pair of floats
         For each, the logarithm of its factor, and its power.
     lift : float
         What makes up for the caution of a small gallery's scores.
@@ -88,16 +90,18 @@ class TailCalibrator(Versioned, BaseEstimator):
     def __init__(
         self,
         *,
-        tail: Sequence[float] = (0.16, 1.03, 100),
-        crossing: Sequence[float] = (0.101, 0.492),
-        slope: Sequence[float] = (-0.216, 0.79),
-        lift: float = 0.049,
+        tail: Sequence[float] = (0, 1.03, 100),
+        crossing: Sequence[float] = (-0.272, 0.569),
+        slope: Sequence[float] = (0.717, 0.169),
+        floor: Sequence[float] = (-0.086, 1.06),
+        lift: float = 0.08,
         lowest_rate: float | None = None,
         prior_people: float = 12,
     ) -> None:
         self.tail = tail
         self.crossing = crossing
         self.slope = slope
+        self.floor = floor
         self.lift = lift
         self.lowest_rate = lowest_rate
         self.prior_people = prior_people
@@ -128,12 +132,18 @@ class TailCalibrator(Versioned, BaseEstimator):
     def _log_ratios(
         self, scores: Scores, n_people: Any, findings: Findings | None = None
     ) -> Floats:
-        crossing = math.exp(self.crossing[0]) * scores.expected ** self.crossing[1]
-        slope = math.exp(self.slope[0]) * scores.expected ** self.slope[1]
-        ratios = slope * (scores.values - crossing + self.lift / n_people)
         factor, offset = findings.correction if findings else (1, 0)
-        ratios = factor * _WIDEST_RATIO * np.tanh(ratios / _WIDEST_RATIO) + offset
-        return np.where(scores.expected > 0, ratios, 0)
+        ratios = factor * self._straight_ratios(scores, n_people) + offset
+        # The floor allows for owners on unknown trackers, so it gives way to a calibration.
+        seen = findings.n_people / (findings.n_people + self.prior_people) if findings else 0
+        floor = np.minimum(_power(self.floor, scores.expected), _WIDEST_RATIO)
+        floor += seen * (_WIDEST_RATIO - floor)
+        widest = np.where(ratios > 0, _WIDEST_RATIO, floor)
+        return np.where(scores.expected > 0, widest * np.tanh(ratios / widest), 0)
+
+    def _straight_ratios(self, scores: Scores, n_people: Any) -> Floats:
+        crossing = _power(self.crossing, scores.expected) - self.lift / n_people
+        return _power(self.slope, scores.expected) * (scores.values - crossing)
 
     def _findings(self, matcher: Matcher, calibration: Calibration) -> Findings | None:
         """Try each probe against the enrolled people. Give None if that makes no false claim."""
@@ -153,12 +163,17 @@ class TailCalibrator(Versioned, BaseEstimator):
         if n_members := int((columns[first] >= 0).sum()):
             usual = matcher.compare(calibration.probes)
             usual.values[false] = scores[false]
-            ratios = self._log_ratios(usual, len(matcher.names))
+            ratios = self._straight_ratios(usual, len(matcher.names))
             prior = self.prior_people if self.lowest_rate else 1
             correction = _correction(ratios, ~false, weights, prior / n_members)
         n_pairs, spread = int(false[first].sum()), float(scores[false].std())
         n_independent = n_pairs * _worth_of_a_pair(scores, person)
         return Findings(quantiles.tolist(), spread, n_pairs, n_independent, len(first), correction)
+
+
+def _power(constants: Sequence[float], expected: Floats) -> Floats:
+    log_factor, power = constants
+    return math.exp(log_factor) * expected.clip(1e-6) ** power
 
 
 def _worth_of_a_pair(scores: Floats, person: NDArray[np.intp]) -> float:

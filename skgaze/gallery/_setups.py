@@ -3,6 +3,7 @@
 import math
 from functools import cache
 from importlib import resources
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +13,14 @@ from .._compiled import kernel
 from .._text import counted
 from .._warnings import silenced, warn
 from ..containers import Membership, Recording, Recordings, Trials, degrees_per_unit
+from ..models.network import N_LEARNED, PIECE_S, pieces_of, summed_vectors
 from ._embedders import Embedded, Floats, embed, shipped_network
 
-# A set-up is a row of five natural logarithms, and then the signature: where the shipped network's
+# A set-up is a row of seven natural logarithms, and then the signature: where the shipped network's
 # vector lies along the axes in which simulated set-ups differ most against people. Unlike the
-# five, it sees direction. Stored galleries hold such rows, so their meaning must not change.
-RATE, NOISE, ROUGHNESS, DRIFT, MOVEMENT = range(N_FEATURES := 5)
+# seven, it sees direction. Stored galleries hold such rows, so their meaning must not change.
+RATE, NOISE, ROUGHNESS, DRIFT, MOVEMENT, UNFAMILIARITY, TWIN_DISTANCE = range(N_FEATURES := 7)
+N_PLAIN = UNFAMILIARITY  # The features before it need no network.
 N_AXES, AXES_FILE = 24, "setup-axes-1.npy"
 UNKNOWN = np.full(N_FEATURES + N_AXES, np.nan)
 
@@ -27,10 +30,9 @@ _LAG_MS = 50
 _BEND_PER_NOISE = 2.88  # The median length of white noise's second difference, on two axes.
 _FINEST = 1e-4
 _SECONDS_TO_TRY = 30
+_PIECES_FOR_TWINS, _TWINS_GAIN, _TWINS_PACE, _LEAST_TWIN_DISTANCE = 8, 1.25, 1.15, 0.003
 _MOST_TO_LINK = 2000
-_WIDEST_USUAL = (
-    1.7  # Times the median offset. A few alike who lie further out would hide each other.
-)
+_WIDEST_USUAL = 1.7  # Times the median offset. A few alike beyond it would hide each other.
 _PRIOR_SIZE, _PRIOR_SHAPE = 3, N_AXES / 2  # For how many people the usual spread counts.
 # In any Gaussian noise or walk, the 98th percentile of the moves is 3.7 times their 25th.
 _LEAST_JUMP = 4.5
@@ -56,13 +58,53 @@ def setups_of(trials: Trials, network: Embedded | None) -> tuple[Floats, Floats]
     return with_signatures(features, network), seconds
 
 
-def with_signatures(features: Floats, network: Embedded | None) -> Floats:
-    """Complete set-ups from the shipped network's vectors, where there are any."""
-    signatures = np.full((len(features), N_AXES), np.nan)
+def with_signatures(plain: Floats, network: Embedded | None) -> Floats:
+    """Complete set-ups from the shipped network's vectors, where there are any.
+
+    The unfamiliarity is the squared length of a vector outside what the network has learned.
+    """
+    setups = np.tile(UNKNOWN, (len(plain), 1))
+    setups[:, :N_PLAIN] = plain
     if network is not None:
-        known = (network.evidence > 0) & ~np.isnan(features[:, RATE])
-        signatures[known] = network.vectors[known] @ _axes()
-    return np.hstack([features, signatures])
+        known = (network.evidence > 0) & ~np.isnan(plain[:, RATE])
+        setups[known, UNFAMILIARITY] = np.log((network.vectors[known, N_LEARNED:] ** 2).sum(axis=1))
+        setups[known, N_FEATURES:] = network.vectors[known] @ _axes()
+    return setups
+
+
+def twin_distance(gaze: Recordings) -> float:
+    """Measure from one person's gaze how far apart the shipped network sees people on its set-up.
+
+    Three made-up strangers replay some pieces of it: one mirrored across its main direction, one
+    with larger movements and a slower one. Give the mean logarithm of their squared distances.
+    """
+    pieces = (path for recording in gaze for path in pieces_of(recording))
+    tracked = (path for path in pieces if np.isfinite(path).sum() > path.size / 2)
+    # The distance varies with the stimulus, so the pieces are spread over most of the gaze.
+    seconds = (gaze.n_samples / np.nan_to_num(gaze.sampling_rates, nan=250)).sum()
+    stride = max(int(seconds / (1.5 * _PIECES_FOR_TWINS * PIECE_S)), 1)
+    if not (paths := list(islice(tracked, 0, stride * _PIECES_FOR_TWINS, stride))):
+        return math.nan
+    moves = np.concatenate([np.diff(path[::25], axis=0) for path in paths])
+    mirror = np.ones(2, np.float32)
+    mirror[np.nansum(moves.clip(-8, 8) ** 2, axis=0).argmin()] = -1
+    versions = [
+        paths,
+        [path * mirror for path in paths],
+        [path * _TWINS_GAIN for path in paths],
+        [_slowed(path) for path in paths],
+    ]
+    weights = shipped_network().transformer_.weights_
+    sums = np.array([summed_vectors(version, weights) for version in versions])
+    vectors = sums[:, :-1] / sums[:, -1:].clip(1e-9)
+    distances = ((vectors[1:] - vectors[0]) ** 2).sum(axis=1)
+    return float(np.log(distances + _LEAST_TWIN_DISTANCE).mean())
+
+
+def _slowed(path: NDArray[np.float32]) -> NDArray[np.float32]:
+    places = np.arange(0, len(path) - 1, 1 / _TWINS_PACE)
+    axes = [np.interp(places, np.arange(len(path)), axis) for axis in path.T]
+    return np.column_stack(axes).astype(np.float32)
 
 
 def network_vectors(trials: Trials) -> Embedded | None:
@@ -104,7 +146,7 @@ def _weighed_setup(points: Floats, rate: float, seconds: float) -> Floats:
         lengths[1, count] = (run[2, 0] - run[1, 0] - x) ** 2 + (run[2, 1] - run[1, 1] - y) ** 2
         lengths[2, count] = (run[3, 0] - run[0, 0]) ** 2 + (run[3, 1] - run[0, 1]) ** 2
         count += not np.isnan(lengths[1, count] + lengths[2, count])
-    found = np.zeros(N_FEATURES + 1)
+    found = np.zeros(N_PLAIN + 1)
     if count >= _FEWEST_PLACES:
         step, bend = _log_length(lengths[0, :count], 0.5), _log_length(lengths[1, :count], 0.5)
         found[RATE], found[NOISE] = math.log(rate), bend - math.log(_BEND_PER_NOISE)
@@ -163,7 +205,10 @@ class Spread:
     def __init__(self, setups: Floats, seconds: Floats, units: Units) -> None:
         self._units, self._usual_noise = units, float(np.median(units.noise(seconds)))
         points = units.points(setups)
-        distances = ((points - np.median(points, axis=0)) ** 2).sum(axis=1)
+        squares = (points - np.median(points, axis=0)) ** 2
+        # In fixed units, which a site that mixes set-ups cannot widen.
+        self.plain_offsets = squares[:, :N_PLAIN].mean(axis=1)
+        distances = squares.sum(axis=1)
         core = distances <= np.quantile(distances, 0.6, method="higher")
         self._fit(setups, seconds, points, core)
         usual = self.own_offsets < _WIDEST_USUAL * np.median(self.own_offsets)
@@ -197,25 +242,6 @@ class Spread:
         known, gaps = (~np.isnan(gaps)).sum(axis=1), np.nan_to_num(gaps)
         squares = np.einsum("ij,ij->i", gaps @ self._precision, gaps)
         return squares / known.clip(1) / self._excess_noise(seconds)
-
-    def nearness(self, setups: Floats, others: Floats) -> Floats:
-        """Say from 0 to 1 how far each set-up lies along the way from the centre to each other."""
-        asked, known = (
-            ((s - self.centre) / self._units.scales)[:, self._known] for s in (setups, others)
-        )
-        ways = np.nan_to_num(known) @ self._precision
-        along = asked @ ways.T / np.einsum("ij,ij->i", ways, np.nan_to_num(known)).clip(1e-12)
-        return np.nan_to_num(along, nan=1).clip(0, 1)
-
-    def alike(self, setups: Floats) -> NDArray[np.intp]:
-        """Group set-ups that each lie, on average, half of the way to the others."""
-        if len(setups) < 2:
-            return np.zeros(len(setups), np.intp)
-        from scipy.cluster import hierarchy
-
-        nearness = self.nearness(setups, setups)
-        gaps = 1 - np.minimum(nearness, nearness.T)[np.triu_indices(len(setups), 1)]
-        return hierarchy.fcluster(hierarchy.average(gaps), 0.55, "distance").astype(np.intp)
 
     def _excess_noise(self, seconds: Floats) -> Floats:
         return np.maximum(self._units.noise(seconds) / self._usual_noise, 1)
@@ -265,7 +291,7 @@ def likely_mistake(gaze: Trials, usual: Spread) -> str | None:
         trials[words] = np.eye(2) / gain
     offsets = {words: usual.offsets(*measured(matrix)).item() for words, matrix in trials.items()}
     best = min(offsets, key=offsets.__getitem__)
-    return best if offsets[best] < usual.offsets(*given).item() / 2 else None
+    return best if offsets[best] < usual.offsets(*given).item() * 2 / 3 else None
 
 
 def differences(setup: Floats, usual: Floats) -> str:

@@ -20,10 +20,13 @@ from ._setups import (
     MOVEMENT,
     NOISE,
     RATE,
+    TWIN_DISTANCE,
+    UNFAMILIARITY,
     UNKNOWN,
     network_vectors,
     pooled_setup,
     setups_of,
+    twin_distance,
     with_loss_marked,
 )
 
@@ -45,7 +48,7 @@ class Probes(NamedTuple):
         """Embed what `as_input` gave.
 
         Part of a set-up is read from the shipped network's vectors. If those are not among the
-        views, they are computed only with `thoroughly`.
+        views, they are computed only with `thoroughly`, as the twins' distance always is.
         """
         if not isinstance(X, Trials):
             return cls.without_setups([embed(embedder, X) for embedder in embedders])
@@ -57,7 +60,11 @@ class Probes(NamedTuple):
             views = tuple(embed(embedder, X) for embedder in embedders)
         shipped = (v for e, v in zip(embedders, views, strict=True) if is_shipped_network(e))
         network = next(shipped, None) or (network_vectors(X) if thoroughly else None)
-        return cls(views, *setups_of(X, network))
+        setups, seconds = setups_of(X, network)
+        if thoroughly:
+            for row in np.flatnonzero(~np.isnan(setups[:, UNFAMILIARITY])):
+                setups[row, TWIN_DISTANCE] = twin_distance(X[row])
+        return cls(views, setups, seconds)
 
     @classmethod
     def without_setups(cls, views: Sequence[Embedded]) -> Self:

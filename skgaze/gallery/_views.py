@@ -1,13 +1,13 @@
 """The comparison of probes with templates in one view: at a site, with a cohort, or alone."""
 
 from copy import copy
-from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
+from ..models.network import PIECE_S, VelocityNetwork
 from ._embedders import Embedded, Embedder, Floats, unit_length
 
 _BELOW_ONE = 0.99  # Keeps Fisher's transformation finite.
@@ -69,25 +69,33 @@ class View(NamedTuple):
         by_template = (cosines - known @ cohort.mean) / template_spread
         return (by_probe + by_template) / 2, (1 / probe_spread + 1 / template_spread) / 2
 
-    def distances(self, probes: Embedded) -> tuple[Floats, Floats]:
-        """Give the squared distances from the templates, and those that chance alone would give.
+    def distances(self, probes: Embedded, even_evidence: float) -> tuple[Floats, Floats, Floats]:
+        """Give the squared distances, the templates' scatter, and the scarcity of evidence.
 
-        Both are in units of each template's scatter. Without one, the first is NaN.
+        The first two have no unit. The first is NaN without a scatter or a probe's evidence.
         """
         templates = self.templates
         weights, vectors = self.weights(templates), templates.vectors
         scatter = np.array(list(map(_scatter, self.deviations, weights)))
-        squares = probes.vectors**2 @ (weights**2).T + ((weights * vectors) ** 2).sum(axis=1)
+        lengths = ((weights * vectors) ** 2).sum(axis=1)
+        squares = probes.vectors**2 @ (weights**2).T + lengths
         squares -= 2 * probes.vectors @ (weights**2 * vectors).T
-        chance = np.add.outer(1 / probes.evidence.clip(1e-6), 1 / templates.evidence.clip(1e-6))
-        return squares / np.where(scatter > 0, scatter, np.nan), chance
+        squares[probes.evidence == 0] = np.nan
+        least = 1e-6
+        if isinstance(self.embedder._embedding, VelocityNetwork):
+            # Each piece's vector has a length of one, however short the piece is. So the length of
+            # their mean shows their scatter, which long parts from several stimuli overstate.
+            least, n_pieces = PIECE_S, templates.evidence / PIECE_S
+            scatter = np.minimum(scatter, PIECE_S * (1 - lengths) / (1 - 1 / n_pieces.clip(1.01)))
+        unit = np.where(scatter > 0, scatter + even_evidence * lengths, np.nan)
+        scarcity = np.add.outer(1 / probes.evidence.clip(least), 1 / templates.evidence.clip(least))
+        return squares.clip(0) / unit, scatter / unit, scarcity
 
 
 class Likeness(NamedTuple):
     """What one view shows at a site, before any fitted constant. Its arrays broadcast."""
 
     values: Floats  # Fisher's transformation of each cosine, times the gain.
-    shifted: Floats  # The same, with the centre shifted towards templates that stray.
     gains: Floats  # From a cosine to the cohort's standard deviations.
     squares: Floats  # For each probe, the sum of squares of its values for all but its best.
     freedom: Floats
@@ -98,15 +106,15 @@ class Likeness(NamedTuple):
 class CentredView:
     """Templates at one site, with what its members share taken out."""
 
-    def __init__(self, view: View, members: NDArray[np.bool_], shrinkage: float | None) -> None:
+    def __init__(self, view: View, shrinkage: float | None) -> None:
         self._view = view
-        self._whitening = _whitening(list(compress(view.deviations, members)), shrinkage)
+        self._whitening = _whitening(view.deviations, shrinkage)
         self._vectors = self._prepared(view.templates)
         self._cohort = view.cohort
         if self._whitening is not None:
             self._cohort = Cohort.of_nobody(len(self._whitening))
         self._scatter = self._scatters()
-        self._adapt(members & (view.templates.evidence > 0))
+        self._adapt(view.templates.evidence > 0)
 
     def without(self, place: int) -> Self:
         """Give the view as it would be, nearly, had this template never been enrolled."""
@@ -114,31 +122,18 @@ class CentredView:
         other._adapt(self._counted & (np.arange(len(self._vectors)) != place))
         return other
 
-    def compare(self, probes: Embedded, shifts: Floats, absent: NDArray[np.intp]) -> Likeness:
-        """Compare, given the share of the way to each template that the centre is shifted.
-
-        A probe's spread is measured without the template at its place in `absent`, unless -1.
-        """
-        centred = (self._prepared(probes) - self._centre) * (probes.evidence > 0)[:, None]
-        lengths, units = np.linalg.norm(centred, axis=1)[:, None], unit_length(centred)
+    def compare(self, probes: Embedded, absent: NDArray[np.intp]) -> Likeness:
+        """Compare, as if the template at each probe's place in `absent`, unless -1, were gone."""
+        units = unit_length(self._prepared(probes) - self._centre) * (probes.evidence > 0)[:, None]
         cosines = units @ self._units.T
         gains = (1 / self._cohort.spread(units)[:, None] + 1 / self._spread) / 2
         values = np.arctanh(_BELOW_ONE * cosines) * gains
-
-        shifted, strays = values.copy(), np.flatnonzero(shifts.any(axis=0))
-        along = lengths * cosines[:, strays] - shifts[:, strays] * self._lengths[strays]
-        across = lengths * np.sqrt((1 - cosines[:, strays] ** 2).clip(0))
-        moved = along / np.hypot(along, across).clip(1e-300) * (lengths > 0)
-        shifted[:, strays] = np.arctanh(_BELOW_ONE * moved) * gains[:, strays]
-
         counted = self._counted & (absent[:, None] != np.arange(len(self._units)))
         counted[np.arange(len(values)), np.where(counted, values, -np.inf).argmax(axis=1)] = False
         sizes, others = counted.sum(axis=1, keepdims=True), counted * values
         squares = (others**2).sum(axis=1, keepdims=True)
         squares -= others.sum(axis=1, keepdims=True) ** 2 / sizes.clip(1)
-        return Likeness(
-            values, shifted, gains, squares, (sizes - 1).clip(0), self._shared, self._even
-        )
+        return Likeness(values, gains, squares, (sizes - 1).clip(0), self._shared, self._even)
 
     def _adapt(self, counted: NDArray[np.bool_]) -> None:
         vectors, count, evidence = self._vectors[counted], counted.sum(), self._view.templates[1]
@@ -154,8 +149,7 @@ class CentredView:
                 personal, scatter = float(square - shared), self._scatter[known]
                 lasting = personal - float((scatter / evidence[known]).mean())
                 self._even = scatter.mean() / max(lasting, personal / 5, 1e-300)
-        centred = (self._vectors - self._centre) * (evidence > 0)[:, None]
-        self._units, self._lengths = unit_length(centred), np.linalg.norm(centred, axis=1)
+        self._units = unit_length(self._vectors - self._centre) * (evidence > 0)[:, None]
         self._spread = self._cohort.spread(self._units)
 
     def _prepared(self, found: Embedded) -> Floats:

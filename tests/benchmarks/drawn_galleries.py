@@ -33,6 +33,17 @@ def moved(gaze, matrix):
     return gaze.replace(positions=gaze.positions @ np.array(matrix, float))
 
 
+def with_time_scaled(gaze, factor):
+    metadata = gaze.metadata.assign(sampling_rate=gaze.sampling_rates / factor)
+    return sg.Recordings(gaze.positions, factor * gaze.time, gaze.offsets, metadata, unit="deg")
+
+
+def simulated(**settings):
+    gaze = sg.datasets.simulate_observers(60, 8, n_sessions=2, random_state=1, **settings)
+    first, later = (gaze.query(f"session == 'day{day}'") for day in (0, 1))
+    return {"enrolment": first, "probes": later}
+
+
 def first_seconds(protocol, seconds):
     return {k: sg.make_windows(v, 1000 * seconds).query("window == 0") for k, v in protocol.items()}
 
@@ -46,6 +57,12 @@ MISTAKES = {
     "angles tenfold": lambda gaze: moved(gaze, [[10, 0], [0, 10]]),
     "y frozen": lambda gaze: moved(gaze, [[1, 0], [0, 0]]),
     "loss as 0, 0": lambda gaze: gaze.replace(positions=np.nan_to_num(gaze.positions)),
+    "turned by 30°": lambda gaze: moved(gaze, [[0.866, 0.5], [-0.5, 0.866]]),
+    "x stretched by half": lambda gaze: moved(gaze, [[1.5, 0], [0, 1]]),
+    "rounded to 0.5°": lambda gaze: gaze.replace(positions=(2 * gaze.positions).round() / 2),
+    "time doubled": lambda gaze: with_time_scaled(gaze, 2),
+    "smoothed over 60 ms": sg.Degrader(smoothing_ms=60).transform,
+    "30 Hz": sg.Degrader(sampling_rate=30).transform,
     "0.3° of noise": sg.Degrader(noise_deg=0.3, random_state=0).transform,
 }
 SOURCES = {
@@ -55,7 +72,12 @@ SOURCES = {
     "reading, a year later": lambda: bioeye(READING, READING, 3),
     "dot, a year later": lambda: bioeye(DOT, DOT, 3),
     "tobii": lambda: harpaz("tobii_2"),
+    "tobii, 15 s": lambda: first_seconds(harpaz("tobii_2"), 15),
+    "camera": lambda: harpaz("camera_2", "camera_1"),
     "gazecom": gazecom,
+    "gazecom, 15 videos": lambda: gazecom(every=6),
+    "el1000": lambda: hooge("EL1000"),
+    "simulated": simulated,
     "quest": quest_pro,
     "red250": lambda: hooge("RED250"),
     "glasses": lambda: first_seconds(glasses(), 60),
@@ -72,18 +94,19 @@ class Case(NamedTuple):
     pool: int = 1  # Recordings in a probe.
     seconds: float = np.inf
     enrolled_from: str | None = None
-    mistake: str | None = None  # Simulated on the last 40 people, in enrolments and probes.
+    mistake: str | None = None  # Simulated on the last 80 people, in enrolments and probes.
 
 
 CASES = {
-    "BioEye reading, 2 s": Case("BioEye", "reading", (6, 76), seconds=2),
+    "BioEye reading, 2 s": Case("BioEye", "reading", (1, 6, 76), seconds=2),
     "BioEye reading, 5 s": Case("BioEye", "reading", (1, 2, 6, 76), seconds=5),
     "BioEye reading, 60 s": Case("BioEye", "reading", (1, 2, 6, 76)),
     "BioEye dot": Case("BioEye", "dot", (1, 6)),
     "BioEye dot, then reading": Case("BioEye", "reading", (76,), enrolled_from="dot"),
-    "GazeCom, 2 s": Case("GazeCom", "gazecom", (6, 22), seconds=2),
+    "GazeCom, 2 s": Case("GazeCom", "gazecom", (1, 6, 22), seconds=2),
     "GazeCom, 20 s": Case("GazeCom", "gazecom", (1, 2, 22)),
     "GazeCom, 60 s": Case("GazeCom", "gazecom", (1, 6), pool=3),
+    "GazeCom, enrolled from 15 videos": Case("GazeCom", "gazecom, 15 videos", (1, 2, 6)),
     "Tobii, 5 s": Case("Tobii", "tobii", (1, 59), seconds=5),
     "Tobii": Case("Tobii", "tobii", (1, 2, 6, 59)),
     "Quest Pro": Case("Quest Pro", "quest", (1, 2, 20), EVERY_RECORDING),
@@ -95,6 +118,12 @@ CASES = {
     "gazeRE, 10 s": Case("gazeRE", "gazere", (1, 12), EVERY_RECORDING, 10),
     "gazeRE": Case("gazeRE", "gazere", (1, 2, 12), EVERY_RECORDING),
     "HoloLens": Case("HoloLens", "gear", (1, 2, 10), EVERY_RECORDING),
+    "Camera": Case("Tobii", "camera", (1, 2, 30)),
+    "Hooge EL1000, 8 images": Case("Hooge", "el1000", (1, 2, 4), pool=8),
+    "BioEye reading, 5 s each": Case("BioEye", "reading", (1, 2, 20), 1, 5, "reading, 5 s"),
+    "Tobii, enrolled from 15 s": Case("Tobii", "tobii", (1, 2, 20), enrolled_from="tobii, 15 s"),
+    "BioEye, a year later": Case("BioEye", "reading, a year later", (20,), enrolled_from="reading"),
+    "Simulated": Case("Simulated", "simulated", (1, 2, 4, 30), EVERY_RECORDING),
 }
 # These bear only on the weights of the views.
 HARD_TO_RANK = (
@@ -118,9 +147,20 @@ OTHER_LABS = (
 MIXTURES = {
     **{("BioEye", title): CASES[title] for title in OTHER_LABS},
     **{(lab, m): case._replace(mistake=m) for lab, case in HOSTS.items() for m in MISTAKES},
-    **{("Tobii", title): CASES[title] for title in ("SMI REDn", "EyeT4Empathy")},
+    **{("Tobii", title): CASES[title] for title in OTHER_LABS if title != "Tobii"},
 }
-N_HOSTS = 20
+# Short probes, as in live use.
+for lab, seconds in (("BioEye", 5), ("Tobii", 10)):
+    for mistake in ("y reversed", "axes swapped", "angles doubled", "time doubled"):
+        case = HOSTS[lab]._replace(mistake=mistake, seconds=seconds)
+        MIXTURES[lab, f"{mistake}, {seconds} s"] = case
+    MIXTURES |= {(lab, title): CASES[title] for title in ("GazeCom, 20 s", "SMI REDn, 10 s")}
+# Hosts from further labs, with fewer kinds of guest.
+for lab, title in (("REDn", "SMI REDn"), ("Empathy", "EyeT4Empathy"), ("gazeRE", "gazeRE")):
+    HOSTS[lab] = CASES[title]
+    MIXTURES |= {(lab, other): CASES[other] for other in OTHER_LABS[:4]}
+    for mistake in ("y reversed", "axes swapped", "angles doubled"):
+        MIXTURES[lab, mistake] = CASES[title]._replace(mistake=mistake)
 
 
 class People(NamedTuple):
@@ -161,7 +201,7 @@ def gaze_of(source, part, mistake):
     gaze = SOURCES[source]()[part]
     if mistake is None:
         return gaze
-    last = np.unique(names(SOURCES[source]()["enrolment"]))[-40:]
+    last = np.unique(names(SOURCES[source]()["enrolment"]))[-80:]
     return MISTAKES[mistake](gaze[np.isin(names(gaze), last)])
 
 
@@ -202,18 +242,21 @@ class Draw(NamedTuple):
     true: np.ndarray
 
 
-def draws(people, size, n_draws, state=None, hosts=None, n_strangers=60):
-    """Draw galleries of this many people, each added to `N_HOSTS` of the hosts if there are any."""
+def draws(people, size, n_draws, state=None, hosts=None, n_hosts=20, n_strangers=60):
+    """Draw galleries of this many people, each added to some of the hosts if there are any."""
     state = state or pretrained()._state
-    others = [name for name in hosts.templates if name not in people.templates] if hosts else []
     for seed in range(n_draws):
         rng = np.random.default_rng(seed)
         tested = sorted(rng.choice(list(people.templates), size, replace=False).tolist())
+        others = rng.permutation([n for n in hosts.templates if n not in tested] if hosts else [])
+        others = others[:n_hosts].tolist()
         enrolled = {name: people.templates[name] for name in tested}
-        enrolled |= {f"host {n}": hosts.templates[n] for n in rng.permutation(others)[:N_HOSTS]}
+        enrolled |= {f"host {name}": hosts.templates[name] for name in others}
         judge = Judge(state.with_people(enrolled), adapt_from=2, min_saccades=6)
         rows = np.isin(people.y, tested)
-        rows[rng.permutation(np.flatnonzero(~rows))[:n_strangers]] = True
+        # A small lab has too few people to keep its hosts from being strangers too.
+        candidates = ~rows & (~np.isin(people.y, others) | (len(people.templates) < 2 * n_hosts))
+        rows[rng.permutation(np.flatnonzero(candidates))[:n_strangers]] = True
         true = people.y[rows, None] == tested
         yield Draw(judge, people.probes.take(rows), judge.columns(tested), true)
 

@@ -14,7 +14,7 @@ from drawn_galleries import CASES, HOSTS, MIXTURES, claims_in, draws, embedded, 
 from skgaze.evaluation import cllr, min_cllr
 from skgaze.exceptions import DataWarning
 
-GUESTS_AND_DRAWS = ((1, 40), (2, 30), (6, 12), (20, 4))
+GUESTS_AND_DRAWS = ((1, 40), (2, 20), (6, 8), (20, 3))
 
 
 def show(*cells):

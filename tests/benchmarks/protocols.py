@@ -44,9 +44,9 @@ def bioeye(first, later, session=2, **faults):
     }
 
 
-def harpaz(later):
+def harpaz(later, first="tobii_1"):
     data = load("harpaz2024")
-    enrolment, again = (data.query(f"session == 'tobii_{run}'") for run in (1, 2))
+    enrolment, again = (data.query(f"session == {run!r}") for run in (first, "tobii_2"))
     enrolment = enrolment[enrolment.metadata["observer"].isin(names(again))]
     return {"enrolment": enrolment, "probes": data.query(f"session == {later!r}")}
 
@@ -62,11 +62,18 @@ def by_stimulus(data):
     return {"enrolment": data[~odd], "probes": data[odd]}
 
 
-def gazecom():
-    """Take the observers with at least 12 recordings at 250 Hz."""
+def gazecom(every=None):
+    """Take the observers with at least 12 recordings at 250 Hz. Probe with half of the videos.
+
+    With `every`, probe with only one video in so many.
+    """
     data = load("gazecom").query("observer != 'SSK'")
     observers = data.metadata["observer"]
-    return by_stimulus(data[observers.map(observers.value_counts()) >= 12])
+    data = data[observers.map(observers.value_counts()) >= 12]
+    if every is None:
+        return by_stimulus(data)
+    probed = pd.factorize(data.metadata["stimulus"].astype(str), sort=True)[0] % every == 0
+    return {"enrolment": data[~probed], "probes": data[probed]}
 
 
 def hooge(tracker):

@@ -8,6 +8,7 @@ from scipy import stats
 import skgaze as sg
 from skgaze.evaluation import cllr, min_cllr
 from skgaze.exceptions import DataWarning
+from skgaze.gallery._sites import Matcher
 
 
 def test_ratios_are_laid_out_as_scores_and_shown_by_decide(office, second_day):
@@ -64,7 +65,7 @@ def test_calibration_counts_by_how_many_people_it_has_seen():
     assert abs(moved[0]) < 0.1 < moved[1] < 0.5 < moved[2] < 1.1
 
 
-class Given(sg.gallery._scorer.Matcher):
+class Given(Matcher):
     """Takes a probe's vector as its scores, so that thresholds can be worked out by hand."""
 
     def false_scores(self, probes, columns):

@@ -16,6 +16,7 @@ from skgaze.gallery._setups import (
     _log_length,
     linked,
     setups_of,
+    twin_distance,
 )
 
 
@@ -35,6 +36,13 @@ def test_the_selected_quantile_is_numpys(seed):
     squares, share = rng.integers(1, 30, rng.integers(1, 99)).astype(float), rng.random()
     expected = np.log(np.quantile(squares, share, method="nearest")) / 2
     assert _log_length(squares, share) == pytest.approx(expected, abs=1e-7)
+
+
+def test_twins_lie_nearer_on_a_tracker_that_hides_the_eye(first_day):
+    gaze = first_day.query("observer == 'sim0'").to_unit("deg")
+    poor = sg.Degrader(noise_deg=1, sampling_rate=30, random_state=0).transform(gaze)
+    assert twin_distance(poor) < twin_distance(gaze) - np.log(1.5)
+    assert np.isnan(twin_distance(gaze.replace(positions=np.nan * gaze.positions)))
 
 
 @pytest.mark.parametrize("count", [30, 3000])

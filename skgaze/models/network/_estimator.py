@@ -1,6 +1,6 @@
 """The network as a scikit-learn transformer."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache, partial
 from importlib import resources
 from numbers import Integral
@@ -280,16 +280,20 @@ def _in_degrees(X: Any) -> Trials:
 
 
 def _sums(weights: Weights, recordings: Recordings) -> NDArray[np.float64]:
-    """Sum each recording's vectors by their seconds. The last column is the seconds."""
-    sums = np.zeros((len(recordings), len(weights["offset"]) + 1))
-    for total, recording in zip(sums, recordings, strict=True):
-        for path in pieces_of(recording):
-            channels = channels_of(path[None])[0] if len(path) > FEWEST_STEPS else None
-            if channels is not None and channels[:, :2].any():
-                seconds = (len(channels) - float(channels[:, LOST].sum())) / RATE
-                seconds *= 1 if _range_of(path) > _STILL_DEG else _WEIGHT_OF_STILL_GAZE
-                total += seconds * np.append(embedded(channels, weights), 1)
-    return sums
+    sums = [summed_vectors(pieces_of(recording), weights) for recording in recordings]
+    return np.reshape(sums, (len(recordings), len(weights["offset"]) + 1))
+
+
+def summed_vectors(paths: Iterable[Singles], weights: Weights) -> NDArray[np.float64]:
+    """Sum the vectors of pieces by their seconds. The last value is the seconds."""
+    total = np.zeros(len(weights["offset"]) + 1)
+    for path in paths:
+        channels = channels_of(path[None])[0] if len(path) > FEWEST_STEPS else None
+        if channels is not None and channels[:, :2].any():
+            seconds = (len(channels) - float(channels[:, LOST].sum())) / RATE
+            seconds *= 1 if _range_of(path) > _STILL_DEG else _WEIGHT_OF_STILL_GAZE
+            total += seconds * np.append(embedded(channels, weights), 1)
+    return total
 
 
 def _range_of(path: Singles) -> float:

@@ -155,6 +155,7 @@ LAYERS = (
 )
 FEWEST_STEPS = 8  # Fewer give no output.
 N_POOLED = 2 * LAYERS[-1].n_out
+N_LEARNED = 128  # The first coordinates. The others hold what those leave out.
 SQUARE_FLOOR = 1e-3  # The root has no slope at zero.
 
 

@@ -21,6 +21,7 @@ from ..._warnings import tally
 from ...containers import Recordings
 from ._layers import (
     LAYERS,
+    N_LEARNED,
     N_POOLED,
     PIECE_S,
     RATE,
@@ -37,7 +38,6 @@ from ._layers import (
 Floats = NDArray[np.float64]
 
 # The margin was compared in short runs, on the even-numbered people of five labs.
-_WIDTH = 128
 _BATCHES = ((64, 2.56), (48, 4), (32, 6.4))  # Windows, and their seconds.
 _SCALE, _MARGIN = 24, 0.15
 _WEIGHT_DECAY = 0.1
@@ -227,7 +227,7 @@ class Network(nn.Module):
         self.norms = nn.ModuleList(
             nn.BatchNorm2d(layer.n_out) if new else nn.Identity() for layer in LAYERS
         )
-        width = _WIDTH if weights is None else len(weights["offset"])
+        width = N_LEARNED if weights is None else len(weights["offset"])
         self.before = nn.BatchNorm1d(N_POOLED) if new else nn.Identity()
         self.projection = nn.Linear(N_POOLED, width, bias=not new)
         self.after = nn.BatchNorm1d(width, affine=False) if new else nn.Identity()
