@@ -85,8 +85,10 @@ class View(NamedTuple):
         if isinstance(self.embedder._embedding, VelocityNetwork):
             # Each piece's vector has a length of one, however short the piece is. So the length of
             # their mean shows their scatter, which long parts from several stimuli overstate.
-            least, n_pieces = PIECE_S, templates.evidence / PIECE_S
-            scatter = np.minimum(scatter, PIECE_S * (1 - lengths) / (1 - 1 / n_pieces.clip(1.01)))
+            least, has_long_parts = PIECE_S, templates.evidence > self.embedder.n_parts * PIECE_S
+            scatter = np.where(
+                has_long_parts, np.minimum(scatter, PIECE_S * (1 - lengths)), scatter
+            )
         unit = np.where(scatter > 0, scatter + even_evidence * lengths, np.nan)
         scarcity = np.add.outer(1 / probes.evidence.clip(least), 1 / templates.evidence.clip(least))
         return squares.clip(0) / unit, scatter / unit, scarcity

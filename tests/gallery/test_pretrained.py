@@ -127,6 +127,11 @@ def test_bioeye_strangers_are_accepted_at_the_rate_whatever_the_length(
     assert accepted[::2].diagonal().mean() > 0.75
 
 
+def test_readers_who_enrolled_from_five_seconds_are_accepted_in_a_small_gallery(sittings):
+    first, second = (start(run[:6], 5000) for run in sittings)
+    assert enrolled(first).verify(second, names(second)).sum() >= 4
+
+
 def test_readers_are_accepted_live_within_seconds_and_strangers_are_not(readers, sittings):
     gallery, later = only(readers, readers.classes_[::2]), sittings[1][:40]
     answers = []
