@@ -34,6 +34,7 @@ from ._file import read_gallery, write_gallery
 from ._judge import Decisions, GalleryState, Judge
 from ._live import LiveVerifier
 from ._scorer import SiteScorer
+from ._setups import TWIN_DISTANCE
 from ._templates import (
     Addition,
     Probes,
@@ -896,7 +897,9 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
 
     def _scores_of_additions(self, additions: Sequence[Addition]) -> Floats:
         """Give what `score_all` does for gaze that `_additions_of` has embedded."""
-        return self._judge().matcher.compare(Probes.concat([a.whole for a in additions])).values
+        probes = Probes.concat([addition.whole for addition in additions])
+        probes.setups[:, TWIN_DISTANCE] = np.nan  # Only an enrolment's is measured.
+        return self._judge().matcher.compare(probes).values
 
     def _scores_and_ratios(self, X: Any) -> tuple[Floats, Floats | None]:
         """Give what `score_all` does and, if it is calibrated, `log_likelihood_ratios`."""

@@ -1,7 +1,7 @@
 """What gaze shows of its set-up: the tracker, the geometry, the export and the task."""
 
 import math
-from functools import cache
+from functools import cache, partial
 from importlib import resources
 from itertools import islice
 from typing import NamedTuple
@@ -78,13 +78,24 @@ def twin_distance(gaze: Recordings) -> float:
     Three made-up strangers replay some pieces of it: one mirrored across its main direction, one
     with larger movements and a slower one. Give the mean logarithm of their squared distances.
     """
-    pieces = (path for recording in gaze for path in pieces_of(recording))
-    tracked = (path for path in pieces if np.isfinite(path).sum() > path.size / 2)
     # The distance varies with the stimulus, so the pieces are spread over most of the gaze.
     seconds = (gaze.n_samples / np.nan_to_num(gaze.sampling_rates, nan=250)).sum()
     stride = max(int(seconds / (1.5 * _PIECES_FOR_TWINS * PIECE_S)), 1)
-    if not (paths := list(islice(tracked, 0, stride * _PIECES_FOR_TWINS, stride))):
+    sums = np.sum(gaze.map_chunks(partial(_summed_twins, stride=stride)), axis=0)
+    if not sums.any():
         return math.nan
+    vectors = sums[:, :-1] / sums[:, -1:].clip(1e-9)
+    distances = ((vectors[1:] - vectors[0]) ** 2).sum(axis=1)
+    return float(np.log(distances + _LEAST_TWIN_DISTANCE).mean())
+
+
+def _summed_twins(gaze: Recordings, stride: int) -> Floats:
+    """Give the `summed_vectors` of some pieces as they are, and as each twin replays them."""
+    weights = shipped_network().transformer_.weights_
+    pieces = (path for recording in gaze for path in pieces_of(recording))
+    tracked = (path for path in pieces if np.isfinite(path).sum() > path.size / 2)
+    if not (paths := list(islice(tracked, 0, stride * _PIECES_FOR_TWINS, stride))):
+        return np.array([summed_vectors([], weights)] * 4)
     moves = np.concatenate([np.diff(path[::25], axis=0) for path in paths])
     mirror = np.ones(2, np.float32)
     mirror[np.nansum(moves.clip(-8, 8) ** 2, axis=0).argmin()] = -1
@@ -94,11 +105,7 @@ def twin_distance(gaze: Recordings) -> float:
         [path * _TWINS_GAIN for path in paths],
         [_slowed(path) for path in paths],
     ]
-    weights = shipped_network().transformer_.weights_
-    sums = np.array([summed_vectors(version, weights) for version in versions])
-    vectors = sums[:, :-1] / sums[:, -1:].clip(1e-9)
-    distances = ((vectors[1:] - vectors[0]) ** 2).sum(axis=1)
-    return float(np.log(distances + _LEAST_TWIN_DISTANCE).mean())
+    return np.array([summed_vectors(version, weights) for version in versions])
 
 
 def _slowed(path: NDArray[np.float32]) -> NDArray[np.float32]:
