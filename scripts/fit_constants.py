@@ -7,6 +7,7 @@ the even-numbered people are fitted on.
 """
 
 import argparse
+import math
 import sys
 import warnings
 from copy import copy, deepcopy
@@ -18,7 +19,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
+from scipy.special import expit, stdtrit
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "benchmarks"))
 
@@ -53,7 +54,7 @@ LARGE_LABS = ("BioEye", "GazeCom", "Tobii", "Quest Pro")
 SACCADES, NETWORK = 0, 1
 # What a case may show at a rate of 1%. It leaves room below the 2% and 3% that are promised.
 MOST_ACCEPTED, MOST_ACCEPTED_IN_A_MIXTURE = 0.013, 0.018
-COST_OF_EXCESS = 0.3  # For each point of false accepts beyond those.
+COST_OF_EXCESS, STEEPNESS = 0.3, 2  # For each point of false accepts beyond those, and its square.
 # Simulated people are so alike that a gallery of few could keep its rate only by refusing them all.
 MOST_ACCEPTED_IF_SIMULATED = 0.03
 # The false rejects that some rows should stay within, by case and size: saccades alone, and both.
@@ -81,12 +82,26 @@ MOST_REJECTED = {
     ("Simulated", 1): (1, 0.05),
     ("Simulated", 4): (1, 0.15),
 }
-COST_OF_A_ROW = 0.2  # For false rejects beyond those.
+COST_OF_A_ROW = 0.6  # For false rejects beyond those.
+# Whole labs, whose EER suffers from every owner that the guard turns away.
+WHOLE_LABS = (
+    "BioEye reading, 60 s",
+    "BioEye reading, noisy probes",
+    "BioEye dot",
+    "BioEye dot, then reading",
+    "BioEye reading, 5 s each",
+    "GazeCom, 20 s",
+    "Tobii",
+    "SMI REDn",
+    "EyeT4Empathy",
+)
+COST_OF_A_WHOLE_LAB = 1.5
+PEOPLE_IN_A_SEARCH = 25  # These labs must also keep the rate of a search among so many.
 # The shares of a site's own people whose export is checked for mistakes, and who are called apart.
 SHARE_OF_STRAYS, SHARE_APART = 0.18, 0.025
-GUESTS_HOSTS_AND_DRAWS = ((1, 20, 20), (3, 20, 8), (8, 20, 3), (1, 5, 14), (2, 50, 6))
-SIDE_LOOK = 0.5  # The importance of a mixture with few or many hosts, against 1 to 5 for others.
-PULL = 0.3  # Ten labs cannot settle every constant, so a step must earn its length.
+GUESTS_HOSTS_AND_DRAWS = ((1, 20, 20), (3, 20, 8), (8, 20, 3), (1, 1, 20), (1, 5, 14), (2, 50, 8))
+SIDE_LOOK = 0.5  # The importance of a mixture with few hosts, against 1 to 5 for others.
+PULL = 0.05  # Ten labs cannot settle every constant, so a step must earn its length.
 SOFTNESS = 0.15  # Of the step at a threshold, so that errors have a gradient.
 PAIRS_IN_A_GROUP = 60  # About so many true ones, and four times as many false ones.
 
@@ -117,8 +132,8 @@ def fit_setups(scorer, cases):
     lengths = []
     for case in (c for c in cases if 2 < c.seconds < np.inf and not c.enrolled_from):
         short, long = fitting_people(case).probes, wholes_of(fitting_people(case))
-        ratio = np.nanvar(short.setups, axis=0)[N_FEATURES:].sum()
-        ratio /= np.nanvar(long.setups, axis=0)[N_FEATURES:].sum()
+        ratio = np.nanvar(short.setups[:, N_FEATURES:], axis=0).sum()
+        ratio /= np.nanvar(long.setups[:, N_FEATURES:], axis=0).sum()
         lengths.append(
             (ratio - 1) / (1 / np.median(short.seconds) - ratio / np.median(long.seconds))
         )
@@ -166,13 +181,17 @@ class Facts(NamedTuple):
         """Keep some pairs, in flat arrays."""
         return mapped(lambda array: np.broadcast_to(array, chosen.shape)[chosen], self)
 
-    def scores(self, scorer, leading, *, final=False):
-        """Score with the views up to the leading one. Unless `final`, a limit has no floor."""
+    def unguarded(self, scorer, leading):
+        """Give a site's own scores, with the views up to the leading one."""
         scorer = copy(scorer)
         scorer.constants_ = scorer.constants_[: leading + 1]
+        return self.pairs and site_scores(scorer, self.likenesses[: leading + 1], self.pairs)
+
+    def scores(self, scorer, leading, at_site=None, *, final=False):
+        """Score with the views up to the leading one. Unless `final`, a limit has no floor."""
         view, distances = scorer._constants[leading], self.distances[leading]
         if self.pairs:
-            at_site, expected, _ = site_scores(scorer, self.likenesses[: leading + 1], self.pairs)
+            at_site, expected, _ = at_site or self.unguarded(scorer, leading)
             limits = limits_of(view, at_site, distances, self.pairs, self.standing)
             scores = lowered_in_order(at_site[:, None], limits[:, None])[:, 0] if final else limits
         else:
@@ -204,14 +223,16 @@ class Group(NamedTuple):
     most_rejected: tuple
     facts: Facts
     weights: np.ndarray  # They sum to one over the true pairs, and over the false ones.
+    cost_of_row: float = COST_OF_A_ROW
+    is_searched: bool = False
 
 
-def thinned(facts, scorer):
+def thinned(facts, scorer, n_pairs=PAIRS_IN_A_GROUP):
     """Keep few pairs, and of the false ones mostly those that score high. Give their weights."""
     true, scores = facts.true, np.maximum(*(facts.scores(scorer, v)[0] for v in (0, 1)))
     ranks = np.argsort(np.argsort(np.where(true, np.inf, -scores))) + 1
     counts = np.where(true, true.sum(), np.minimum(ranks, len(true) / 2))
-    shares = np.minimum(PAIRS_IN_A_GROUP / counts, 1)
+    shares = np.minimum(n_pairs / counts, 1)
     kept = np.random.default_rng(0).random(len(true)) < shares
     true, weights = true[kept], 1 / shares[kept]
     return facts.where(kept), weights / np.where(true, weights[true].sum(), weights[~true].sum())
@@ -236,20 +257,21 @@ def lone_groups(state):
         enough = Judge(state, 2, 6).needed(people.probes)[:, None] == 0
         facts = facts.where(enough & ~np.isnan(facts.distances[NETWORK].squares))
         if 0 < facts.true.sum() < len(facts.true):
-            importance, facts = 1 if case.mistake else 3, thinned(facts, state.scorer)
+            importance, facts = 1 if case.mistake else 6, thinned(facts, state.scorer)
             yield Group(title, {case.lab}, importance, *limits(title, 1), *facts)
 
 
-def site_facts(drawn):
+def site_facts(drawn, *, members_claim=False):
     """Pair the tested templates of galleries with their owners' probes and with strangers'."""
     parts = []
     for judge, asked, columns, true in drawn:
-        fair = (true | ~true.any(axis=1, keepdims=True)) & (judge.needed(asked) == 0)[:, None]
+        fair = true | ~true.any(axis=1, keepdims=True) | members_claim
+        fair &= (judge.needed(asked) == 0)[:, None]
         for site in judge.matcher.sites:
             places = columns[:, None] == site.columns
             if site.adapted and places.any():
                 parts.append(facts_at(site, asked, true @ places).where(fair @ places))
-    return mapped(joined, *parts)
+    return mapped(joined, *parts) if parts else None
 
 
 def site_groups(state):
@@ -259,16 +281,27 @@ def site_groups(state):
         for stated, size in zip(case.sizes, sizes_of(case, people), strict=True):
             if size > 1:
                 facts = site_facts(draws(people, size, max(120 // size, 3), state, n_strangers=40))
-                facts = thinned(facts, state.scorer)
+                facts = thinned(facts, state.scorer, 2 * PAIRS_IN_A_GROUP)
                 yield Group(f"{title}, {size}", {case.lab}, 5, *limits(title, stated), *facts)
+    for title in WHOLE_LABS:
+        people = fitting_people(case := CASES[title])
+        facts = site_facts(draws(people, len(people.templates), 1, state), members_claim=True)
+        # Strangers must be kept out of a far larger gallery too, whose scores are in less doubt.
+        sizes = np.where(facts.true, facts.pairs.n_people, 1000)
+        facts = facts._replace(pairs=facts.pairs._replace(n_people=sizes))
+        facts = thinned(facts, state.scorer, 5 * PAIRS_IN_A_GROUP)
+        yield Group(title, {case.lab}, 10, 0.01, (1, -0.02), *facts, COST_OF_A_WHOLE_LAB, True)
     for (lab, title), case in MIXTURES.items():
         hosts, guests = fitting_people(HOSTS[lab]), fitting_people(case)
         for size, n_hosts, count in GUESTS_HOSTS_AND_DRAWS:
             if size < len(guests.templates) - 1 and n_hosts < len(hosts.templates):
                 facts = site_facts(draws(guests, size, count, state, hosts, n_hosts, 40))
+                if facts is None:  # The guests were always found to be a site of their own.
+                    continue
                 name = f"{lab} {n_hosts}, {title} {size}"
-                importance = (3 if lab in LARGE_LABS else 1) if n_hosts == 20 else SIDE_LOOK
-                importance = importance if case.seconds == np.inf else SIDE_LOOK / 2
+                importance = (3 if lab in LARGE_LABS else 1) if n_hosts >= 20 else SIDE_LOOK
+                importance *= min(len(np.unique(facts.standing.offsets)) / count / size, 1)
+                importance = importance if case.seconds == np.inf else importance / 4
                 facts = thinned(facts, state.scorer)
                 yield Group(name, {lab, case.lab}, importance, *limits(name, size), *facts)
 
@@ -283,6 +316,8 @@ class Sample:
         self.importance = np.array([group.importance for group in groups])
         self.most_rejected = np.array([group.most_rejected for group in groups])
         self.most_accepted = np.array([group.most_accepted for group in groups])
+        self.cost_of_row = np.array([group.cost_of_row for group in groups])
+        self.is_searched, self.last = np.array([group.is_searched for group in groups]), {}
 
     def means(self, values):
         """Give each group's mean over its false pairs, and that over its true ones."""
@@ -292,18 +327,26 @@ class Sample:
     def costs(self, state, leading):
         """Weigh each group's false rejects against false accepts beyond its limit.
 
-        Give also how far its false rejects lie beyond theirs.
+        Give also the cost of its false rejects beyond theirs.
         """
-        scores = self.facts.scores(state.scorer, leading)[0]
-        usual, strict = map(state.calibrator._score_at, (0.01, 0.001))
+        # Most knobs are the guard's, and leave the site's own scores as they were.
+        scorer = state.scorer
+        key = repr([leading, scorer.get_params(), [view[:5] for view in scorer._constants]])
+        if key not in self.last:
+            self.last = {key: self.facts.unguarded(scorer, leading)}
+        scores = self.facts.scores(scorer, leading, self.last[key])[0]
+        rates = 0.01, 0.001, 0.01 / PEOPLE_IN_A_SEARCH
+        usual, strict, searching = map(state.calibrator._score_at, rates)
         false, true = self.means(expit((scores - usual) / SOFTNESS))
         rarely_false, strictly_true = self.means(expit((scores - strict) / (2 * SOFTNESS)))
         nearly_true = self.means(expit(scores - usual))[1]  # It tells a near miss from a far one.
         rejected = 1 - 0.65 * true - 0.2 * strictly_true - 0.15 * nearly_true
         excess = 100 * beyond(false, self.most_accepted, 0.003)
         excess += 100 * beyond(rarely_false, self.most_accepted / 4, 0.001)
-        costs = np.sqrt(rejected + 0.02) + COST_OF_EXCESS * (excess + excess**2 / 5)
-        return costs, beyond(1 - true, self.most_rejected[:, leading] + 0.02, 0.02)
+        named = PEOPLE_IN_A_SEARCH * self.means(expit((scores - searching) / SOFTNESS))[0]
+        excess += 100 * self.is_searched * beyond(named, self.most_accepted, 0.003)
+        costs = np.sqrt(rejected + 0.02) + COST_OF_EXCESS * (excess + STEEPNESS * excess**2)
+        return costs, self.cost_of_row * beyond(1 - true, self.most_rejected[:, leading] + 0.02, 0.02)
 
 
 def beyond(values, limits, softness):
@@ -344,14 +387,35 @@ def optimise(knobs, cost, n_steps, pull=PULL):
     turn(minimize(cost_at, start, bounds=[(0, 1)] * len(start), options=options).x, digits=4)
 
 
-def fit_trust(state, cases, n_steps):
-    """Weigh the views so that the owner stands out most in each lab's largest gallery."""
-    scorer, galleries = state.scorer, []
+def largest_galleries(state, cases):
+    """Enrol all of each lab, and pair some of the probes with every template."""
     for people in map(fitting_people, cases):
         ((judge, asked, _, true),) = draws(people, len(people.templates), 1, state)
         site = max(judge.matcher.sites, key=lambda site: len(site.columns))
         rows = np.flatnonzero(true[:, site.columns].any(axis=1) & (judge.needed(asked) == 0))[:80]
-        galleries.append(facts_at(site, asked.take(rows), true[rows][:, site.columns]))
+        yield facts_at(site, asked.take(rows), true[rows][:, site.columns])
+
+
+def fit_strangers(scorer, galleries):
+    """Measure how strangers' values vary in the network's view, and with the saccades' scores.
+
+    Fitted with the guard, these would inflate the scores for it to lower, which it does less in a
+    larger gallery than any here.
+    """
+    terms, variances, correlations = [], [], []
+    for facts in galleries:
+        found = facts.likenesses[NETWORK]
+        terms.append([1, found.shared, np.median(facts.pairs.slowness)])
+        variances.append(found.squares.sum() / found.freedom.sum())
+        views = facts.unguarded(scorer, NETWORK).views
+        correlations.append(np.corrcoef(views[:, ~facts.true])[0, 1])
+    level, *factors = np.linalg.lstsq(terms, np.log(variances))[0].round(3).tolist()
+    scorer.constants_[NETWORK]["variance"] = (round(math.exp(level), 3), *factors)
+    scorer.correlation = round(float(np.median(correlations)), 3)
+
+
+def fit_trust(scorer, galleries, n_steps):
+    """Weigh the views so that the owner stands out most."""
 
     def cost():
         misses = []
@@ -366,34 +430,33 @@ def fit_trust(state, cases, n_steps):
     optimise([*knobs, Knob(saccades, "trust", (-1, 0, 0), 2)], cost, n_steps, pull=3)
 
 
-def fit_decisions(state, samples, n_steps):
+def fit_decisions(state, samples, n_steps, *, saccades_too):
     """Turn away the fewest owners while every group keeps its rate: saccades alone, then both."""
     scorer, (saccades, network) = vars(state.scorer), state.scorer.constants_
     importance = joined(*(sample.importance for sample in samples))
 
     def cost(leading):
         costs, rows = mapped(joined, *(sample.costs(state, leading) for sample in samples))
-        return np.log(np.average(costs, weights=importance) + COST_OF_A_ROW * rows.sum())
+        return np.log(np.average(costs, weights=importance) + rows.sum())
 
     def guard_of(view):
+        seen = 3 if view is network else 1e-9  # The saccades alone give a probe no signature.
         return [
             Knob(view, "lone_chance", (-3, 0, 0, -0.5), (3, 1.5, 1.5, 1)),
-            Knob(view, "lone_gap", (-7, 0, 0, -50, -2, -2), (3, 1.5, 3, 0, 0, 0)),
-            Knob(view, "doubt", (-6, 0, 0, -2, -5, -2), (4, 3, 3, 0, 10, 0)),
-            Knob(view, "vouching", (0, -15, -120), (15, 0, 0)),
-            Knob(view, "lift", (-8, 0), (-2, 6)),
+            Knob(view, "lone_gap", (-7, 0, 0, -80, -2, -2), (3, 1.5, 3, 0, 0, 0)),
+            Knob(view, "doubt", (-6, 0, 0, 0, -seen, 0, 0), (4, 3, 3, seen, 0, 30, 8)),
+            Knob(view, "lift", (-8, -3), (5, 1)),
         ]
 
     knobs = [
         Knob(saccades, "variance", (0.2, 0, -0.3), (2, 8, 0.3)),
         Knob(saccades, "freedom", 2, 30),
     ]
-    optimise(knobs + guard_of(saccades), lambda: cost(SACCADES), n_steps)
+    if saccades_too:
+        optimise(knobs + guard_of(saccades), lambda: cost(SACCADES), n_steps)
     knobs = [
-        Knob(network, "variance", (2, 0, -0.3), (12, 4, 0.3)),
         Knob(scorer, "freedom", (3, 0), (40, 10)),
         Knob(scorer, "prior_templates", 1, 30),
-        Knob(scorer, "correlation", 0.1, 0.8),
     ]
     optimise(knobs + guard_of(network), lambda: cost(NETWORK), n_steps)
 
@@ -427,15 +490,30 @@ def fit_ratios(state, samples, n_steps):
         knobs,
         lambda: np.log(((joined(*map(cllrs, samples)) / bounds) ** 2).mean()),
         n_steps,
-        pull=PULL / 10,
+        pull=PULL / 2,
     )
 
 
-def fitted(start, groups, left_out=None, n_steps=25):
+def fit_tail(state):
+    """Take the lightest tail, with the same score at 1%, under which searches keep their rate.
+
+    Half of a lab has too few pairs of people for this, so it is fitted on everyone.
+    """
+    calibrator, at_one_percent = state.calibrator, state.calibrator._score_at(0.01)
+    labs = [embedded(CASES[title]) for title in WHOLE_LABS]
+    sizes = [len(people.templates) // 2 for people in labs]
+    claims = [claims_in(draws(*lab, 12, state)) for lab in zip(labs, sizes, strict=True)]
+    for freedom in (100, 50, 30, 20, 15, 10):
+        calibrator.tail = (0, round(float(at_one_percent / stdtrit(freedom, 0.99)), 4), freedom)
+        if np.average([errors(found, calibrator)[2] for found in claims], weights=sizes) <= 0.01:
+            break
+
+
+def fitted(start, groups, left_out=None, n_steps=50):
     """Fit the decisions and the ratios without the groups in which one lab has a part."""
     state = replace(start, scorer=deepcopy(start.scorer), calibrator=deepcopy(start.calibrator))
     samples = [Sample([group for group in kind if left_out not in group.labs]) for kind in groups]
-    fit_decisions(state, samples, n_steps)
+    fit_decisions(state, samples, n_steps, saccades_too=left_out is None)
     fit_ratios(state, samples, n_steps)
     return state
 
@@ -462,16 +540,21 @@ def main():
     state, cases = pretrained()._state, list(CASES.values())
     if only != "test":
         fit_setups(state.scorer, cases)
-        fit_trust(state, [case for case in cases if case.sizes[-1] > 6] + list(HARD_TO_RANK), 25)
+        large = [case for case in cases if case.sizes[-1] > 6] + list(HARD_TO_RANK)
+        galleries = list(largest_galleries(state, large))
+        fit_strangers(state.scorer, galleries)
+        fit_trust(state.scorer, galleries, 25)
     groups = list(lone_groups(state)), list(site_groups(state))
     if only != "test":
         state = fitted(state, groups)
+        fit_tail(state)
         found = state.scorer.get_params(), state.scorer.constants_, state.calibrator.get_params()
         pp(found, compact=True)
+        sys.stdout.flush()
     if only != "fit":
         print("| Probes | Enrolled | Accepts | Rejects | Named | Missed | Cllr | Its minimum |")
         for lab in labs or dict.fromkeys(case.lab for case in cases):
-            show_errors(fitted(state, groups, lab, n_steps=10), lab)
+            show_errors(fitted(state, groups, lab, n_steps=20), lab)
 
 
 if __name__ == "__main__":

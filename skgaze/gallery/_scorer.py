@@ -27,6 +27,7 @@ from ._views import Cohort, Likeness
 # Those of the tracker that the model was trained on. They are origins, and set no limit.
 _GOOD_RATE, _GOOD_NOISE, _GOOD_ROUGHNESS = np.log([250, 0.02, 1.4])
 _LONE_SPREAD = 0.2  # Of the logarithms of near strangers' distances.
+_LEAST_OFFSET = 0.2  # Keeps a logarithm finite.
 _HARMLESS_SCORE = 1.0  # One in six strangers reaches it anyway.
 
 
@@ -41,34 +42,31 @@ class ViewConstants(NamedTuple):
     lone_chance: Sequence[float]
     lone_gap: Sequence[float]
     doubt: Sequence[float]
-    vouching: Sequence[float]
     lift: Sequence[float]
 
 
 USUAL_CONSTANTS: dict[str | None, ViewConstants] = {
     SACCADES: ViewConstants(
         shrinkage=None,
-        variance=(0.2, 4.29, -0.005),
-        freedom=12.9,
-        even_evidence=60.4,
-        trust=(0.091, 0.347, 0.556),
-        lone_chance=(-0.077, 0.908, 0.954, 0.162),
-        lone_gap=(-3.43, 0.708, 0.488, -2.35, -1.14, -1.15),
-        doubt=(-2.25, 1.06, 0.168, -0.451, 2.54, 0),
-        vouching=(2.41, -1.3, -55.4),
-        lift=(-3.07, 1.72),
+        variance=(0.316, 4.79, -0.015),
+        freedom=12.5,
+        even_evidence=60.8,
+        trust=(-0.123, 0.363, 0.479),
+        lone_chance=(0.244, 0.976, 1.017, 0.237),
+        lone_gap=(-2.96, 1.027, 0.52, -4.59, -0.967, -1.3),
+        doubt=(-1.49, 0.912, 0.279, 0, 0, 4.97, 1.96),
+        lift=(-1.18, -1.09),
     ),
     SECONDS: ViewConstants(
         shrinkage=0.05,
-        variance=(6.09, 0.276, -0.203),
+        variance=(3.95, 0.714, 0.001),
         freedom=100,
-        even_evidence=3.98,
+        even_evidence=3.95,
         trust=(0, 0, 0),
-        lone_chance=(0.303, 0.819, 0.619, 0.275),
-        lone_gap=(1.37, 0.021, 1.22, -41.4, -0.168, -0.136),
-        doubt=(-0.266, 0.986, 0.954, -0.108, 3.04, -0.63),
-        vouching=(14.6, -11.9, -75.3),
-        lift=(-6.32, 1.87),
+        lone_chance=(0.651, 0.807, 0.76, 0.338),
+        lone_gap=(2.05, 0, 0.499, -80, -0.42, -0.42),
+        doubt=(-1.02, 0.659, 0.423, 1.29, -1.56, 23.4, 3.86),
+        lift=(-0.018, -0.263),
     ),
 }
 # Nothing is known of a user's own embedder, so it has the saccades' guard and plain guesses.
@@ -92,7 +90,7 @@ class SiteScorer(Versioned, BaseEstimator):
     ``d`` is the squared distance from the template, and ``d0`` is what near strangers keep.
     ``d0`` is foretold from the enrolment itself, mostly by how far the network places made-up twins
     of its gaze. Each score is lowered towards the lone test's, by a doubt between 0 and 1 that
-    grows with the template's offset from the site. A probe's order of the people never changes.
+    grows as both sides lie off the site's set-up. A probe's order of the people never changes.
 
     Without a site, a score is standardised against the cohort of training people if the set-up is
     theirs (S-norm; Kenny, 2010). Otherwise it is the lone test's.
@@ -140,10 +138,9 @@ class SiteScorer(Versioned, BaseEstimator):
           follows the scarcity of evidence, the owner's scatter and the twins' distance. The second
           follows the last two, the unfamiliarity, slowness and noise.
         - ``doubt``, as log odds. It follows the template's offset, that in fixed units, the
-          scarcity of evidence, the site's smallness, and how much farther out the probe lies.
-        - ``vouching`` and ``lift``, for a site whose gap is too narrow for the lone test: the log
-          odds that it vouches for a template, by its offset and the site's smallness; and the gap
-          that is ample, with what the lone test gains for each unit below it.
+          probe's offset, how much farther out the probe lies, the site's smallness, and how far
+          the template's first view lies from the site's centre.
+        - ``lift``, what the lone test gains at a site. It follows the usual twins' distance there.
 
     Attributes
     ----------
@@ -176,10 +173,10 @@ class SiteScorer(Versioned, BaseEstimator):
         far_offset: float = 4.56,
         usual_twins: Sequence[float] = (-2.01, -0.09, -0.35, -1.2),
         usual_unfamiliarity: float = 0.05,
-        freedom: Sequence[float] = (11.5, 4.61),
-        prior_templates: float = 13.3,
-        correlation: float = 0.334,
-        handicaps: Sequence[float] = (0.166, 0.487),
+        freedom: Sequence[float] = (16.7, 5.57),
+        prior_templates: float = 18.5,
+        correlation: float = 0.569,
+        handicaps: Sequence[float] = (0.122, 0.27),
         views: Sequence[Mapping[str, Any]] | None = None,
     ) -> None:
         self.tolerances = tolerances
@@ -278,7 +275,8 @@ class Standing(NamedTuple):
 
     offsets: Floats
     plain_offsets: Floats
-    usual_traits: Sequence[Any]
+    oddness: Floats
+    usual_twins: float
 
 
 def faults_of(setups: Floats) -> Floats:
@@ -339,32 +337,24 @@ def lone_scores(view: ViewConstants, found: Distances) -> tuple[Floats, Floats]:
     """Standardise distances by what strangers keep. Give also what the owner should score."""
     terms = [np.log(found.scarcity), np.log(found.scatter), found.traits[0]]
     chance = _linear(view.lone_chance, terms)
-    strangers = np.logaddexp(chance, _log_gap(view, found.scatter, found.traits))
+    gap = _linear(view.lone_gap, [terms[1], *found.traits])  # It stays, however long the gaze.
+    strangers = np.log(np.exp(chance) + np.exp(gap))
     owners = found.scatter * found.scarcity
     squares = np.maximum(found.squares, owners / 10)  # Only a copy of the enrolment comes nearer.
     scores, expected = ((strangers - np.log(near)) / _LONE_SPREAD for near in (squares, owners))
     return scores, np.where(np.isnan(scores), np.nan, np.maximum(expected, _HARMLESS_SCORE))
 
 
-def _log_gap(view: ViewConstants, scatter: Floats, traits: Sequence[Floats]) -> Floats:
-    """Give how far apart people stay on such a set-up, however much gaze they give."""
-    return _linear(view.lone_gap, [np.log(scatter), *traits])
-
-
 def limits_of(
     view: ViewConstants, scores: Floats, found: Distances, pairs: Pairs, standing: Standing
 ) -> Floats:
-    """Move a site's scores down towards the lone test's, as far as each template is in doubt."""
-    offset, fewness = np.log(standing.offsets + 0.1), 1 / pairs.n_people
+    """Move a site's scores down towards the lone test's, as far as each pair is in doubt."""
+    offsets = standing.offsets, standing.plain_offsets, pairs.probe_offsets
     # A probe that lies much farther out than the template does not share its set-up.
     farther = np.minimum(pairs.probe_offsets / (standing.offsets + 1), 5)
-    signs = [offset, np.log(standing.plain_offsets + 0.3), np.log(found.scarcity), fewness, farther]
-    doubt = expit(_linear(view.doubt, signs))
-    # Where people lie too close for the lone test, a large site vouches for its usual templates.
-    ample_gap, lift = view.lift
-    lack = np.clip(ample_gap - _log_gap(view, found.scatter, standing.usual_traits), 0, 1.5)
-    vouched = lift * lack * expit(_linear(view.vouching, [offset, fewness]))
-    alone = np.nan_to_num(lone_scores(view, found)[0] + vouched)
+    signs = [*(np.log(offset + _LEAST_OFFSET) for offset in offsets), farther]
+    doubt = expit(_linear(view.doubt, [*signs, 1 / pairs.n_people, standing.oddness]))
+    alone = np.nan_to_num(lone_scores(view, found)[0] + _linear(view.lift, [standing.usual_twins]))
     return scores - doubt * np.maximum(scores - alone, 0)
 
 

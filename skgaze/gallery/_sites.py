@@ -67,13 +67,17 @@ class Site:
         self.spread = Spread(self.templates.setups, self.templates.seconds, scorer._units)
         self.is_far = self.spread.own_offsets >= scorer.far_offset
         self._traits = lone_traits(scorer, self.templates.setups)
-        usual_traits = [np.median(trait) for trait in self._traits]
-        self.standing = Standing(self.spread.own_offsets, self.spread.plain_offsets, usual_traits)
 
     @cached_property
     def _centred(self) -> list[CentredView]:
         views = zip(self.views, self._scorer._constants, strict=True)
         return [CentredView(view, constants.shrinkage) for view, constants in views]
+
+    @property
+    def standing(self) -> Standing:
+        """How far each template lies off the rest."""
+        offsets = self.spread.own_offsets, self.spread.plain_offsets
+        return Standing(*offsets, self._centred[0].oddness, float(np.median(self._traits[0])))
 
     @property
     def is_strict(self) -> bool:
@@ -107,12 +111,15 @@ class Site:
     def pairs(self, probes: Probes) -> Pairs:
         """Give what else is known of each probe and template."""
         asked, known = faults_of(probes.setups), faults_of(self.templates.setups)
+        offsets = self.spread.offsets(probes.setups, probes.seconds)[:, None]
+        # Without a signature, a probe may share the template's mistake unseen.
+        unseen = np.isnan(probes.setups[:, -1:]) * self.spread.own_offsets
         return Pairs(
             [view.evidence[:, None] for view in probes.views],
             [view.templates.evidence for view in self.views],
             np.maximum.outer(asked[0], known[0]),
             np.maximum.outer(asked[1], known[1]),
-            self.spread.offsets(probes.setups, probes.seconds)[:, None],
+            np.maximum(offsets, unseen),
             len(self.columns),
         )
 

@@ -12,7 +12,7 @@ from ._embedders import Embedded, Embedder, Floats, unit_length
 
 _BELOW_ONE = 0.99  # Keeps Fisher's transformation finite.
 _PRIOR_MEMBERS = 3
-_MOST_TO_MEASURE, _MOST_DEVIATIONS = 100, 4096
+_MOST_DEVIATIONS = 4096
 
 
 class Cohort(NamedTuple):
@@ -153,6 +153,8 @@ class CentredView:
                 self._even = scatter.mean() / max(lasting, personal / 5, 1e-300)
         self._units = unit_length(self._vectors - self._centre) * (evidence > 0)[:, None]
         self._spread = self._cohort.spread(self._units)
+        logarithms = np.log(((self._vectors - self._centre) ** 2).sum(axis=1).clip(1e-12))
+        self.oddness = logarithms - np.median(logarithms)  # How far each lies from the centre.
 
     def _prepared(self, found: Embedded) -> Floats:
         if self._whitening is None:
@@ -160,23 +162,20 @@ class CentredView:
         return found.vectors @ self._whitening
 
     def _scatters(self) -> Floats:
-        """Give some templates' scatter for one unit of evidence, on the scale of `_prepared`."""
-        view, found = self._view, np.zeros(len(self._vectors))
-        for place in range(0, len(found), 1 + len(found) // _MOST_TO_MEASURE):
-            deviations, template = view.deviations[place], view.templates.take([place])
-            if self._whitening is None:
-                weights = view.weights(template)
-                length = float(np.linalg.norm(weights * template.vectors))
-                found[place] = _scatter(deviations, weights / max(length, 1e-150))
-            else:
-                found[place] = _scatter([parts @ self._whitening for parts in deviations], 1)
-        return found
+        """Give each template's scatter for one unit of evidence, on the scale of `_prepared`."""
+        view = self._view
+        if self._whitening is not None:
+            whitened = ([parts @ self._whitening for parts in person] for person in view.deviations)
+            return np.array([_scatter(person, 1) for person in whitened])
+        weights = view.weights(view.templates)
+        lengths = ((weights * view.templates.vectors) ** 2).sum(axis=1)
+        return np.array(list(map(_scatter, view.deviations, weights))) / lengths.clip(1e-300)
 
 
 def _scatter(deviations: list[Floats], weights: Floats | float) -> float:
     """Give the squared length of the chance error of a vector with one unit of evidence."""
     squares = sum(((parts.astype(float) * weights) ** 2).sum() for parts in deviations)
-    return squares / sum(len(parts) - 1 for parts in deviations) if deviations else np.nan
+    return squares / sum(len(parts) - 1 for parts in deviations) if squares else np.nan
 
 
 def _whitening(deviations: list[list[Floats]], shrinkage: float | None) -> Floats | None:

@@ -48,6 +48,11 @@ def first_seconds(protocol, seconds):
     return {k: sg.make_windows(v, 1000 * seconds).query("window == 0") for k, v in protocol.items()}
 
 
+def noisy_probes():
+    noise = sg.Degrader(noise_deg=0.1, random_state=0)
+    return {"probes": noise.transform(bioeye(READING, READING)["probes"])}
+
+
 MISTAKES = {
     "y reversed": lambda gaze: moved(gaze, [[1, 0], [0, -1]]),
     "x mirrored": lambda gaze: moved(gaze, [[-1, 0], [0, 1]]),
@@ -69,6 +74,7 @@ SOURCES = {
     "reading": lambda: bioeye(READING, READING),
     "dot": lambda: bioeye(DOT, DOT),
     "reading, 5 s": lambda: first_seconds(bioeye(READING, READING), 5),
+    "reading, noisy probes": noisy_probes,
     "reading, a year later": lambda: bioeye(READING, READING, 3),
     "dot, a year later": lambda: bioeye(DOT, DOT, 3),
     "tobii": lambda: harpaz("tobii_2"),
@@ -101,6 +107,9 @@ CASES = {
     "BioEye reading, 2 s": Case("BioEye", "reading", (1, 6, 76), seconds=2),
     "BioEye reading, 5 s": Case("BioEye", "reading", (1, 2, 6, 76), seconds=5),
     "BioEye reading, 60 s": Case("BioEye", "reading", (1, 2, 6, 76)),
+    "BioEye reading, noisy probes": Case(
+        "BioEye", "reading, noisy probes", (20,), enrolled_from="reading"
+    ),
     "BioEye dot": Case("BioEye", "dot", (1, 6)),
     "BioEye dot, then reading": Case("BioEye", "reading", (76,), enrolled_from="dot"),
     "GazeCom, 2 s": Case("GazeCom", "gazecom", (1, 6, 22), seconds=2),
