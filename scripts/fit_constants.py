@@ -95,7 +95,7 @@ WHOLE_LABS = (
     "SMI REDn",
     "EyeT4Empathy",
 )
-COST_OF_A_WHOLE_LAB = 1.5
+COST_OF_A_WHOLE_LAB = 0.4  # For the logarithm of its false rejects, so that few count too.
 PEOPLE_IN_A_SEARCH = 25  # These labs must also keep the rate of a search among so many.
 # The shares of a site's own people whose export is checked for mistakes, and who are called apart.
 SHARE_OF_STRAYS, SHARE_APART = 0.18, 0.025
@@ -223,8 +223,12 @@ class Group(NamedTuple):
     most_rejected: tuple
     facts: Facts
     weights: np.ndarray  # They sum to one over the true pairs, and over the false ones.
-    cost_of_row: float = COST_OF_A_ROW
-    is_searched: bool = False
+    is_whole_lab: bool = False
+
+    @property
+    def is_plain(self):
+        """Whether its galleries are of one real lab's own people."""
+        return self.most_accepted <= MOST_ACCEPTED and not self.is_whole_lab
 
 
 def thinned(facts, scorer, n_pairs=PAIRS_IN_A_GROUP):
@@ -258,7 +262,10 @@ def lone_groups(state):
         facts = facts.where(enough & ~np.isnan(facts.distances[NETWORK].squares))
         if 0 < facts.true.sum() < len(facts.true):
             importance, facts = 1 if case.mistake else 6, thinned(facts, state.scorer)
-            yield Group(title, {case.lab}, importance, *limits(title, 1), *facts)
+            accepted, rejected = limits(title, 1)
+            # With much gaze, a few look-alikes decide the rate, and half of a lab has few of them.
+            accepted /= 2 if case.seconds == np.inf and title in CASES else 1
+            yield Group(title, {case.lab}, importance, accepted, rejected, *facts)
 
 
 def site_facts(drawn, *, members_claim=False):
@@ -290,7 +297,7 @@ def site_groups(state):
         sizes = np.where(facts.true, facts.pairs.n_people, 1000)
         facts = facts._replace(pairs=facts.pairs._replace(n_people=sizes))
         facts = thinned(facts, state.scorer, 5 * PAIRS_IN_A_GROUP)
-        yield Group(title, {case.lab}, 10, 0.01, (1, -0.02), *facts, COST_OF_A_WHOLE_LAB, True)
+        yield Group(title, {case.lab}, 10, 0.01, (1, -0.02), *facts, is_whole_lab=True)
     for (lab, title), case in MIXTURES.items():
         hosts, guests = fitting_people(HOSTS[lab]), fitting_people(case)
         for size, n_hosts, count in GUESTS_HOSTS_AND_DRAWS:
@@ -316,8 +323,7 @@ class Sample:
         self.importance = np.array([group.importance for group in groups])
         self.most_rejected = np.array([group.most_rejected for group in groups])
         self.most_accepted = np.array([group.most_accepted for group in groups])
-        self.cost_of_row = np.array([group.cost_of_row for group in groups])
-        self.is_searched, self.last = np.array([group.is_searched for group in groups]), {}
+        self.is_whole_lab, self.last = np.array([group.is_whole_lab for group in groups]), {}
 
     def means(self, values):
         """Give each group's mean over its false pairs, and that over its true ones."""
@@ -344,9 +350,11 @@ class Sample:
         excess = 100 * beyond(false, self.most_accepted, 0.003)
         excess += 100 * beyond(rarely_false, self.most_accepted / 4, 0.001)
         named = PEOPLE_IN_A_SEARCH * self.means(expit((scores - searching) / SOFTNESS))[0]
-        excess += 100 * self.is_searched * beyond(named, self.most_accepted, 0.003)
+        excess += 100 * self.is_whole_lab * beyond(named, self.most_accepted, 0.003)
         costs = np.sqrt(rejected + 0.02) + COST_OF_EXCESS * (excess + STEEPNESS * excess**2)
-        return costs, self.cost_of_row * beyond(1 - true, self.most_rejected[:, leading] + 0.02, 0.02)
+        rows = beyond(1 - true, self.most_rejected[:, leading] + 0.02, 0.02)
+        whole = COST_OF_A_WHOLE_LAB * np.log(rows.clip(1e-9) / 0.01)
+        return costs, np.where(self.is_whole_lab, whole, COST_OF_A_ROW * rows)
 
 
 def beyond(values, limits, softness):
@@ -411,7 +419,8 @@ def fit_strangers(scorer, galleries):
         correlations.append(np.corrcoef(views[:, ~facts.true])[0, 1])
     level, *factors = np.linalg.lstsq(terms, np.log(variances))[0].round(3).tolist()
     scorer.constants_[NETWORK]["variance"] = (round(math.exp(level), 3), *factors)
-    scorer.correlation = round(float(np.median(correlations)), 3)
+    # Set-ups that vary within a lab add to the correlation, and those are the guard's concern.
+    scorer.correlation = round(float(np.quantile(correlations, 0.25)), 3)
 
 
 def fit_trust(scorer, galleries, n_steps):
@@ -444,7 +453,7 @@ def fit_decisions(state, samples, n_steps, *, saccades_too):
         return [
             Knob(view, "lone_chance", (-3, 0, 0, -0.5), (3, 1.5, 1.5, 1)),
             Knob(view, "lone_gap", (-7, 0, 0, -80, -2, -2), (3, 1.5, 3, 0, 0, 0)),
-            Knob(view, "doubt", (-6, 0, 0, 0, -seen, 0, 0), (4, 3, 3, seen, 0, 30, 8)),
+            Knob(view, "doubt", (-6, 0, 0, 0, -seen, 0, 0), (4, 3, 3, seen, 0, 30, 2)),
             Knob(view, "lift", (-8, -3), (5, 1)),
         ]
 
@@ -464,10 +473,7 @@ def fit_decisions(state, samples, n_steps, *, saccades_too):
 def fit_ratios(state, samples, n_steps):
     """Bring the Cllr of each lab's own galleries as near as can be to its minimum."""
     scorer, calibrator = state.scorer, vars(state.calibrator)
-    samples = [
-        Sample([group for group in sample.groups if group.most_accepted == MOST_ACCEPTED])
-        for sample in samples
-    ]
+    samples = [Sample([group for group in sample.groups if group.is_plain]) for sample in samples]
 
     def least_cost(group):
         counts = np.ceil(group.weights * 20_000).astype(int)  # They stand in for the weights.

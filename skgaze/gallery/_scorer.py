@@ -48,25 +48,25 @@ class ViewConstants(NamedTuple):
 USUAL_CONSTANTS: dict[str | None, ViewConstants] = {
     SACCADES: ViewConstants(
         shrinkage=None,
-        variance=(0.316, 4.79, -0.015),
-        freedom=12.5,
-        even_evidence=60.8,
-        trust=(-0.123, 0.363, 0.479),
-        lone_chance=(0.244, 0.976, 1.017, 0.237),
-        lone_gap=(-2.96, 1.027, 0.52, -4.59, -0.967, -1.3),
-        doubt=(-1.49, 0.912, 0.279, 0, 0, 4.97, 1.96),
-        lift=(-1.18, -1.09),
+        variance=(0.316, 4.87, -0.014),
+        freedom=10.6,
+        even_evidence=60.9,
+        trust=(-0.163, 0.364, 0.451),
+        lone_chance=(0.259, 0.984, 1.024, 0.24),
+        lone_gap=(-2.96, 1.2, 0.503, -2.69, -0.971, -1.33),
+        doubt=(-1.47, 0.846, 0.285, 0, 0, 4.78, 1.82),
+        lift=(-0.969, -1.05),
     ),
     SECONDS: ViewConstants(
         shrinkage=0.05,
         variance=(3.95, 0.714, 0.001),
         freedom=100,
-        even_evidence=3.95,
+        even_evidence=3.94,
         trust=(0, 0, 0),
-        lone_chance=(0.651, 0.807, 0.76, 0.338),
-        lone_gap=(2.05, 0, 0.499, -80, -0.42, -0.42),
-        doubt=(-1.02, 0.659, 0.423, 1.29, -1.56, 23.4, 3.86),
-        lift=(-0.018, -0.263),
+        lone_chance=(0.668, 0.811, 0.721, 0.369),
+        lone_gap=(1.67, 0, 0.345, -80, -0.54, -0.457),
+        doubt=(-1.03, 0.195, 0.545, 1.59, -1.7, 23.6, 1.8),
+        lift=(0.418, -0.174),
     ),
 }
 # Nothing is known of a user's own embedder, so it has the saccades' guard and plain guesses.
@@ -140,7 +140,8 @@ class SiteScorer(Versioned, BaseEstimator):
         - ``doubt``, as log odds. It follows the template's offset, that in fixed units, the
           probe's offset, how much farther out the probe lies, the site's smallness, and how far
           the template's first view lies from the site's centre.
-        - ``lift``, what the lone test gains at a site. It follows the usual twins' distance there.
+        - ``lift``, what the lone test gains at a large site, and not at all between two people.
+          It follows the usual twins' distance there.
 
     Attributes
     ----------
@@ -173,10 +174,10 @@ class SiteScorer(Versioned, BaseEstimator):
         far_offset: float = 4.56,
         usual_twins: Sequence[float] = (-2.01, -0.09, -0.35, -1.2),
         usual_unfamiliarity: float = 0.05,
-        freedom: Sequence[float] = (16.7, 5.57),
-        prior_templates: float = 18.5,
-        correlation: float = 0.569,
-        handicaps: Sequence[float] = (0.122, 0.27),
+        freedom: Sequence[float] = (16.9, 6.01),
+        prior_templates: float = 22.2,
+        correlation: float = 0.42,
+        handicaps: Sequence[float] = (0.086, 0.153),
         views: Sequence[Mapping[str, Any]] | None = None,
     ) -> None:
         self.tolerances = tolerances
@@ -354,7 +355,8 @@ def limits_of(
     farther = np.minimum(pairs.probe_offsets / (standing.offsets + 1), 5)
     signs = [*(np.log(offset + _LEAST_OFFSET) for offset in offsets), farther]
     doubt = expit(_linear(view.doubt, [*signs, 1 / pairs.n_people, standing.oddness]))
-    alone = np.nan_to_num(lone_scores(view, found)[0] + _linear(view.lift, [standing.usual_twins]))
+    lift = _linear(view.lift, [standing.usual_twins]) * (1 - 2 / pairs.n_people)
+    alone = np.nan_to_num(lone_scores(view, found)[0] + lift)
     return scores - doubt * np.maximum(scores - alone, 0)
 
 
