@@ -152,9 +152,10 @@ def test_a_takeover_is_reported_and_the_owner_is_left_alone(office, owner, stran
     ids=["empty seat", "frozen tracker", "nothing sent", "placeholders"],
 )
 @pytest.mark.filterwarnings("ignore:Placeholders")
-def test_an_acceptance_lapses_without_gaze(office, owner, absence, monkeypatch):
-    monkeypatch.setattr(office, "false_accept_rate", 0.1)
-    verifier = attempt(office, owner[:4000], false_alarms_per_hour=1)
+def test_an_acceptance_lapses_without_gaze(office, colleagues, absence):
+    # Either half of this person's gaze is enough to be accepted.
+    owner = stream(colleagues.query("session == 'day1' and observer == 'sim3'"))
+    verifier = fed(office.live("sim3", unit="deg", false_alarms_per_hour=1), owner[:4000])
     assert verifier.answer == "accept"
     assert (verifier.update(absence), verifier.reason, verifier.gaze) == ("wait", "no gaze", None)
     assert verifier.update(owner[4000:] + np.array([12e3, 0, 0])) == "accept"
