@@ -8,8 +8,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from .._text import counted, listing
 from ._ragged import Frozen, Handle, Ragged, offsets_from, ranges, read_only, take_runs
@@ -78,12 +76,6 @@ class Membership(Frozen):
     def total(self, per_recording: NDArray[np.number]) -> NDArray[np.number]:
         """Sum one value, or one row of values, per recording over each trial."""
         return np.add.reduceat(per_recording[self.indices], self.indptr[:-1], axis=0)
-
-    def pools(self, n_recordings: int) -> NDArray[np.int32]:
-        """Label the recordings so that those which trials link together share a label."""
-        firsts = self.indices[self.indptr[:-1].repeat(self.sizes)]
-        links = (np.ones(len(firsts), bool), (firsts, self.indices))
-        return connected_components(coo_array(links, shape=(n_recordings, n_recordings)))[1]
 
     def shared(self, metadata: pd.DataFrame) -> pd.DataFrame:
         """Give each trial's row of metadata, with a missing value where its recordings differ."""

@@ -9,7 +9,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import skgaze as sg
-from skgaze.containers import Membership
 from skgaze.exceptions import LeakageWarning
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -118,8 +117,3 @@ def test_a_target_that_cannot_be_learned_is_refused(groups, target, message):
 def test_too_few_people_for_the_folds_are_refused():
     with pytest.raises(ValueError, match=r"3 groups without a shared observer.*Lower n_splits"):
         list(sg.DisjointKFold().split(*sg.make_trials(cohort("ppc"), target="group")))
-
-
-def test_recordings_that_trials_link_share_a_pool():
-    pools = Membership(np.array([0, 2, 4, 5]), np.array([4, 0, 1, 0, 2])).pools(5)
-    assert pd.factorize(pools)[0].tolist() == [0, 0, 1, 2, 0]
