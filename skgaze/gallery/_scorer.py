@@ -90,7 +90,8 @@ class SiteScorer(Versioned, BaseEstimator):
     ``d`` is the squared distance from the template, and ``d0`` is what near strangers keep.
     ``d0`` is foretold from the enrolment itself, mostly by how far the network places made-up twins
     of its gaze. Each score is lowered towards the lone test's, by a doubt between 0 and 1 that
-    grows as both sides lie off the site's set-up. A probe's order of the people never changes.
+    grows as both sides lie off the site's set-up. None is lowered below 1, which no useful
+    threshold accepts, and a probe's order of the people never changes.
 
     Without a site, a score is standardised against the cohort of training people if the set-up is
     theirs (S-norm; Kenny, 2010). Otherwise it is the lone test's.
