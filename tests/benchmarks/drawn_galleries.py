@@ -141,7 +141,11 @@ HARD_TO_RANK = (
     Case("BioEye", "reading, a year later", enrolled_from="reading"),
     Case("BioEye", "dot, a year later", enrolled_from="dot"),
 )
-HOSTS = {"BioEye": CASES["BioEye reading, 60 s"], "Tobii": CASES["Tobii"]}
+HOSTS = {
+    "BioEye": CASES["BioEye reading, 60 s"],
+    "Tobii": CASES["Tobii"],
+    "GazeCom": CASES["GazeCom, 60 s"],
+}
 OTHER_LABS = (
     "GazeCom, 60 s",
     "Tobii",

@@ -221,11 +221,8 @@ def test_a_replay_that_follows_an_acceptance_is_rejected(office, first_day, owne
     assert verifier.reason == "copy of the enrolment"
 
 
-def test_the_accepted_gaze_stops_where_a_check_speaks_against_it(office, colleagues, stranger):
-    # No check of this person's own gaze happens to speak against them.
-    owner = stream(colleagues.query("session == 'day1' and observer == 'sim3'"))
-    verifier = office.live("sim3", unit="deg", false_alarms_per_hour=1e-6)
-    fed(verifier, owner[:4000], stranger[:1250])
+def test_the_accepted_gaze_stops_where_a_check_speaks_against_it(office, owner, stranger):
+    verifier = attempt(office, owner[:4000], stranger[:1250], false_alarms_per_hour=1e-6)
     assert 14_000 <= verifier.gaze.durations_ms[0] <= 18_000
     np.testing.assert_array_equal(verifier.gaze.positions[:3500], owner[:3500, 1:])
 

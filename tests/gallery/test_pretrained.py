@@ -107,8 +107,7 @@ def start(recordings, ms):
 def test_bioeye_readers_are_named_later_and_through_noise(readers, sittings):
     second = sittings[1]
     noisy = sg.Degrader(noise_deg=0.1, random_state=0).transform(second)
-    # One reader's enrolment is so noisy that it gets the lone test, which costs 1 / 153 of EER.
-    for probes, rank1, eer in ((second, 0.98, 0.003 + 1 / 153), (noisy, 0.96, 0.01)):
+    for probes, rank1, eer in ((second, 0.98, 0.003), (noisy, 0.96, 0.01)):
         scores = score_matrix(readers, probes)
         assert rank_k_accuracy(names(second), scores) >= rank1
         assert equal_error_rate(names(second), scores) <= eer
@@ -156,6 +155,26 @@ def test_another_labs_people_are_named_and_two_of_them_keep_the_rate(gazecom45):
         scores = only(gallery, pair)._judge().matcher.compare(embedded).values
         accepted.append(np.mean(scores[~np.isin(names(probes), pair)] > gallery.threshold()))
     assert np.mean(accepted) <= 0.015
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        sg.Degrader(smoothing_ms=60).transform,
+        lambda gaze: gaze.replace(positions=gaze.positions * [1, -1]),
+    ],
+    ids=["smoothed", "y reversed"],
+)
+def test_a_mistake_among_viewers_of_films_lets_no_strangers_in(gazecom45, mistake):
+    early = pd.factorize(gazecom45.metadata["stimulus"], sort=True)[0] % 2 == 0
+    person = pd.factorize(names(gazecom45), sort=True)[0]
+    hosts, accepted = enrolled(gazecom45[early & (person < 20)]), []
+    strangers = mistake(gazecom45[~early & (person >= 32)])
+    strangers = hosts._judge().embed(sg.make_trials(strangers, 3, 3, n_blocks=3, random_state=0)[0])
+    for guest in range(20, 32):
+        gallery = copy(hosts).enrol(mistake(gazecom45[early & (person == guest)]), "guest")
+        accepted.append(gallery._judge().decide(strangers, "guest", gallery.threshold()).passed)
+    assert np.mean(accepted) <= 0.03
 
 
 @pytest.fixture(scope="module")
