@@ -43,7 +43,7 @@ for name, chosen, color in (("Someone else", ~own, "0.6"), ("The same person", o
     label = f"{name} ({chosen.sum():,} pairs)"
     left.hist(values[chosen], bins, density=True, alpha=0.8, color=color, label=label)
 left.set(xlabel="Score of a reading against one from 30 minutes earlier", ylabel="Density")
-left.set_title(f"{len(y)} people whom the model never saw")
+left.set_title(f"{len(y)} people outside the training data")
 left.annotate("Doubted scores\nare lowered to 1", (1.3, 0.55), color="0.3")
 left.margins(y=0.25)  # Room for the legend.
 left.legend(frameon=False)
