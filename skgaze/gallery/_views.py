@@ -154,7 +154,9 @@ class CentredView:
         self._units = unit_length(self._vectors - self._centre) * (evidence > 0)[:, None]
         self._spread = self._cohort.spread(self._units)
         logarithms = np.log(((self._vectors - self._centre) ** 2).sum(axis=1).clip(1e-12))
-        self.oddness = logarithms - np.median(logarithms)  # How far each lies from the centre.
+        # How far each lies from the centre. An empty vector lies near it, but is no sign of health.
+        usual = np.median(logarithms[evidence > 0]) if evidence.any() else 0
+        self.oddness = np.where(evidence > 0, logarithms - usual, 0)
 
     def _prepared(self, found: Embedded) -> Floats:
         if self._whitening is None:

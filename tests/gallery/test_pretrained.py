@@ -131,6 +131,20 @@ def test_readers_who_enrolled_from_five_seconds_are_accepted_in_a_small_gallery(
     assert enrolled(first).verify(second, names(second)).sum() >= 4
 
 
+def test_a_template_without_saccades_lets_no_strangers_in(readers, sittings):
+    def with_dropouts(gaze):
+        lost = np.random.default_rng(0).random((len(gaze.positions), 1)) < 0.3
+        return gaze.replace(positions=np.where(lost, np.nan, gaze.positions))
+
+    hosts, accepted = only(readers, readers.classes_[:20]), []
+    guests = with_dropouts(sittings[0][20:26])
+    strangers = hosts._judge().embed(with_dropouts(sittings[1][26:56]))
+    for place in range(len(guests)):
+        judge = copy(hosts).enrol(guests[place : place + 1], "guest")._judge()
+        accepted.append(judge.decide(strangers, "guest", hosts.threshold()).passed)
+    assert np.mean(accepted) <= 0.03
+
+
 def test_readers_are_accepted_live_within_seconds_and_strangers_are_not(readers, sittings):
     gallery, later = only(readers, readers.classes_[::2]), sittings[1][:40]
     answers = []
