@@ -353,6 +353,7 @@ class Sample:
         excess += 100 * self.is_whole_lab * beyond(named, self.most_accepted, 0.003)
         costs = np.sqrt(rejected + 0.02) + COST_OF_EXCESS * (excess + STEEPNESS * excess**2)
         rows = beyond(1 - true, self.most_rejected[:, leading] + 0.02, 0.02)
+        # Whole labs set the saccades no limit, so this logarithm would make their cost negative.
         whole = COST_OF_A_WHOLE_LAB * np.log(rows.clip(1e-9) / 0.01) * (leading == NETWORK)
         return costs, np.where(self.is_whole_lab, whole, COST_OF_A_ROW * rows)
 

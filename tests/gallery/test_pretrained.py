@@ -100,6 +100,15 @@ def only(gallery, chosen):
     return copy(gallery).remove(np.setdiff1d(gallery.classes_, chosen))
 
 
+def share_passing_as(guests, hosts, strangers):
+    """Add each guest alone to the hosts. Give the share of strangers' claims on them that pass."""
+    embedded, accepted = hosts._judge().embed(strangers), []
+    for name in np.unique(names(guests)):
+        gallery = copy(hosts).enrol(guests[names(guests) == name], "guest")
+        accepted.append(gallery._judge().decide(embedded, "guest", gallery.threshold()).passed)
+    return np.mean(accepted)
+
+
 def start(recordings, ms):
     return sg.make_windows(recordings, ms).query("window == 0")
 
@@ -136,13 +145,9 @@ def test_a_template_without_saccades_lets_no_strangers_in(readers, sittings):
         lost = np.random.default_rng(0).random((len(gaze.positions), 1)) < 0.3
         return gaze.replace(positions=np.where(lost, np.nan, gaze.positions))
 
-    hosts, accepted = only(readers, readers.classes_[:20]), []
-    guests = with_dropouts(sittings[0][20:26])
-    strangers = hosts._judge().embed(with_dropouts(sittings[1][26:56]))
-    for place in range(len(guests)):
-        judge = copy(hosts).enrol(guests[place : place + 1], "guest")._judge()
-        accepted.append(judge.decide(strangers, "guest", hosts.threshold()).passed)
-    assert np.mean(accepted) <= 0.03
+    hosts = only(readers, readers.classes_[:20])
+    guests, strangers = with_dropouts(sittings[0][20:26]), with_dropouts(sittings[1][26:56])
+    assert share_passing_as(guests, hosts, strangers) <= 0.03
 
 
 def test_readers_are_accepted_live_within_seconds_and_strangers_are_not(readers, sittings):
@@ -182,13 +187,11 @@ def test_another_labs_people_are_named_and_two_of_them_keep_the_rate(gazecom45):
 def test_a_mistake_among_viewers_of_films_lets_no_strangers_in(gazecom45, mistake):
     early = pd.factorize(gazecom45.metadata["stimulus"], sort=True)[0] % 2 == 0
     person = pd.factorize(names(gazecom45), sort=True)[0]
-    hosts, accepted = enrolled(gazecom45[early & (person < 20)]), []
-    strangers = mistake(gazecom45[~early & (person >= 32)])
-    strangers = hosts._judge().embed(sg.make_trials(strangers, 3, 3, n_blocks=3, random_state=0)[0])
-    for guest in range(20, 32):
-        gallery = copy(hosts).enrol(mistake(gazecom45[early & (person == guest)]), "guest")
-        accepted.append(gallery._judge().decide(strangers, "guest", gallery.threshold()).passed)
-    assert np.mean(accepted) <= 0.03
+    hosts = enrolled(gazecom45[early & (person < 20)])
+    guests = mistake(gazecom45[early & (person >= 20) & (person < 32)])
+    later = mistake(gazecom45[~early & (person >= 32)])
+    strangers, _ = sg.make_trials(later, n_stimuli=3, n_trials=3, n_blocks=3, random_state=0)
+    assert share_passing_as(guests, hosts, strangers) <= 0.03
 
 
 @pytest.fixture(scope="module")
@@ -240,12 +243,8 @@ def with_time_doubled(gaze):
 )
 def test_a_mistake_among_people_on_a_slow_tracker_lets_no_strangers_in(tobii, mistake):
     first, second = tobii
-    hosts, accepted = enrolled(first[:20]), []
-    guests, strangers = mistake(first[20:32]), hosts._judge().embed(mistake(second[32:]))
-    for place in range(len(guests)):
-        gallery = copy(hosts).enrol(guests[place : place + 1], "guest")
-        accepted.append(gallery._judge().decide(strangers, "guest", gallery.threshold()).passed)
-    assert np.mean(accepted) <= 0.03
+    guests, strangers = mistake(first[20:32]), mistake(second[32:])
+    assert share_passing_as(guests, enrolled(first[:20]), strangers) <= 0.03
 
 
 @pytest.mark.parametrize(
