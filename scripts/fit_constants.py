@@ -19,15 +19,15 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, stdtrit
+from scipy.special import expit, ndtri, stdtrit
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "benchmarks"))
 
 from drawn_galleries import (
     CASES,
+    FITTED_MIXTURES,
     HARD_TO_RANK,
     HOSTS,
-    MIXTURES,
     claims_in,
     draws,
     embedded,
@@ -54,35 +54,9 @@ LARGE_LABS = ("BioEye", "GazeCom", "Tobii", "Quest Pro")
 SACCADES, NETWORK = 0, 1
 # What a case may show at a rate of 1%. It leaves room below the 2% and 3% that are promised.
 MOST_ACCEPTED, MOST_ACCEPTED_IN_A_MIXTURE = 0.013, 0.018
-COST_OF_EXCESS, STEEPNESS = 0.3, 2  # For each point of false accepts beyond those, and its square.
+COST_OF_EXCESS = 0.15  # For each point beyond those. The first few points cost more.
 # Simulated people are so alike that a gallery of few could keep its rate only by refusing them all.
 MOST_ACCEPTED_IF_SIMULATED = 0.03
-# The false rejects that some rows should stay within, by case and size: saccades alone, and both.
-MOST_REJECTED = {
-    ("BioEye reading, 5 s", 1): (1, 0.26),
-    ("BioEye reading, 5 s", 2): (1, 0.23),
-    ("BioEye reading, 5 s", 76): (0.1, 0.04),
-    ("BioEye reading, 60 s", 1): (0.08, 1),
-    ("BioEye reading, 60 s", 2): (1, 0.06),
-    ("BioEye reading, 60 s", 76): (0.01, 0.01),
-    ("BioEye dot, then reading", 76): (1, 0.08),
-    ("GazeCom, 20 s", 2): (1, 0.28),
-    ("GazeCom, 20 s", 22): (0.4, 0.02),
-    ("GazeCom, 60 s", 1): (1, 0.08),
-    ("GazeCom, 60 s", 6): (1, 0.03),
-    ("Tobii", 1): (1, 0.25),
-    ("Tobii", 2): (1, 0.12),
-    ("Tobii", 59): (0.45, 0.05),
-    ("Quest Pro", 20): (1, 0.7),
-    ("Hooge RED250, 8 images", 1): (1, 0.05),
-    ("Hooge RED250, 8 images", 4): (1, 0.07),
-    ("SMI REDn", 28): (1, 0.37),
-    ("EyeT4Empathy", 22): (1, 0.26),
-    ("gazeRE", 12): (1, 0.14),
-    ("Simulated", 1): (1, 0.05),
-    ("Simulated", 4): (1, 0.15),
-}
-COST_OF_A_ROW = 0.6  # For false rejects beyond those.
 # Whole labs, whose EER suffers from every owner that the guard turns away.
 WHOLE_LABS = (
     "BioEye reading, 60 s",
@@ -95,13 +69,13 @@ WHOLE_LABS = (
     "SMI REDn",
     "EyeT4Empathy",
 )
-COST_OF_A_WHOLE_LAB = 0.4  # For the logarithm of its false rejects, so that few count too.
 PEOPLE_IN_A_SEARCH = 25  # These labs must also keep the rate of a search among so many.
 # The shares of a site's own people whose export is checked for mistakes, and who are called apart.
 SHARE_OF_STRAYS, SHARE_APART = 0.18, 0.025
 GUESTS_HOSTS_AND_DRAWS = ((1, 20, 20), (3, 20, 8), (8, 20, 3), (1, 1, 20), (1, 5, 14), (2, 50, 8))
-SIDE_LOOK = 0.5  # The importance of a mixture with few hosts, against 1 to 5 for others.
-PULL = 0.05  # Ten labs cannot settle every constant, so a step must earn its length.
+# How much each kind of group counts, against a mixture.
+ALONE, AT_A_SITE, WHOLE_LAB, WITH_FEW_HOSTS = 35, 20, 250, 0.7
+PULL = 0.03  # Ten labs cannot settle every constant, so a step must earn its length.
 SOFTNESS = 0.15  # Of the step at a threshold, so that errors have a gradient.
 PAIRS_IN_A_GROUP = 60  # About so many true ones, and four times as many false ones.
 
@@ -139,10 +113,14 @@ def fit_setups(scorer, cases):
         )
     scorer.measuring_s = round(float(np.median(lengths)), 1)
 
-    rng, offsets = np.random.default_rng(0), []
+    rng, spreads = np.random.default_rng(0), []
     for whole, _ in product(wholes, range(20)):
         some = whole.take(rng.permutation(whole.size)[:20])
-        offsets += Spread(some.setups, some.seconds, scorer._units).own_offsets.tolist()
+        spreads.append(Spread(some.setups, some.seconds, scorer._units))
+    offsets, outliers = np.hstack([(spread.own_offsets, spread.outliers) for spread in spreads])
+    # A few labs do mix set-ups, and their outliers are no measure for the others.
+    of_labs = np.quantile(outliers.reshape(len(wholes), -1), 1 - SHARE_APART / 2, axis=1)
+    scorer.far_outlier = round(float(np.quantile(of_labs, 0.75)), 1)
     limits = np.quantile(offsets, [1 - SHARE_OF_STRAYS, 1 - SHARE_APART])
     scorer.stray_offset, scorer.far_offset = limits.round(2).tolist()
 
@@ -175,7 +153,7 @@ class Facts(NamedTuple):
     distances: list  # In each view.
     likenesses: list = ()  # These three only at a site.
     pairs: tuple = ()
-    standing: tuple = ()
+    standings: list = ()
 
     def where(self, chosen):
         """Keep some pairs, in flat arrays."""
@@ -191,9 +169,10 @@ class Facts(NamedTuple):
         """Score with the views up to the leading one. Unless `final`, a limit has no floor."""
         view, distances = scorer._constants[leading], self.distances[leading]
         if self.pairs:
-            at_site, expected, _ = at_site or self.unguarded(scorer, leading)
-            limits = limits_of(view, at_site, distances, self.pairs, self.standing)
-            scores = lowered_in_order(at_site[:, None], limits[:, None])[:, 0] if final else limits
+            at_site, standing = at_site or self.unguarded(scorer, leading), self.standings[leading]
+            scores, expected, _ = limits_of(view, at_site, distances, self.pairs, standing)
+            if final:
+                scores = lowered_in_order(at_site.values[:, None], scores[:, None])[:, 0]
         else:
             scores, expected = np.nan_to_num(lone_scores(view, distances))
         # With the saccades alone, fewer than six are not enough for any answer.
@@ -209,7 +188,7 @@ def facts_at(site, probes, true):
     return facts._replace(
         likenesses=site.likenesses(probes, np.full(probes.size, -1)),
         pairs=site.pairs(probes),
-        standing=site.standing,
+        standings=[site.standing(place) for place in (SACCADES, NETWORK)],
     )
 
 
@@ -220,7 +199,6 @@ class Group(NamedTuple):
     labs: set
     importance: float
     most_accepted: float
-    most_rejected: tuple
     facts: Facts
     weights: np.ndarray  # They sum to one over the true pairs, and over the false ones.
     is_whole_lab: bool = False
@@ -242,30 +220,46 @@ def thinned(facts, scorer, n_pairs=PAIRS_IN_A_GROUP):
     return facts.where(kept), weights / np.where(true, weights[true].sum(), weights[~true].sum())
 
 
-def limits(title, size):
-    """Give the most false accepts and false rejects of a group."""
-    accepted = MOST_ACCEPTED if title in CASES else MOST_ACCEPTED_IN_A_MIXTURE
-    accepted = MOST_ACCEPTED_IF_SIMULATED if title == "Simulated" else accepted
-    return accepted, MOST_REJECTED.get((title, size), (1, 1))
+def most_accepted(title):
+    """Give the share of false accepts that a case may show."""
+    if title == "Simulated":
+        return MOST_ACCEPTED_IF_SIMULATED
+    return MOST_ACCEPTED if title in CASES else MOST_ACCEPTED_IN_A_MIXTURE
+
+
+def lone_facts(state, case):
+    """Pair every probe that has enough evidence with every template."""
+    people = fitting_people(case)
+    members = dict(enumerate(people.templates.values()))
+    site = Site(state.scorer, state.embedders, members, adapt_from=np.inf)
+    facts = facts_at(site, people.probes, people.y[:, None] == list(people.templates))
+    enough = Judge(state, 2, 6).needed(people.probes)[:, None] == 0
+    return facts.where(enough & ~np.isnan(facts.distances[NETWORK].squares))
+
+
+def fit_lone_spreads(state, cases):
+    """Scale the lone test so that its near strangers lie as the tail of a standard normal does."""
+    labs, shares = [lone_facts(state, case) for case in cases if 1 in case.sizes], [0.9, 0.995]
+    for place, view in enumerate(state.scorer._constants):
+        scores = (lone_scores(view, lab.distances[place])[0][~lab.true] for lab in labs)
+        width = np.median([np.ptp(np.nanquantile(lab, shares)) for lab in scores])
+        spread = view.lone_spread * width / np.ptp(ndtri(shares))
+        state.scorer.constants_[place]["lone_spread"] = round(float(spread), 3)
 
 
 def lone_groups(state):
     """Pair every probe with every template, on each set-up."""
     cases = {title: case for title, case in CASES.items() if 1 in case.sizes}
-    cases |= {f"{lab}, {title}": case for (lab, title), case in MIXTURES.items() if case.mistake}
+    cases |= {", ".join(key): c for key, c in FITTED_MIXTURES.items() if c.mistake is not None}
     for title, case in cases.items():
-        people = fitting_people(case)
-        members = dict(enumerate(people.templates.values()))
-        site = Site(state.scorer, state.embedders, members, adapt_from=np.inf)
-        facts = facts_at(site, people.probes, people.y[:, None] == list(people.templates))
-        enough = Judge(state, 2, 6).needed(people.probes)[:, None] == 0
-        facts = facts.where(enough & ~np.isnan(facts.distances[NETWORK].squares))
+        facts = lone_facts(state, case)
         if 0 < facts.true.sum() < len(facts.true):
-            importance, facts = 1 if case.mistake else 6, thinned(facts, state.scorer)
-            accepted, rejected = limits(title, 1)
+            importance, facts = ALONE if title in CASES else 1, thinned(facts, state.scorer)
             # With much gaze, a few look-alikes decide the rate, and half of a lab has few of them.
-            accepted /= 2 if case.seconds == np.inf and title in CASES else 1
-            yield Group(title, {case.lab}, importance, accepted, rejected, *facts)
+            accepted = most_accepted(title) / (
+                2 if case.seconds == np.inf and title in CASES else 1
+            )
+            yield Group(title, {case.lab}, importance, accepted, *facts)
 
 
 def site_facts(drawn, *, members_claim=False):
@@ -285,11 +279,11 @@ def site_groups(state):
     """Draw galleries of each lab's own people, and galleries with guests."""
     for title, case in CASES.items():
         people = fitting_people(case)
-        for stated, size in zip(case.sizes, sizes_of(case, people), strict=True):
+        for size in sizes_of(case, people):
             if size > 1:
                 facts = site_facts(draws(people, size, max(120 // size, 3), state, n_strangers=40))
                 facts = thinned(facts, state.scorer, 2 * PAIRS_IN_A_GROUP)
-                yield Group(f"{title}, {size}", {case.lab}, 5, *limits(title, stated), *facts)
+                yield Group(f"{title}, {size}", {case.lab}, AT_A_SITE, most_accepted(title), *facts)
     for title in WHOLE_LABS:
         people = fitting_people(case := CASES[title])
         facts = site_facts(draws(people, len(people.templates), 1, state), members_claim=True)
@@ -297,8 +291,8 @@ def site_groups(state):
         sizes = np.where(facts.true, facts.pairs.n_people, 1000)
         facts = facts._replace(pairs=facts.pairs._replace(n_people=sizes))
         facts = thinned(facts, state.scorer, 5 * PAIRS_IN_A_GROUP)
-        yield Group(title, {case.lab}, 10, 0.01, (1, -0.02), *facts, is_whole_lab=True)
-    for (lab, title), case in MIXTURES.items():
+        yield Group(title, {case.lab}, WHOLE_LAB, 0.01, *facts, is_whole_lab=True)
+    for (lab, title), case in FITTED_MIXTURES.items():
         hosts, guests = fitting_people(HOSTS[lab]), fitting_people(case)
         for size, n_hosts, count in GUESTS_HOSTS_AND_DRAWS:
             if size < len(guests.templates) - 1 and n_hosts < len(hosts.templates):
@@ -306,11 +300,12 @@ def site_groups(state):
                 if facts is None:  # The guests were always found to be a site of their own.
                     continue
                 name = f"{lab} {n_hosts}, {title} {size}"
-                importance = (3 if lab in LARGE_LABS else 1) if n_hosts >= 20 else SIDE_LOOK
-                importance *= min(len(np.unique(facts.standing.offsets)) / count / size, 1)
-                importance = importance if case.seconds == np.inf else importance / 4
+                importance = (2 if lab in LARGE_LABS else 1) if n_hosts >= 20 else WITH_FEW_HOSTS
+                importance *= min(len(np.unique(facts.standings[0].offsets)) / count / size, 1)
                 facts = thinned(facts, state.scorer)
-                yield Group(name, {lab, case.lab}, importance, *limits(name, size), *facts)
+                yield Group(
+                    name, {HOSTS[lab].lab, case.lab}, importance, most_accepted(name), *facts
+                )
 
 
 class Sample:
@@ -321,7 +316,6 @@ class Sample:
         self.weights = joined(*(group.weights for group in groups))
         self.places = np.arange(len(groups)).repeat([len(group.weights) for group in groups])
         self.importance = np.array([group.importance for group in groups])
-        self.most_rejected = np.array([group.most_rejected for group in groups])
         self.most_accepted = np.array([group.most_accepted for group in groups])
         self.is_whole_lab, self.last = np.array([group.is_whole_lab for group in groups]), {}
 
@@ -331,10 +325,7 @@ class Sample:
         return np.bincount(bins, self.weights * values, 2 * len(self.groups)).reshape(-1, 2).T
 
     def costs(self, state, leading):
-        """Weigh each group's false rejects against false accepts beyond its limit.
-
-        Give also the cost of its false rejects beyond theirs.
-        """
+        """Weigh each group's false rejects against false accepts beyond its limit."""
         # Most knobs are the guard's, and leave the site's own scores as they were.
         scorer = state.scorer
         key = repr([leading, scorer.get_params(), [view[:5] for view in scorer._constants]])
@@ -351,11 +342,7 @@ class Sample:
         excess += 100 * beyond(rarely_false, self.most_accepted / 4, 0.001)
         named = PEOPLE_IN_A_SEARCH * self.means(expit((scores - searching) / SOFTNESS))[0]
         excess += 100 * self.is_whole_lab * beyond(named, self.most_accepted, 0.003)
-        costs = np.sqrt(rejected + 0.02) + COST_OF_EXCESS * (excess + STEEPNESS * excess**2)
-        rows = beyond(1 - true, self.most_rejected[:, leading] + 0.02, 0.02)
-        # Whole labs set the saccades no limit, so this logarithm would make their cost negative.
-        whole = COST_OF_A_WHOLE_LAB * np.log(rows.clip(1e-9) / 0.01) * (leading == NETWORK)
-        return costs, np.where(self.is_whole_lab, whole, COST_OF_A_ROW * rows)
+        return np.sqrt(rejected + 0.02) + COST_OF_EXCESS * (excess + 4 * np.log1p(excess**2 / 2))
 
 
 def beyond(values, limits, softness):
@@ -391,7 +378,7 @@ def optimise(knobs, cost, n_steps, pull=PULL):
             cost() + pull * ((shares - start) ** 2).sum()
         ) / 100  # That shortens the first step.
 
-    options = {"maxiter": n_steps, "eps": 1e-5, "gtol": 0, "ftol": 1e-8}
+    options = {"maxiter": n_steps, "eps": 1e-5, "gtol": 0, "ftol": 1e-9, "maxcor": 40}
     start = ((start - low) / (high - low)).clip(0, 1)
     turn(minimize(cost_at, start, bounds=[(0, 1)] * len(start), options=options).x, digits=4)
 
@@ -403,6 +390,16 @@ def largest_galleries(state, cases):
         site = max(judge.matcher.sites, key=lambda site: len(site.columns))
         rows = np.flatnonzero(true[:, site.columns].any(axis=1) & (judge.needed(asked) == 0))[:80]
         yield facts_at(site, asked.take(rows), true[rows][:, site.columns])
+
+
+def miss_rate(scorer, galleries):
+    """Give a smooth logarithm of the share of owners whom someone else outranks."""
+    misses = []
+    for facts in galleries:
+        scores = site_scores(scorer, facts.likenesses, facts.pairs).values
+        leads = scores[facts.true] - np.where(facts.true, -np.inf, scores).max(axis=1)
+        misses.append(expit(-leads / (2 * SOFTNESS)).mean())
+    return np.log(misses).mean()
 
 
 def fit_strangers(scorer, galleries):
@@ -426,18 +423,10 @@ def fit_strangers(scorer, galleries):
 
 def fit_trust(scorer, galleries, n_steps):
     """Weigh the views so that the owner stands out most."""
-
-    def cost():
-        misses = []
-        for facts in galleries:
-            scores = site_scores(scorer, facts.likenesses, facts.pairs).values
-            leads = scores[facts.true] - np.where(facts.true, -np.inf, scores).max(axis=1)
-            misses.append(expit(-leads / (2 * SOFTNESS)).mean())
-        return np.log(misses).mean()
-
     saccades, network = scorer.constants_
     knobs = [Knob(saccades, "even_evidence", 10, 200), Knob(network, "even_evidence", 1, 15)]
-    optimise([*knobs, Knob(saccades, "trust", (-1, 0, 0), 2)], cost, n_steps, pull=3)
+    knobs.append(Knob(saccades, "trust", (-1, 0, 0), 2))
+    optimise(knobs, lambda: miss_rate(scorer, galleries), n_steps, pull=3)
 
 
 def fit_decisions(state, samples, n_steps, *, saccades_too):
@@ -446,16 +435,17 @@ def fit_decisions(state, samples, n_steps, *, saccades_too):
     importance = joined(*(sample.importance for sample in samples))
 
     def cost(leading):
-        costs, rows = mapped(joined, *(sample.costs(state, leading) for sample in samples))
-        return np.log(np.average(costs, weights=importance) + rows.sum())
+        costs = joined(*(sample.costs(state, leading) for sample in samples))
+        return np.log(np.average(costs, weights=importance))
 
     def guard_of(view):
         seen = 3 if view is network else 1e-9  # The saccades alone give a probe no signature.
         return [
             Knob(view, "lone_chance", (-3, 0, 0, -0.5), (3, 1.5, 1.5, 1)),
-            Knob(view, "lone_gap", (-7, 0, 0, -80, -2, -2), (3, 1.5, 3, 0, 0, 0)),
-            Knob(view, "doubt", (-6, 0, 0, 0, -seen, 0, 0), (4, 3, 3, seen, 0, 30, 2)),
-            Knob(view, "lift", (-8, -3), (5, 1)),
+            Knob(view, "lone_gap", (-7, 0, 0, -99, -2, -3, -3, -1), (4, 1.5, 3, 0, 0, 0, 0, 0)),
+            Knob(view, "doubt", (-8, 0, -seen, -seen, 0, 0, 0), (2, 4, 0, 0, 3, 4, 20)),
+            Knob(view, "site_weight", (-3, -1, -6), (3, 0, 0)),
+            Knob(view, "site_margin", 0, 2),
         ]
 
     knobs = [
@@ -516,7 +506,7 @@ def fit_tail(state):
             break
 
 
-def fitted(start, groups, left_out=None, n_steps=50):
+def fitted(start, groups, left_out=None, n_steps=150):
     """Fit the decisions and the ratios without the groups in which one lab has a part."""
     state = replace(start, scorer=deepcopy(start.scorer), calibrator=deepcopy(start.calibrator))
     samples = [Sample([group for group in kind if left_out not in group.labs]) for kind in groups]
@@ -547,6 +537,7 @@ def main():
     state, cases = pretrained()._state, list(CASES.values())
     if only != "test":
         fit_setups(state.scorer, cases)
+        fit_lone_spreads(state, cases)
         large = [case for case in cases if case.sizes[-1] > 6] + list(HARD_TO_RANK)
         galleries = list(largest_galleries(state, large))
         fit_strangers(state.scorer, galleries)

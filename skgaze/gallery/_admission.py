@@ -147,7 +147,7 @@ def _warn_of_setups(judge: Judge, names: list[Any], gaze: Trials) -> None:
         warn(
             f"setup_of_{group[0]}",
             f"The set-up of {listing(group)} differs from the gallery's usual one: "
-            f"{mistake or differences(setup, usual.centre)}. "
+            f"{mistake or differences(setup, usual)}. "
             + (
                 "Each set-up is scored by itself."
                 if len(group) > 1
@@ -302,7 +302,7 @@ def _refuse_other_setup(judge: Judge, probes: Probes, gaze: Trials) -> None:
     if mistake or np.median(offsets) > judge.state.scorer.far_offset:
         raise _unfit(
             "These probes are from another set-up than the enrolled people's, so they say nothing "
-            f"of strangers there: {mistake or differences(probes.setups[typical], usual.centre)}."
+            f"of strangers there: {mistake or differences(probes.setups[typical], usual)}."
         )
 
 

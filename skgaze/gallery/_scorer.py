@@ -26,47 +26,51 @@ from ._views import Cohort, Likeness
 
 # Those of the tracker that the model was trained on. They are origins, and set no limit.
 _GOOD_RATE, _GOOD_NOISE, _GOOD_ROUGHNESS = np.log([250, 0.02, 1.4])
-_LONE_SPREAD = 0.2  # Of the logarithms of near strangers' distances.
-_LEAST_OFFSET = 0.2  # Keeps a logarithm finite.
 _HARMLESS_SCORE = 1.0  # One in six strangers reaches it anyway.
 
 
 class ViewConstants(NamedTuple):
     """A view's constants. `SiteScorer` says what each means."""
 
-    shrinkage: float | None
+    whitened: bool
     variance: Sequence[float]
     freedom: float
     even_evidence: float
     trust: Sequence[float]
     lone_chance: Sequence[float]
     lone_gap: Sequence[float]
+    lone_spread: float
     doubt: Sequence[float]
-    lift: Sequence[float]
+    site_weight: Sequence[float]
+    site_margin: float
 
 
 USUAL_CONSTANTS: dict[str | None, ViewConstants] = {
     SACCADES: ViewConstants(
-        shrinkage=None,
-        variance=(0.314, 4.57, -0.032),
-        freedom=10.1,
-        even_evidence=61,
-        trust=(-0.195, 0.368, 0.431),
-        lone_chance=(0.162, 0.956, 1.01, 0.212),
-        lone_gap=(-2.89, 1.16, 0.636, -1.13, -0.846, -1.35),
-        doubt=(-1.25, 0.822, 0.293, 0, 0, 2.29, 1.78),
-        lift=(-1.1, -0.924),
+        whitened=False,
+        variance=(0.38, 2.19, -0.122),
+        freedom=30,
+        even_evidence=61.8,
+        trust=(-0.238, 0.38, 0.41),
+        lone_chance=(0.312, 0.887, 1.11, 0.366),
+        lone_gap=(-3.79, 0.47, 0.062, -8.44, -1.02, -0.862, -0.405, 0),
+        lone_spread=0.254,
+        doubt=(-3.47, 1.36, 0, 0, 0.603, 1.24, 9.55),
+        site_weight=(-0.645, -0.323, -2.45),
+        site_margin=1.05,
     ),
     SECONDS: ViewConstants(
-        shrinkage=0.05,
-        variance=(3.95, 0.714, 0.001),
+        whitened=True,
+        variance=(3.87, 0.713, 0.003),
         freedom=100,
-        even_evidence=3.93,
+        even_evidence=3.86,
         trust=(0, 0, 0),
-        lone_chance=(0.854, 0.765, 0.826, 0.425),
-        lone_gap=(2.16, 0, 0.742, -78.2, -0.647, -0.477),
-        doubt=(-1.49, 0, 0.203, 1.7, -1.64, 25.3, 2),
-        lift=(0.144, 0.092),
+        lone_chance=(1.12, 0.807, 0.947, 0.386),
+        lone_gap=(2.08, 0.597, 0.181, -68.7, -0.073, -1.73, -2.24, -0.173),
+        lone_spread=0.338,
+        doubt=(-2.29, 1.35, -0.937, -1.22, 0.565, 1.68, 6.96),
+        site_weight=(-0.4, -0.082, -2.25),
+        site_margin=0.86,
     ),
 }
 # Nothing is known of a user's own embedder, so it has the saccades' guard and plain guesses.
@@ -86,12 +90,13 @@ class SiteScorer(Versioned, BaseEstimator):
     get. Since ``s`` rests on few templates, the result is taken from Student's t to the normal.
 
     A template from another set-up than its site's would match every stranger on that set-up. The
-    lone test cannot be misled in that way, since it needs no site. It is ``5 * log(d0 / d)``, where
-    ``d`` is the squared distance from the template, and ``d0`` is what near strangers keep.
-    ``d0`` is foretold from the enrolment itself, mostly by how far the network places made-up twins
-    of its gaze. Each score is lowered towards the lone test's, by a doubt between 0 and 1 that
-    grows as both sides lie off the site's set-up. None is lowered below 1, which no useful
-    threshold accepts, and a probe's order of the people never changes.
+    lone test cannot be misled in that way, since it needs no centre. It scales ``log(d0 / d)``,
+    where ``d`` is the squared distance from the template, and ``d0`` is what near strangers keep:
+    a part for chance, and a gap that stays however long the gaze is. Both are foretold from the
+    enrolment itself, and at a site the gap between its members counts too. Each score is lowered
+    towards the lone test's, by a doubt between 0 and 1 that grows as the template lies off the
+    site's set-up. None is lowered below 1, which no useful threshold accepts, and a probe's order
+    of the people never changes.
 
     Without a site, a score is standardised against the cohort of training people if the set-up is
     theirs (S-norm; Kenny, 2010). Otherwise it is the lone test's.
@@ -100,17 +105,20 @@ class SiteScorer(Versioned, BaseEstimator):
 
     Parameters
     ----------
-    tolerances : sequence of 7 floats
-        How much one site's people usually differ in the logarithms of the rate, the noise, the
-        roughness, the drift, the size of large steps, the unfamiliarity and the twins' distance.
+    tolerances : sequence of 13 floats
+        How much one site's people usually differ. Seven are for the logarithms of the rate, the
+        noise, the roughness, the drift, the size of large steps, the network's unfamiliarity with
+        the gaze, and the distance at which it places made-up twins. Two are for how often the eye
+        is lost and how often a sample repeats, and four for harmonics of the saccades' headings.
     measuring_s : float
         The seconds of gaze from which a set-up's error is as large as those differences.
-    site_gap : float
-        The mean squared difference, in such units, up to which set-ups are linked.
     stray_offset, far_offset : float
         The offsets from which gaze is checked for a mistaken export, and from which its set-up is
         called another. An offset is the mean squared Mahalanobis distance from the site's centre,
         usually 1 to 2.
+    far_outlier : float
+        The outlier from which a set-up is called another. That is its largest squared deviation in
+        a single feature, in the site's own spread.
     usual_twins : sequence of 4 floats
         The logarithm of the twins' distance where it was not measured, and its growth with
         slowness, noise and smoothness.
@@ -129,7 +137,7 @@ class SiteScorer(Versioned, BaseEstimator):
         For each view, the constants to change from those usual for its unit of evidence. In a
         sequence, the first is a level, and each other one is the factor of a term.
 
-        - ``shrinkage`` of the scatter towards a sphere, or None for no whitening.
+        - ``whitened``, whether the view is whitened at a site.
         - ``variance`` of strangers' values. Its logarithm grows with the part that the templates
           share, and with slowness.
         - ``freedom``, the degrees of freedom of strangers' ``z``.
@@ -137,12 +145,13 @@ class SiteScorer(Versioned, BaseEstimator):
         - ``trust``, the logarithm of a factor of ``w``. It falls with slowness and noise.
         - ``lone_chance`` and ``lone_gap``, the logarithms of the two parts of ``d0``. The first
           follows the scarcity of evidence, the owner's scatter and the twins' distance. The second
-          follows the last two, the unfamiliarity, slowness and noise.
-        - ``doubt``, as log odds. It follows the template's offset, that in fixed units, the
-          probe's offset, how much farther out the probe lies, the site's smallness, and how far
-          the template's first view lies from the site's centre.
-        - ``lift``, what the lone test gains at a large site, and not at all between two people.
-          It follows the usual twins' distance there.
+          follows the last two, the unfamiliarity, slowness, noise, smoothness and the enrolment's
+          length. ``lone_spread`` is the unit of ``log(d0 / d)``.
+        - ``doubt``, as log odds. It follows the template's offset, how much farther out the probe
+          lies, how much nearer, the outlier that they share, how far the template's first view
+          lies from the site's centre, and the site's smallness.
+        - ``site_weight``, the log odds of the members' gap against the foretold one. It follows
+          the outlier and the smallness. ``site_margin`` is taken off that gap's logarithm.
 
     Attributes
     ----------
@@ -168,24 +177,38 @@ class SiteScorer(Versioned, BaseEstimator):
     def __init__(
         self,
         *,
-        tolerances: Sequence[float] = (0.35, 0.48, 0.14, 0.28, 0.22, 0.41, 0.29),
+        tolerances: Sequence[float] = (
+            0.35,
+            0.48,
+            0.14,
+            0.28,
+            0.22,
+            0.41,
+            0.29,
+            0.33,
+            0.05,
+            0.16,
+            0.13,
+            0.1,
+            0.08,
+        ),
         measuring_s: float = 9.4,
-        site_gap: float = 4,
-        stray_offset: float = 1.47,
-        far_offset: float = 4.56,
+        stray_offset: float = 1.44,
+        far_offset: float = 4.39,
+        far_outlier: float = 62.2,
         usual_twins: Sequence[float] = (-2.01, -0.09, -0.35, -1.2),
         usual_unfamiliarity: float = 0.05,
-        freedom: Sequence[float] = (17.4, 6.09),
-        prior_templates: float = 23.3,
-        correlation: float = 0.457,
-        handicaps: Sequence[float] = (0.1, 0.157),
+        freedom: Sequence[float] = (28.3, 8.79),
+        prior_templates: float = 10.8,
+        correlation: float = 0.438,
+        handicaps: Sequence[float] = (0.04, 0.392),
         views: Sequence[Mapping[str, Any]] | None = None,
     ) -> None:
         self.tolerances = tolerances
         self.measuring_s = measuring_s
-        self.site_gap = site_gap
         self.stray_offset = stray_offset
         self.far_offset = far_offset
+        self.far_outlier = far_outlier
         self.usual_twins = usual_twins
         self.usual_unfamiliarity = usual_unfamiliarity
         self.freedom = freedom
@@ -223,7 +246,7 @@ class SiteScorer(Versioned, BaseEstimator):
                 units = unit_length(vectors if weights is None else vectors * weights)
                 self.cohorts_[place] = Cohort.of(units)
             _, setups, seconds = cohort.take(cohort.seconds > 0)
-            links = linked(setups, seconds, self._units, self.site_gap)
+            links = linked(setups, seconds, self._units, self.far_offset)
             homes = [
                 pooled_setup(setups[links == k], seconds[links == k]) for k in np.unique(links)
             ]
@@ -260,6 +283,7 @@ class Pairs(NamedTuple):
     slowness: Floats  # These two are the worse side's.
     noisiness: Floats
     probe_offsets: Floats
+    shared_outliers: Floats
     n_people: Any
 
 
@@ -276,9 +300,9 @@ class Standing(NamedTuple):
     """Where templates stand among the set-ups of their site. Its arrays broadcast."""
 
     offsets: Floats
-    plain_offsets: Floats
+    outliers: Floats
     oddness: Floats
-    usual_twins: float
+    gap: float  # The logarithm of what near members keep apart by, beyond chance.
 
 
 def faults_of(setups: Floats) -> Floats:
@@ -291,12 +315,12 @@ def faults_of(setups: Floats) -> Floats:
     return np.array([slowness, noisiness, np.fmax(_GOOD_ROUGHNESS - setups[:, ROUGHNESS], 0)])
 
 
-def lone_traits(scorer: SiteScorer, setups: Floats) -> list[Floats]:
-    """Give the twins' distance, the unfamiliarity, the slowness and the noisiness, or guesses."""
+def lone_traits(scorer: SiteScorer, setups: Floats, seconds: Floats) -> list[Floats]:
+    """Give the twins' distance, the unfamiliarity, the faults and the log minutes, or guesses."""
     faults, twins = faults_of(setups), setups[:, TWIN_DISTANCE]
     twins = np.where(np.isnan(twins), _linear(scorer.usual_twins, faults), twins)
     unfamiliarity = np.fmax(np.exp(setups[:, UNFAMILIARITY]), scorer.usual_unfamiliarity)
-    return [twins, unfamiliarity, faults[0], faults[1]]
+    return [twins, unfamiliarity, *faults, np.log(np.where(seconds > 0, seconds / 60, 1))]
 
 
 def site_scores(scorer: SiteScorer, likenesses: Sequence[Likeness], pairs: Pairs) -> Scores:
@@ -335,30 +359,37 @@ def fused(scorer: SiteScorer, scores: Floats, expected: Floats, pairs: Pairs) ->
     return Scores((weights * scores).sum(axis=0), kept * (weights * expected).sum(axis=0), scores)
 
 
-def lone_scores(view: ViewConstants, found: Distances) -> tuple[Floats, Floats]:
-    """Standardise distances by what strangers keep. Give also what the owner should score."""
+def lone_scores(
+    view: ViewConstants, found: Distances, seen_gap: Any = 0, weight: Any = 0
+) -> tuple[Floats, Floats]:
+    """Standardise distances by what strangers keep. Give also what the owner should score.
+
+    The gap that a site has shown takes the place of the foretold one, as far as its weight says.
+    """
     terms = [np.log(found.scarcity), np.log(found.scatter), found.traits[0]]
     chance = _linear(view.lone_chance, terms)
     gap = _linear(view.lone_gap, [terms[1], *found.traits])  # It stays, however long the gaze.
-    strangers = np.log(np.exp(chance) + np.exp(gap))
+    strangers = np.log(np.exp(chance) + np.exp(gap + weight * (seen_gap - gap)))
     owners = found.scatter * found.scarcity
     squares = np.maximum(found.squares, owners / 10)  # Only a copy of the enrolment comes nearer.
-    scores, expected = ((strangers - np.log(near)) / _LONE_SPREAD for near in (squares, owners))
+    scores, expected = ((strangers - np.log(near)) / view.lone_spread for near in (squares, owners))
     return scores, np.where(np.isnan(scores), np.nan, np.maximum(expected, _HARMLESS_SCORE))
 
 
 def limits_of(
-    view: ViewConstants, scores: Floats, found: Distances, pairs: Pairs, standing: Standing
-) -> Floats:
+    view: ViewConstants, scores: Scores, found: Distances, pairs: Pairs, standing: Standing
+) -> Scores:
     """Move a site's scores down towards the lone test's, as far as each pair is in doubt."""
-    offsets = standing.offsets, standing.plain_offsets, pairs.probe_offsets
-    # A probe that lies much farther out than the template does not share its set-up.
-    farther = np.minimum(pairs.probe_offsets / (standing.offsets + 1), 5)
-    signs = [*(np.log(offset + _LEAST_OFFSET) for offset in offsets), farther]
-    doubt = expit(_linear(view.doubt, [*signs, 1 / pairs.n_people, standing.oddness]))
-    lift = _linear(view.lift, [standing.usual_twins]) * (1 - 2 / pairs.n_people)
-    alone = np.nan_to_num(lone_scores(view, found)[0] + lift)
-    return scores - doubt * np.maximum(scores - alone, 0)
+    own, probes, outlier = map(np.log1p, (standing.offsets, pairs.probe_offsets, standing.outliers))
+    # A probe that lies farther out than the template, or nearer, does not share its set-up.
+    farther, nearer = np.maximum(probes - own, 0), np.maximum(own - probes, 0)
+    smallness = 1 / pairs.n_people
+    signs = [own, farther, nearer, np.log1p(pairs.shared_outliers), standing.oddness, smallness]
+    doubt = expit(_linear(view.doubt, signs))
+    weight = expit(_linear(view.site_weight, [outlier, smallness]))
+    alone = np.nan_to_num(lone_scores(view, found, standing.gap - view.site_margin, weight))
+    values, expected = scores[:2] - doubt * np.maximum(scores[:2] - alone, 0)
+    return scores._replace(values=values, expected=expected)
 
 
 def lowered_in_order(scores: Floats, limits: Floats) -> Floats:

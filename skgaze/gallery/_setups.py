@@ -16,11 +16,14 @@ from ..containers import Membership, Recording, Recordings, Trials, degrees_per_
 from ..models.network import N_LEARNED, PIECE_S, pieces_of, summed_vectors
 from ._embedders import Embedded, Floats, embed, shipped_network
 
-# A set-up is a row of seven natural logarithms, and then the signature: where the shipped network's
-# vector lies along the axes in which simulated set-ups differ most against people. Unlike the
-# seven, it sees direction. Stored galleries hold such rows, so their meaning must not change.
-RATE, NOISE, ROUGHNESS, DRIFT, MOVEMENT, UNFAMILIARITY, TWIN_DISTANCE = range(N_FEATURES := 7)
+# A set-up is a row of seven natural logarithms, the six `marks_of_export`, and the signature: where
+# the shipped network's vector lies along the axes in which simulated set-ups differ most against
+# people. Stored galleries hold such rows, so their meaning must not change.
+RATE, NOISE, ROUGHNESS, DRIFT, MOVEMENT, UNFAMILIARITY, TWIN_DISTANCE = range(7)
+LOSS, REPEATS, HEADINGS = 7, 8, range(9, N_FEATURES := 13)
+MARKS = slice(LOSS, N_FEATURES)
 N_PLAIN = UNFAMILIARITY  # The features before it need no network.
+OF_ENROLMENTS = slice(TWIN_DISTANCE, N_FEATURES)  # These are too slow to measure on every probe.
 N_AXES, AXES_FILE = 24, "setup-axes-1.npy"
 UNKNOWN = np.full(N_FEATURES + N_AXES, np.nan)
 
@@ -33,6 +36,8 @@ _SECONDS_TO_TRY = 30
 _PIECES_FOR_TWINS, _TWINS_GAIN, _TWINS_PACE, _LEAST_TWIN_DISTANCE = 8, 1.25, 1.15, 0.003
 _MOST_TO_LINK = 2000
 _WIDEST_USUAL = 1.7  # Times the median offset. A few alike beyond it would hide each other.
+_MEDIAN_SQUARE = 0.455  # Of a standard normal.
+_WIDEST_SPREAD = 3
 _PRIOR_SIZE, _PRIOR_SHAPE = 3, N_AXES / 2  # For how many people the usual spread counts.
 # In any Gaussian noise or walk, the 98th percentile of the moves is 3.7 times their 25th.
 _LEAST_JUMP = 4.5
@@ -70,6 +75,37 @@ def with_signatures(plain: Floats, network: Embedded | None) -> Floats:
         setups[known, UNFAMILIARITY] = np.log((network.vectors[known, N_LEARNED:] ** 2).sum(axis=1))
         setups[known, N_FEATURES:] = network.vectors[known] @ _axes()
     return setups
+
+
+def marks_of_export(gaze: Recordings) -> Floats:
+    """Measure what an export or its geometry changes in one person's gaze, and the person hardly.
+
+    These are the ``log1p`` of the losses in a second, the root of the share of repeated samples,
+    and the second and fourth harmonics of the saccades' headings, which any turn or shear moves.
+    """
+    *sums, seconds = np.concatenate(gaze.map_chunks(_weighed_marks)).sum(axis=0)
+    return np.divide(sums, seconds or np.nan)
+
+
+def _weighed_marks(recordings: Recordings) -> Floats:
+    if degrees_per_unit(recordings.unit, recordings.screen) is not None:
+        recordings = recordings.to_unit("deg")
+    found = np.zeros((len(recordings), MARKS.stop - MARKS.start + 1))
+    for marks, recording in zip(found, recordings, strict=True):
+        rate, path = np.nan_to_num(recording.sampling_rate, nan=250), recording.positions @ [1, 1j]
+        lag = max(round(rate * _LAG_MS / 1000), 2)
+        moves, steps = path[lag:] - path[:-lag], np.diff(path)
+        if len(moves := moves[~np.isnan(moves)]) < _FEWEST_PLACES or np.isnan(steps).all():
+            continue
+        lengths = np.abs(moves) + _FINEST
+        weights = np.minimum(lengths / np.quantile(lengths, 0.97), 1) ** 2
+        doubled = (moves / lengths) ** 2
+        harmonics = np.array([doubled, doubled**2]) @ weights / weights.sum()
+        seconds, is_lost = len(moves) / rate, np.isnan(path)
+        losses = np.log1p((is_lost[1:] & ~is_lost[:-1]).sum() * rate / len(path))
+        repeats = np.sqrt((steps == 0).sum() / (~np.isnan(steps)).sum())
+        marks[:] = np.r_[losses, repeats, harmonics.real, harmonics.imag, 1] * seconds
+    return found
 
 
 def twin_distance(gaze: Recordings) -> float:
@@ -206,15 +242,22 @@ class Spread:
     """How the set-ups of one site's people lie about their centre.
 
     An offset is the mean squared Mahalanobis distance from it, so 1 to 2 for most of them. Their
-    covariance is drawn towards a sphere, and those who lie far out do not shape it.
+    covariance is drawn towards a sphere, and those who lie far out do not shape it. An outlier is
+    the largest squared deviation in a single feature, which an offset would average away.
     """
 
     def __init__(self, setups: Floats, seconds: Floats, units: Units) -> None:
-        self._units, self._usual_noise = units, float(np.median(units.noise(seconds)))
+        self.units, self._usual_noise = units, float(np.median(units.noise(seconds)))
         points = units.points(setups)
-        squares = (points - np.median(points, axis=0)) ** 2
-        # In fixed units, which a site that mixes set-ups cannot widen.
-        self.plain_offsets = squares[:, :N_PLAIN].mean(axis=1)
+        self._median = np.median(points, axis=0)
+        squares = (points - self._median) ** 2
+        # A site that mixes set-ups cannot widen this spread far, nor can a uniform one narrow it.
+        variances = np.median(squares[:, :N_FEATURES], axis=0) / self._usual_noise / _MEDIAN_SQUARE
+        variances = variances.clip(1 / _WIDEST_SPREAD**2, _WIDEST_SPREAD**2)
+        variances = (variances + (1 - variances) / len(points)) * self._usual_noise
+        self._deviations = (points - self._median)[:, :N_FEATURES]
+        self._weights = 1 / variances / self._excess_noise(seconds)[:, None]
+        self.outliers = (self._weights * self._deviations**2).max(axis=1)
         distances = squares.sum(axis=1)
         core = distances <= np.quantile(distances, 0.6, method="higher")
         self._fit(setups, seconds, points, core)
@@ -227,6 +270,7 @@ class Spread:
         count = int(kept.sum())
         self.centre = pooled_setup(setups[kept], np.sign(seconds[kept]))
         self._known = ~np.isnan(self.centre)
+        self._known[MARKS] = False  # Probes have none.
         gaps = (points - points[kept].mean(axis=0))[:, self._known]
         scatter, width = gaps[kept].T @ gaps[kept], max(gaps.shape[1], 1)
         # The sphere's size is itself learned from the site, sooner than its shape.
@@ -245,13 +289,23 @@ class Spread:
 
     def offsets(self, setups: Floats, seconds: Floats) -> Floats:
         """Give the offsets of other gaze; 0 where its set-up is unknown."""
-        gaps = ((setups - self.centre) / self._units.scales)[:, self._known]
+        gaps = ((setups - self.centre) / self.units.scales)[:, self._known]
         known, gaps = (~np.isnan(gaps)).sum(axis=1), np.nan_to_num(gaps)
         squares = np.einsum("ij,ij->i", gaps @ self._precision, gaps)
         return squares / known.clip(1) / self._excess_noise(seconds)
 
+    def shared_outliers(self, setups: Floats) -> Floats:
+        """Give each member's outlier as far as each probe shares it, or may share it unseen."""
+        found = np.zeros((len(setups), len(self.outliers)))
+        deviations = (setups / self.units.scales - self._median)[:, :N_FEATURES]
+        for asked, own, weights in zip(
+            deviations.T, self._deviations.T, self._weights.T, strict=True
+        ):
+            found = np.maximum(found, np.fmin(np.outer(asked, own), own**2) * weights)
+        return found
+
     def _excess_noise(self, seconds: Floats) -> Floats:
-        return np.maximum(self._units.noise(seconds) / self._usual_noise, 1)
+        return np.maximum(self.units.noise(seconds) / self._usual_noise, 1)
 
 
 def linked(setups: Floats, seconds: Floats, units: Units, gap: float) -> NDArray[np.intp]:
@@ -301,16 +355,22 @@ def likely_mistake(gaze: Trials, usual: Spread) -> str | None:
     return best if offsets[best] < usual.offsets(*given).item() * 2 / 3 else None
 
 
-def differences(setup: Floats, usual: Floats) -> str:
+def differences(setup: Floats, usual: Spread) -> str:
     """Say in what a set-up differs plainly from the usual one."""
-    found, other = np.exp(setup), np.exp(usual)
+    found, other = np.exp(setup), np.exp(usual.centre)
     words = {
         RATE: f"the rate is {found[RATE]:.0f} Hz against {other[RATE]:.0f} Hz",
         NOISE: f"the noise is {found[NOISE]:.2g}° against {other[NOISE]:.2g}°",
         MOVEMENT: f"large steps are {found[MOVEMENT]:.3g}° against {other[MOVEMENT]:.3g}° (another "
         "task, or a wrong unit, screen size or distance)",
+        LOSS: f"the eye is lost {found[LOSS] - 1:.2g} times a second against {other[LOSS] - 1:.2g}",
+        REPEATS: f"{setup[REPEATS] ** 2:.0%} of the samples repeat the last one against "
+        f"{usual.centre[REPEATS] ** 2:.0%} (rounded positions)",
     }
-    plain = [text for place, text in words.items() if abs(setup[place] - usual[place]) > 0.5]
+    words |= dict.fromkeys(HEADINGS, "the saccades head otherwise (another task, or turned axes)")
+    # Half a logarithm is plain to see, as are four times the usual differences between people.
+    is_plain = np.abs(setup - usual.centre) > np.minimum(4 * usual.units.scales, 0.5)
+    plain = dict.fromkeys(text for place, text in words.items() if is_plain[place])
     return "; ".join(plain) or "the gaze moves otherwise, as with another tracker or task"
 
 

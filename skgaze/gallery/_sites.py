@@ -25,13 +25,14 @@ from ._scorer import (
     owners_cosine,
     site_scores,
 )
-from ._setups import RATE, Spread, linked
+from ._setups import Spread, linked
 from ._templates import Addition, Person, Probes, template_of
 from ._views import CentredView, Cohort, Likeness, View
 
 USUAL_SACCADES = 100  # For a template that the first release stored without their number.
 _FEWEST_IN_A_GROUP = 3
 _MOST_TO_LEAVE_OUT = 24  # Among more, one template hardly moves the centre.
+_MOST_FOR_A_GAP = 50
 _FEWEST_TO_COMPARE, _MOST_UNUSUAL = 5, 1.5
 
 
@@ -66,18 +67,29 @@ class Site:
         self._knows_scatter = any(self.views[self._leading].deviations)
         self.spread = Spread(self.templates.setups, self.templates.seconds, scorer._units)
         self.is_far = self.spread.own_offsets >= scorer.far_offset
-        self._traits = lone_traits(scorer, self.templates.setups)
+        self.is_far |= self.spread.outliers >= scorer.far_outlier
+        self._gaps: dict[int, float] = {}
+        self._traits = lone_traits(scorer, self.templates.setups, self.templates.seconds)
 
     @cached_property
     def _centred(self) -> list[CentredView]:
         views = zip(self.views, self._scorer._constants, strict=True)
-        return [CentredView(view, constants.shrinkage) for view, constants in views]
+        return [CentredView(view, whitened=constants.whitened) for view, constants in views]
 
-    @property
-    def standing(self) -> Standing:
-        """How far each template lies off the rest."""
-        offsets = self.spread.own_offsets, self.spread.plain_offsets
-        return Standing(*offsets, self._centred[0].oddness, float(np.median(self._traits[0])))
+    def standing(self, place: int) -> Standing:
+        """Give how far each template lies off the rest, and how near they come in one view."""
+        if place not in self._gaps:
+            self._gaps[place] = self._gap(place)
+        offsets = self.spread.own_offsets, self.spread.outliers
+        return Standing(*offsets, self._centred[0].oddness, self._gaps[place])
+
+    def _gap(self, place: int) -> float:
+        rows = np.arange(0, len(self.columns), 1 + len(self.columns) // _MOST_FOR_A_GAP)
+        squares, scatter, scarcity, _ = self.distances(self.templates.take(rows), place)
+        squares[np.arange(len(rows)), rows] = np.nan
+        gaps = np.maximum(squares - scatter * scarcity, squares / 10)
+        # Even where half of the people are from another set-up, a quarter of the pairs share one.
+        return np.log(np.quantile(gaps[gaps > 0], 0.25)) if (gaps > 0).any() else np.nan
 
     @property
     def is_strict(self) -> bool:
@@ -120,6 +132,7 @@ class Site:
             np.maximum.outer(asked[0], known[0]),
             np.maximum.outer(asked[1], known[1]),
             np.maximum(offsets, unseen),
+            self.spread.shared_outliers(probes.setups),
             len(self.columns),
         )
 
@@ -135,11 +148,13 @@ class Site:
         if self._knows_scatter:
             view = self._scorer._constants[self._leading]
             distances = self.distances(probes, self._leading)
-            limits = limits_of(view, scores.values, distances, pairs, self.standing)
+            limits, expected, _ = limits_of(
+                view, scores, distances, pairs, self.standing(self._leading)
+            )
         else:  # There is no lone test to fall back on.
-            limits = np.where(self.is_far, 0, scores.values)
+            limits, expected = np.where(self.is_far, 0, scores.values), scores.expected
         limits[absent[:, None] == np.arange(len(self.columns))] = np.inf
-        return scores._replace(values=lowered_in_order(scores.values, limits))
+        return Scores(lowered_in_order(scores.values, limits), expected, scores.views)
 
     def _without(self, place: int, probes: Probes) -> Scores:
         site, absent = copy(self), np.full(probes.size, place)
@@ -241,13 +256,11 @@ class Matcher:
         # Between equals, the usual set-up is the one that was there before.
         usual = max(known, key=lambda site: (len(site.columns), site not in groups))
         new, found = set(groups.pop(usual, ())), [(groups[s], True) for s in known if s in groups]
-        other_rate = np.abs(usual.templates.setups[:, RATE] - usual.spread.centre[RATE]) > 0.5
-        is_plain = usual.is_far | (other_rate & (other_rate.sum() == 1))
         offsets = usual.spread.own_offsets
         for place in np.argsort(-offsets):
             name = self.names[usual.columns[place]].item()
-            if name in new and (offsets[place] > self._scorer.stray_offset or is_plain[place]):
-                found.append(([name], bool(is_plain[place])))
+            if name in new and (offsets[place] > self._scorer.stray_offset or usual.is_far[place]):
+                found.append(([name], bool(usual.is_far[place])))
         return usual.spread, found
 
     def doubt(self, columns: NDArray[np.intp]) -> str | None:
@@ -301,7 +314,7 @@ def _site_labels(
     setups = np.concatenate([addition.whole.setups for addition in additions])
     seconds = np.concatenate([addition.whole.seconds for addition in additions])
     labels, known = np.full(len(additions), -1), np.flatnonzero(seconds > 0)
-    links = linked(setups[known], seconds[known], scorer._units, scorer.site_gap)
+    links = linked(setups[known], seconds[known], scorer._units, scorer.far_offset)
     groups = [known[links == link] for link in np.unique(links)]
     groups.sort(key=lambda rows: -len(np.unique(owners[rows])))
     spreads: list[Spread] = []

@@ -17,12 +17,14 @@ from ..inspection import NO_FINGERPRINT, Fingerprint, fingerprints, fresh_share,
 from ..models import encode_labels, labelled_recordings
 from ._embedders import SECONDS, Embedded, Embedder, Floats, embed, is_shipped_network
 from ._setups import (
+    MARKS,
     MOVEMENT,
     NOISE,
     RATE,
     TWIN_DISTANCE,
     UNFAMILIARITY,
     UNKNOWN,
+    marks_of_export,
     network_vectors,
     pooled_setup,
     setups_of,
@@ -48,7 +50,7 @@ class Probes(NamedTuple):
         """Embed what `as_input` gave.
 
         Part of a set-up is read from the shipped network's vectors. If those are not among the
-        views, they are computed only with `thoroughly`, as the twins' distance always is.
+        views, they are computed only with `thoroughly`, as an enrolment's features always are.
         """
         if not isinstance(X, Trials):
             return cls.without_setups([embed(embedder, X) for embedder in embedders])
@@ -61,8 +63,9 @@ class Probes(NamedTuple):
         shipped = (v for e, v in zip(embedders, views, strict=True) if is_shipped_network(e))
         network = next(shipped, None) or (network_vectors(X) if thoroughly else None)
         setups, seconds = setups_of(X, network)
-        if thoroughly:
-            for row in np.flatnonzero(~np.isnan(setups[:, UNFAMILIARITY])):
+        for row in np.flatnonzero(seconds) if thoroughly else ():
+            setups[row, MARKS] = marks_of_export(X[row])
+            if not np.isnan(setups[row, UNFAMILIARITY]):
                 setups[row, TWIN_DISTANCE] = twin_distance(X[row])
         return cls(views, setups, seconds)
 

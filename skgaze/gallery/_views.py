@@ -108,9 +108,9 @@ class Likeness(NamedTuple):
 class CentredView:
     """Templates at one site, with what its members share taken out."""
 
-    def __init__(self, view: View, shrinkage: float | None) -> None:
+    def __init__(self, view: View, *, whitened: bool) -> None:
         self._view = view
-        self._whitening = _whitening(view.deviations, shrinkage)
+        self._whitening = _whitening(view.deviations) if whitened else None
         self._vectors = self._prepared(view.templates)
         self._cohort = view.cohort
         if self._whitening is not None:
@@ -180,14 +180,14 @@ def _scatter(deviations: list[Floats], weights: Floats | float) -> float:
     return squares / sum(len(parts) - 1 for parts in deviations) if squares else np.nan
 
 
-def _whitening(deviations: list[list[Floats]], shrinkage: float | None) -> Floats | None:
+def _whitening(deviations: list[list[Floats]]) -> Floats | None:
     """Give the map under which one person's parts scatter alike in all directions (WCCN)."""
     groups = [parts for person in deviations for parts in person]
-    if shrinkage is None or not groups:
+    if not groups:
         return None
     groups = groups[:: 1 + sum(map(len, groups)) // _MOST_DEVIATIONS]
     rows = np.concatenate(groups).astype(float)
     covariance, width = rows.T @ rows, rows.shape[1]
     covariance *= width / max(np.trace(covariance), 1e-300)
-    covariance[np.diag_indices(width)] += shrinkage + width / (len(rows) - len(groups))
+    covariance[np.diag_indices(width)] += width / (len(rows) - len(groups))  # Few show little.
     return linalg.solve_triangular(linalg.cholesky(covariance), np.eye(width))

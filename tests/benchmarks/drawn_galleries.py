@@ -53,6 +53,40 @@ def noisy_probes():
     return {"probes": noise.transform(bioeye(READING, READING)["probes"])}
 
 
+def rounded(gaze, step):
+    return gaze.replace(positions=(gaze.positions / step).round() * step)
+
+
+def with_random_mistake(gaze, seed):
+    """Make one or two of eight kinds of mistake, each of a random size."""
+    rng = np.random.default_rng(seed)
+
+    def between(low, high):
+        return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+    def degraded(**faults):
+        return sg.Degrader(**faults, random_state=0).transform(gaze)
+
+    def turn():
+        heading = np.exp(1j * rng.uniform(-np.pi, np.pi))
+        matrix = np.array([[heading.real, heading.imag], [-heading.imag, heading.real]])
+        return matrix * [1, rng.choice([-1, 1])]
+
+    kinds = (
+        lambda: moved(gaze, turn()),
+        lambda: moved(gaze, np.eye(2) + rng.normal(0, 0.3, (2, 2))),
+        lambda: moved(gaze, np.eye(2) * between(1.3, 3) ** rng.choice([-1, 1])),
+        lambda: with_time_scaled(gaze, between(1.15, 1.8) ** rng.choice([-1, 1])),
+        lambda: rounded(gaze, between(0.2, 1)),
+        lambda: degraded(**{rng.choice(["noise_deg", "colored_noise_deg"]): between(0.1, 0.6)}),
+        lambda: degraded(smoothing_ms=between(30, 120)),
+        lambda: degraded(lost_share=between(0.05, 0.3), loss_ms=between(10, 200)),
+    )
+    for kind in rng.choice(len(kinds), 1 + (rng.random() < 0.4), replace=False):
+        gaze = kinds[kind]()
+    return gaze
+
+
 MISTAKES = {
     "y reversed": lambda gaze: moved(gaze, [[1, 0], [0, -1]]),
     "x mirrored": lambda gaze: moved(gaze, [[-1, 0], [0, 1]]),
@@ -64,7 +98,7 @@ MISTAKES = {
     "loss as 0, 0": lambda gaze: gaze.replace(positions=np.nan_to_num(gaze.positions)),
     "turned by 30°": lambda gaze: moved(gaze, [[0.866, 0.5], [-0.5, 0.866]]),
     "x stretched by half": lambda gaze: moved(gaze, [[1.5, 0], [0, 1]]),
-    "rounded to 0.5°": lambda gaze: gaze.replace(positions=(2 * gaze.positions).round() / 2),
+    "rounded to 0.5°": lambda gaze: rounded(gaze, 0.5),
     "time doubled": lambda gaze: with_time_scaled(gaze, 2),
     "smoothed over 60 ms": sg.Degrader(smoothing_ms=60).transform,
     "30 Hz": sg.Degrader(sampling_rate=30).transform,
@@ -100,7 +134,8 @@ class Case(NamedTuple):
     pool: int = 1  # Recordings in a probe.
     seconds: float = np.inf
     enrolled_from: str | None = None
-    mistake: str | None = None  # Simulated on the last 80 people, in enrolments and probes.
+    # A name or a seed. It is simulated on the last 80 people, in enrolments and probes.
+    mistake: str | int | None = None
 
 
 CASES = {
@@ -174,6 +209,32 @@ for lab, title in (("REDn", "SMI REDn"), ("Empathy", "EyeT4Empathy"), ("gazeRE",
     MIXTURES |= {(lab, other): CASES[other] for other in OTHER_LABS[:4]}
     for mistake in ("y reversed", "axes swapped", "angles doubled"):
         MIXTURES[lab, mistake] = CASES[title]._replace(mistake=mistake)
+HOSTS_OF_RANDOM_MISTAKES = (
+    "BioEye reading, 60 s",
+    "BioEye dot",
+    "BioEye reading, 5 s each",
+    "Tobii",
+    "Tobii, enrolled from 15 s",
+    "GazeCom, 20 s",
+    "GazeCom, enrolled from 15 videos",
+    "SMI REDn",
+    "EyeT4Empathy",
+    "gazeRE",
+    "Quest Pro",
+)
+HOSTS |= {title: CASES[title] for title in HOSTS_OF_RANDOM_MISTAKES}
+
+
+def random_mixtures(first_seed, count):
+    """Give each of those hosts so many kinds of guest from among themselves."""
+    hosts = np.repeat(HOSTS_OF_RANDOM_MISTAKES, count).tolist()
+    return {
+        (title, f"random mistake {seed}"): CASES[title]._replace(mistake=seed)
+        for seed, title in enumerate(hosts, first_seed)
+    }
+
+
+FITTED_MIXTURES, UNFITTED_MIXTURES = MIXTURES | random_mixtures(0, 6), random_mixtures(2000, 4)
 
 
 class People(NamedTuple):
@@ -215,7 +276,8 @@ def gaze_of(source, part, mistake):
     if mistake is None:
         return gaze
     last = np.unique(names(SOURCES[source]()["enrolment"]))[-80:]
-    return MISTAKES[mistake](gaze[np.isin(names(gaze), last)])
+    gaze = gaze[np.isin(names(gaze), last)]
+    return MISTAKES[mistake](gaze) if mistake in MISTAKES else with_random_mistake(gaze, mistake)
 
 
 @kept

@@ -9,12 +9,30 @@ import argparse
 import warnings
 
 import numpy as np
-from drawn_galleries import CASES, HOSTS, MIXTURES, claims_in, draws, embedded, errors, pretrained
+from drawn_galleries import (
+    CASES,
+    FITTED_MIXTURES,
+    HOSTS,
+    UNFITTED_MIXTURES,
+    claims_in,
+    draws,
+    embedded,
+    errors,
+    pretrained,
+)
 
 from skgaze.evaluation import cllr, min_cllr
 from skgaze.exceptions import DataWarning
 
-GUESTS_AND_DRAWS = ((1, 40), (2, 20), (6, 8), (20, 3))
+GUESTS_HOSTS_AND_DRAWS = (
+    (1, 20, 40),
+    (2, 20, 20),
+    (6, 20, 8),
+    (20, 20, 3),
+    (1, 1, 40),
+    (1, 5, 40),
+    (2, 50, 20),
+)
 
 
 def show(*cells):
@@ -45,28 +63,41 @@ def decisions(parity):
             show(title, size, *percent(shares), *costs)
 
 
-def mixtures(parity):
-    show("Most are from", "Added people", *(size for size, _ in GUESTS_AND_DRAWS))
-    for (lab, title), case in MIXTURES.items():
-        hosts, guests = embedded(HOSTS[lab]).half(parity), embedded(case).half(parity)
-        found = [
-            errors(
-                claims_in(draws(guests, size, count, hosts=hosts, n_strangers=40)),
-                pretrained().calibrator_,
-            )
-            for size, count in GUESTS_AND_DRAWS
-            if size < len(guests.templates) - 1
-        ]
-        show(lab, title, *(", ".join(percent(shares[:2])) for shares in found))
+def errors_of_guests(lab, case, parity):
+    """Give the false accepts and rejects for each number of guests and of hosts."""
+    hosts, guests, found = embedded(HOSTS[lab]).half(parity), embedded(case).half(parity), {}
+    for size, n_hosts, count in GUESTS_HOSTS_AND_DRAWS:
+        if size < len(guests.templates) - 1 and n_hosts < len(hosts.templates):
+            claims = claims_in(draws(guests, size, count, None, hosts, n_hosts, n_strangers=40))
+            found[f"{size} + {n_hosts}"] = errors(claims, pretrained().calibrator_)[:2]
+    return found
+
+
+def mixtures(parity, kinds=FITTED_MIXTURES):
+    columns, rows = [f"{size} + {n_hosts}" for size, n_hosts, _ in GUESTS_HOSTS_AND_DRAWS], []
+    show("Most are from", "Added people", *columns)
+    for (lab, title), case in kinds.items():
+        rows.append(found := errors_of_guests(lab, case, parity))
+        show(lab, title, *(", ".join(percent(found.get(column, ()))) for column in columns))
+    accepts, rejects = 100 * np.array([cell for row in rows for cell in row.values()]).T
+    print(
+        f"{(accepts > 3).sum()} of {len(accepts)} cells exceed 3% of false accepts. The highest is "
+        f"{accepts.max():.1f}, the mean {accepts.mean():.1f}, and that of false rejects "
+        f"{rejects.mean():.1f}."
+    )
+
+
+def unfitted(parity):
+    mixtures(parity, UNFITTED_MIXTURES)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--odd", action="store_const", const=1)
-    parser.add_argument("--only", choices=["decisions", "mixtures"])
+    parser.add_argument("--only", choices=["decisions", "mixtures", "unfitted"])
     options = parser.parse_args()
     warnings.simplefilter("ignore", DataWarning)
-    for table in (decisions, mixtures):
+    for table in (decisions, mixtures, unfitted):
         if options.only in (None, table.__name__):
             table(options.odd)
 

@@ -150,6 +150,33 @@ def test_a_template_without_saccades_lets_no_strangers_in(readers, sittings):
     assert share_passing_as(guests, hosts, strangers) <= 0.03
 
 
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda gaze: gaze.replace(positions=gaze.positions @ [[0.866, 0.5], [-0.5, 0.866]]),
+        sg.Degrader(lost_share=0.2, loss_ms=10, random_state=0).transform,
+    ],
+    ids=["turned", "dropouts"],
+)
+def test_a_large_gallery_guards_against_a_mistake_as_a_small_one_does(readers, sittings, mistake):
+    hosts = only(readers, readers.classes_[:100])
+    guests, strangers = mistake(sittings[0][100:108]), mistake(sittings[1][108:])
+    assert share_passing_as(guests, hosts, strangers) <= 0.03
+
+
+@pytest.mark.parametrize(
+    ("mistake", "words"),
+    [
+        (lambda positions: positions @ [[0.866, 0.5], [-0.5, 0.866]], "saccades head otherwise"),
+        (lambda positions: (positions * 2).round() / 2, "of the samples repeat the last"),
+    ],
+)
+def test_turned_axes_and_rounded_positions_are_named(readers, sittings, mistake, words):
+    hosts, guest = only(readers, readers.classes_[:20]), sittings[0][20:21]
+    with pytest.warns(DataWarning, match=words):
+        hosts.enrol(guest.replace(positions=mistake(guest.positions)), "guest")
+
+
 def test_readers_are_accepted_live_within_seconds_and_strangers_are_not(readers, sittings):
     gallery, later = only(readers, readers.classes_[::2]), sittings[1][:40]
     answers = []

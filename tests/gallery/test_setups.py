@@ -15,6 +15,7 @@ from skgaze.gallery._setups import (
     Spread,
     _log_length,
     linked,
+    marks_of_export,
     setups_of,
     twin_distance,
 )
@@ -85,3 +86,33 @@ def test_not_adapting_on_another_setup_warns_that_the_rate_may_not_hold(first_da
     gallery = sg.Gallery.pretrained(adapt_from=None).enrol(noisy, noisy.metadata["observer"])
     with pytest.warns(DataWarning, match="false_accept_rate may not hold"):
         gallery.verify(second_day[0], "sim0")
+
+
+def zigzag(heading, n_samples=6000):
+    """Give gaze that jumps 5° to and fro along one heading, and rests exactly in between."""
+    along = 5.0 * (np.arange(n_samples) // 100 % 2)
+    return np.outer(along, [np.cos(heading), np.sin(heading)])
+
+
+@pytest.mark.parametrize("heading", np.random.default_rng(0).uniform(0, np.pi, 5))
+def test_the_marks_of_an_export_are_those_of_a_known_signal(heading):
+    positions = zigzag(heading)
+    positions[4500:] = np.nan
+    marks = marks_of_export(sg.Recordings.from_arrays([positions], unit="deg", sampling_rate=250))
+    # The eye is lost once in 24 s, and 44 of the 4,499 steps are jumps.
+    assert_allclose(marks[:2], [np.log1p(1 / 24), np.sqrt(1 - 44 / 4499)])
+    angles = heading * np.array([2, 4])
+    assert_allclose(marks[2:], [*np.cos(angles), *np.sin(angles)], atol=1e-3)
+
+
+def test_an_outlier_in_one_feature_counts_as_far_as_a_probe_shares_it():
+    units = sg.SiteScorer()._units
+    setups = np.random.default_rng(0).normal(0, 1, (201, len(UNKNOWN)))
+    setups[0, NOISE] = 10
+    spread = Spread(setups * units.scales, np.full(len(setups), 1e9), units)
+    assert spread.outliers[0] == pytest.approx(100, rel=0.3)  # A median of 200 is good to 0.17.
+    assert spread.outliers[1:].max() < 30
+    probes = np.zeros((4, len(UNKNOWN)))
+    probes[:, NOISE] = 30, np.nan, 5, -10
+    shares = spread.shared_outliers(probes * units.scales)[:, 0] / spread.outliers[0]
+    assert_allclose(shares, [1, 1, 0.5, 0], atol=0.02)
