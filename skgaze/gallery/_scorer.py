@@ -27,6 +27,7 @@ from ._views import Cohort, Likeness
 # Those of the tracker that the model was trained on. They are origins, and set no limit.
 _GOOD_RATE, _GOOD_NOISE, _GOOD_ROUGHNESS = np.log([250, 0.02, 1.4])
 _HARMLESS_SCORE = 1.0  # One in six strangers reaches it anyway.
+_TOLERANCES = (0.35, 0.48, 0.14, 0.28, 0.22, 0.41, 0.29, 0.33, 0.05, 0.16, 0.13, 0.1, 0.08)
 
 
 class ViewConstants(NamedTuple):
@@ -177,21 +178,7 @@ class SiteScorer(Versioned, BaseEstimator):
     def __init__(
         self,
         *,
-        tolerances: Sequence[float] = (
-            0.35,
-            0.48,
-            0.14,
-            0.28,
-            0.22,
-            0.41,
-            0.29,
-            0.33,
-            0.05,
-            0.16,
-            0.13,
-            0.1,
-            0.08,
-        ),
+        tolerances: Sequence[float] = _TOLERANCES,
         measuring_s: float = 9.4,
         stray_offset: float = 1.44,
         far_offset: float = 4.39,

@@ -37,7 +37,7 @@ _PIECES_FOR_TWINS, _TWINS_GAIN, _TWINS_PACE, _LEAST_TWIN_DISTANCE = 8, 1.25, 1.1
 _MOST_TO_LINK = 2000
 _WIDEST_USUAL = 1.7  # Times the median offset. A few alike beyond it would hide each other.
 _MEDIAN_SQUARE = 0.455  # Of a standard normal.
-_WIDEST_SPREAD = 3
+_WIDEST_SPREAD = 3  # Times the usual one, and its reciprocal the narrowest.
 _PRIOR_SIZE, _PRIOR_SHAPE = 3, N_AXES / 2  # For how many people the usual spread counts.
 # In any Gaussian noise or walk, the 98th percentile of the moves is 3.7 times their 25th.
 _LEAST_JUMP = 4.5

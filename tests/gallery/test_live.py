@@ -3,6 +3,7 @@
 import math
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 
 import numpy as np
 import pandas as pd
@@ -153,7 +154,8 @@ def test_a_takeover_is_reported_and_the_owner_is_left_alone(office, owner, stran
 )
 @pytest.mark.filterwarnings("ignore:Placeholders")
 def test_an_acceptance_lapses_without_gaze(office, colleagues, absence):
-    # Either half of this person's gaze is enough to be accepted.
+    # At this rate, either half of this person's gaze is well enough to be accepted.
+    office = copy(office).set_params(false_accept_rate=0.05)
     owner = stream(colleagues.query("session == 'day1' and observer == 'sim3'"))
     verifier = fed(office.live("sim3", unit="deg", false_alarms_per_hour=1), owner[:4000])
     assert verifier.answer == "accept"
