@@ -33,7 +33,7 @@ from ._templates import (
 # Rates that are chosen, not fitted.
 UPDATE_STRICTNESS = 20  # A stranger's probe is added this many times less often than accepted.
 MOST_UPDATES = 8
-_MISMATCHES_MISSED = 0.02  # The share of strangers' additions that may go unnoticed.
+_MISMATCHES_MISSED = 0.01  # The share of strangers' additions that may go unnoticed.
 _FALSE_DOUBLES = 0.01  # The share of enrolments that may be told of a double in vain.
 _STRANGERS_NAMED, _REFUSED_IN_VAIN = 0.03, 0.001
 _SCORES_AT_ONCE = 500_000

@@ -179,7 +179,7 @@ def test_calibrating_shows_both_rates_draws_them_and_keeps_match_working():
     assert all(rate["low"] <= rate["value"] < rate["high"] for rate in (accepts, rejects))
     assert result["threshold"] == pytest.approx(sg.Gallery.load("office").threshold())
     assert Path(result["plot"]).read_bytes().startswith(b"\x89PNG")
-    assert "matches sim2" in run("match office sim2_later.csv")
+    assert "matches sim3" in run("match office sim3_later.csv")
     assert "names nobody" in run("calibrate office sim2_later.csv", 1)
 
 
