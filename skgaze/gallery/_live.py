@@ -40,7 +40,7 @@ _DOUBT_OF_A_COPY = 2  # In nats. A few in a hundred true claims wait one look lo
 _EARLY_S, _TRIES_EARLY = 3, 2
 _HOPELESS_RATIO, _HOPELESS_FROM_S = -5, 8
 # The allowance is for owners who score low all day, which Lorden's bound does not foresee.
-_WIDEST_STEP, _ALLOWANCE = 2.0, 1.0
+_WIDEST_STEP, _ALLOWANCE = 2.0, 2.0
 _LEAST_OWNERS_SCORE = 1.2  # For one check. Who scores less would hardly have been accepted.
 
 
