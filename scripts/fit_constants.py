@@ -188,7 +188,7 @@ def facts_at(site, probes, true):
     return facts._replace(
         likenesses=site.likenesses(probes, np.full(probes.size, -1)),
         pairs=site.pairs(probes),
-        standings=[site.standing(place) for place in (SACCADES, NETWORK)],
+        standings=[site.standing._replace(gap=site.gap(place)) for place in (SACCADES, NETWORK)],
     )
 
 

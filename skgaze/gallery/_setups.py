@@ -296,12 +296,13 @@ class Spread:
 
     def shared_outliers(self, setups: Floats) -> Floats:
         """Give each member's outlier as far as each probe shares it, or may share it unseen."""
-        found = np.zeros((len(setups), len(self.outliers)))
-        deviations = (setups / self.units.scales - self._median)[:, :N_FEATURES]
-        for asked, own, weights in zip(
-            deviations.T, self._deviations.T, self._weights.T, strict=True
-        ):
-            found = np.maximum(found, np.fmin(np.outer(asked, own), own**2) * weights)
+        asked = (setups / self.units.scales - self._median)[:, :N_FEATURES]
+        unseen = np.isnan(asked).all(axis=0)
+        alone = (self._weights * self._deviations**2)[:, unseen].max(axis=1, initial=0)
+        found = np.broadcast_to(alone, (len(setups), len(alone)))
+        for feature in np.flatnonzero(~unseen):
+            own, weights = self._deviations[:, feature], self._weights[:, feature]
+            found = np.maximum(found, np.fmin(np.outer(asked[:, feature], own), own**2) * weights)
         return found
 
     def _excess_noise(self, seconds: Floats) -> Floats:

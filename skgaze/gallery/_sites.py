@@ -68,7 +68,6 @@ class Site:
         self.spread = Spread(self.templates.setups, self.templates.seconds, scorer._units)
         self.is_far = self.spread.own_offsets >= scorer.far_offset
         self.is_far |= self.spread.outliers >= scorer.far_outlier
-        self._gaps: dict[int, float] = {}
         self._traits = lone_traits(scorer, self.templates.setups, self.templates.seconds)
 
     @cached_property
@@ -76,14 +75,18 @@ class Site:
         views = zip(self.views, self._scorer._constants, strict=True)
         return [CentredView(view, whitened=constants.whitened) for view, constants in views]
 
-    def standing(self, place: int) -> Standing:
-        """Give how far each template lies off the rest, and how near they come in one view."""
-        if place not in self._gaps:
-            self._gaps[place] = self._gap(place)
+    @property
+    def standing(self) -> Standing:
+        """How far each template lies off the rest, and how near they come in the leading view."""
         offsets = self.spread.own_offsets, self.spread.outliers
-        return Standing(*offsets, self._centred[0].oddness, self._gaps[place])
+        return Standing(*offsets, self._centred[0].oddness, self._leading_gap)
 
-    def _gap(self, place: int) -> float:
+    @cached_property
+    def _leading_gap(self) -> float:
+        return self.gap(self._leading)
+
+    def gap(self, place: int) -> float:
+        """Give the logarithm of what near members keep apart by in one view, beyond chance."""
         rows = np.arange(0, len(self.columns), 1 + len(self.columns) // _MOST_FOR_A_GAP)
         squares, scatter, scarcity, _ = self.distances(self.templates.take(rows), place)
         squares[np.arange(len(rows)), rows] = np.nan
@@ -148,9 +151,7 @@ class Site:
         if self._knows_scatter:
             view = self._scorer._constants[self._leading]
             distances = self.distances(probes, self._leading)
-            limits, expected, _ = limits_of(
-                view, scores, distances, pairs, self.standing(self._leading)
-            )
+            limits, expected, _ = limits_of(view, scores, distances, pairs, self.standing)
         else:  # There is no lone test to fall back on.
             limits, expected = np.where(self.is_far, 0, scores.values), scores.expected
         limits[absent[:, None] == np.arange(len(self.columns))] = np.inf
