@@ -28,10 +28,12 @@ from drawn_galleries import (
     FITTED_MIXTURES,
     HARD_TO_RANK,
     HOSTS,
+    MISTAKES,
     claims_in,
     draws,
     embedded,
     errors,
+    own_model,
     pretrained,
 )
 
@@ -42,9 +44,10 @@ from skgaze.gallery._judge import Judge
 from skgaze.gallery._scorer import (
     Scores,
     faults_of,
+    handicapped,
     limits_of,
     lone_scores,
-    lowered_in_order,
+    lowered,
     site_scores,
 )
 from skgaze.gallery._setups import N_FEATURES, TWIN_DISTANCE, UNFAMILIARITY, Spread
@@ -74,7 +77,9 @@ PEOPLE_IN_A_SEARCH = 25  # These labs must also keep the rate of a search among 
 SHARE_OF_STRAYS, SHARE_APART = 0.18, 0.025
 GUESTS_HOSTS_AND_DRAWS = ((1, 20, 20), (3, 20, 8), (8, 20, 3), (1, 1, 20), (1, 5, 14), (2, 50, 8))
 # How much each kind of group counts, against a mixture.
-ALONE, AT_A_SITE, WHOLE_LAB, WITH_FEW_HOSTS = 35, 20, 250, 0.7
+ALONE, AT_A_SITE, WHOLE_LAB, WITH_FEW_HOSTS, OWN_MODEL = 35, 20, 250, 0.7, 4
+# The model card's rows whose false rejects are hardest to keep low count three times.
+HEADLINES = ("BioEye reading, 5 s", "GazeCom, 20 s", "Tobii", "Hooge RED250, 8 images")
 PULL = 0.03  # Ten labs cannot settle every constant, so a step must earn its length.
 SOFTNESS = 0.15  # Of the step at a threshold, so that errors have a gradient.
 PAIRS_IN_A_GROUP = 60  # About so many true ones, and four times as many false ones.
@@ -113,16 +118,17 @@ def fit_setups(scorer, cases):
         )
     scorer.measuring_s = round(float(np.median(lengths)), 1)
 
-    rng, spreads = np.random.default_rng(0), []
+    rng, strays = np.random.default_rng(0), []
     for whole, _ in product(wholes, range(20)):
         some = whole.take(rng.permutation(whole.size)[:20])
-        spreads.append(Spread(some.setups, some.seconds, scorer._units))
-    offsets, outliers = np.hstack([(spread.own_offsets, spread.outliers) for spread in spreads])
-    # A few labs do mix set-ups, and their outliers are no measure for the others.
-    of_labs = np.quantile(outliers.reshape(len(wholes), -1), 1 - SHARE_APART / 2, axis=1)
-    scorer.far_outlier = round(float(np.quantile(of_labs, 0.75)), 1)
-    limits = np.quantile(offsets, [1 - SHARE_OF_STRAYS, 1 - SHARE_APART])
-    scorer.stray_offset, scorer.far_offset = limits.round(2).tolist()
+        spread = Spread.of(*some[1:], scorer._units)
+        outliers = np.nanmax(spread.deviations(*some[1:]), axis=1)
+        strays.append((spread.offsets(*some[1:], own=True), outliers))
+    found = np.hstack(strays)
+    scorer.stray_offset = round(float(np.quantile(found[0], 1 - SHARE_OF_STRAYS)), 2)
+    # A few labs do mix set-ups, and their strays are no measure for the others.
+    of_labs = np.quantile(found.reshape(2, len(wholes), -1), 1 - SHARE_APART / 2, axis=2)
+    scorer.far_offset, scorer.far_outlier = np.quantile(of_labs, 0.75, axis=1).round(1).tolist()
 
     setups = np.concatenate([whole.setups[:20] for whole in wholes])
     setups = setups[~np.isnan(setups[:, TWIN_DISTANCE])]
@@ -151,9 +157,9 @@ class Facts(NamedTuple):
 
     true: np.ndarray
     distances: list  # In each view.
-    likenesses: list = ()  # These three only at a site.
-    pairs: tuple = ()
-    standings: list = ()
+    pairs: tuple
+    likenesses: list = ()  # These two only at a site.
+    signs: list = ()
 
     def where(self, chosen):
         """Keep some pairs, in flat arrays."""
@@ -163,16 +169,17 @@ class Facts(NamedTuple):
         """Give a site's own scores, with the views up to the leading one."""
         scorer = copy(scorer)
         scorer.constants_ = scorer.constants_[: leading + 1]
-        return self.pairs and site_scores(scorer, self.likenesses[: leading + 1], self.pairs)
+        return self.signs and site_scores(scorer, self.likenesses[: leading + 1], self.pairs)
 
     def scores(self, scorer, leading, at_site=None, *, final=False):
         """Score with the views up to the leading one. Unless `final`, a limit has no floor."""
         view, distances = scorer._constants[leading], self.distances[leading]
-        if self.pairs:
-            at_site, standing = at_site or self.unguarded(scorer, leading), self.standings[leading]
-            scores, expected, _ = limits_of(view, at_site, distances, self.pairs, standing)
+        if self.signs:
+            at_site = at_site or self.unguarded(scorer, leading)
+            n_people = self.pairs.n_people
+            scores, expected, _ = limits_of(view, at_site, distances, self.signs, n_people)
             if final:
-                scores = lowered_in_order(at_site.values[:, None], scores[:, None])[:, 0]
+                scores = lowered(at_site.values[:, None], scores[:, None], np.ones(1, bool))[:, 0]
         else:
             scores, expected = np.nan_to_num(lone_scores(view, distances))
         # With the saccades alone, fewer than six are not enough for any answer.
@@ -182,14 +189,12 @@ class Facts(NamedTuple):
 
 def facts_at(site, probes, true):
     """Gather what a site knows of each probe and each of its templates."""
-    facts = Facts(true, [site.distances(probes, place) for place in (SACCADES, NETWORK)])
+    distances = [site.distances(probes, place) for place in (SACCADES, NETWORK)]
+    facts, absent = Facts(true, distances, site.pairs(probes)), np.full(probes.size, -1)
     if not site.adapted:
         return facts
-    return facts._replace(
-        likenesses=site.likenesses(probes, np.full(probes.size, -1)),
-        pairs=site.pairs(probes),
-        standings=[site.standing._replace(gap=site.gap(place)) for place in (SACCADES, NETWORK)],
-    )
+    signs = site.signs(probes, facts.pairs)
+    return facts._replace(likenesses=site.likenesses(probes, absent), signs=signs)
 
 
 class Group(NamedTuple):
@@ -220,16 +225,22 @@ def thinned(facts, scorer, n_pairs=PAIRS_IN_A_GROUP):
     return facts.where(kept), weights / np.where(true, weights[true].sum(), weights[~true].sum())
 
 
-def most_accepted(title):
-    """Give the share of false accepts that a case may show."""
-    if title == "Simulated":
-        return MOST_ACCEPTED_IF_SIMULATED
-    return MOST_ACCEPTED if title in CASES else MOST_ACCEPTED_IN_A_MIXTURE
+def most_accepted(title, size=None):
+    """Give the share of false accepts that a case may show in a gallery of this size."""
+    if title not in CASES:
+        return MOST_ACCEPTED_IN_A_MIXTURE
+    share = MOST_ACCEPTED_IF_SIMULATED if title == "Simulated" else MOST_ACCEPTED
+    # With much gaze, a few look-alikes decide the rate, and half of a lab has few of them.
+    return share / 2 if size in (1, 2) and CASES[title].seconds == np.inf else share
 
 
-def lone_facts(state, case):
+def emphasis(title):
+    """Give how many times a case counts."""
+    return 3 if title in HEADLINES else 1
+
+
+def lone_facts(state, people):
     """Pair every probe that has enough evidence with every template."""
-    people = fitting_people(case)
     members = dict(enumerate(people.templates.values()))
     site = Site(state.scorer, state.embedders, members, adapt_from=np.inf)
     facts = facts_at(site, people.probes, people.y[:, None] == list(people.templates))
@@ -239,7 +250,8 @@ def lone_facts(state, case):
 
 def fit_lone_spreads(state, cases):
     """Scale the lone test so that its near strangers lie as the tail of a standard normal does."""
-    labs, shares = [lone_facts(state, case) for case in cases if 1 in case.sizes], [0.9, 0.995]
+    labs = [lone_facts(state, fitting_people(case)) for case in cases if 1 in case.sizes]
+    shares = [0.9, 0.995]
     for place, view in enumerate(state.scorer._constants):
         scores = (lone_scores(view, lab.distances[place])[0][~lab.true] for lab in labs)
         width = np.median([np.ptp(np.nanquantile(lab, shares)) for lab in scores])
@@ -252,14 +264,11 @@ def lone_groups(state):
     cases = {title: case for title, case in CASES.items() if 1 in case.sizes}
     cases |= {", ".join(key): c for key, c in FITTED_MIXTURES.items() if c.mistake is not None}
     for title, case in cases.items():
-        facts = lone_facts(state, case)
+        facts = lone_facts(state, fitting_people(case))
         if 0 < facts.true.sum() < len(facts.true):
-            importance, facts = ALONE if title in CASES else 1, thinned(facts, state.scorer)
-            # With much gaze, a few look-alikes decide the rate, and half of a lab has few of them.
-            accepted = most_accepted(title) / (
-                2 if case.seconds == np.inf and title in CASES else 1
-            )
-            yield Group(title, {case.lab}, importance, accepted, *facts)
+            importance = ALONE * emphasis(title) if title in CASES else 1
+            facts = thinned(facts, state.scorer)
+            yield Group(title, {case.lab}, importance, most_accepted(title, 1), *facts)
 
 
 def site_facts(drawn, *, members_claim=False):
@@ -283,7 +292,8 @@ def site_groups(state):
             if size > 1:
                 facts = site_facts(draws(people, size, max(120 // size, 3), state, n_strangers=40))
                 facts = thinned(facts, state.scorer, 2 * PAIRS_IN_A_GROUP)
-                yield Group(f"{title}, {size}", {case.lab}, AT_A_SITE, most_accepted(title), *facts)
+                importance, accepted = AT_A_SITE * emphasis(title), most_accepted(title, size)
+                yield Group(f"{title}, {size}", {case.lab}, importance, accepted, *facts)
     for title in WHOLE_LABS:
         people = fitting_people(case := CASES[title])
         facts = site_facts(draws(people, len(people.templates), 1, state), members_claim=True)
@@ -301,11 +311,32 @@ def site_groups(state):
                     continue
                 name = f"{lab} {n_hosts}, {title} {size}"
                 importance = (2 if lab in LARGE_LABS else 1) if n_hosts >= 20 else WITH_FEW_HOSTS
-                importance *= min(len(np.unique(facts.standings[0].offsets)) / count / size, 1)
+                importance *= min(len(np.unique(facts.signs[-1])) / count / size, 1)
                 facts = thinned(facts, state.scorer)
                 yield Group(
                     name, {HOSTS[lab].lab, case.lab}, importance, most_accepted(name), *facts
                 )
+
+
+def own_model_groups(state):
+    """Make the mistakes among readers again, with saccades that a lab has trained on its one task.
+
+    Such a model tells set-ups apart far more sharply than the pretrained one. Give the groups of
+    lone people, and those of guests.
+    """
+    state = replace(own_model()._state, scorer=deepcopy(state.scorer))
+    state.scorer.cohorts_ = own_model().scorer_.cohorts_
+    case, alone, among = HOSTS["BioEye"]._replace(model=own_model.__name__), [], []
+    for mistake in MISTAKES:
+        guests = fitting_people(case._replace(mistake=mistake))
+        kinds = [(alone, lone_facts(state, guests))]
+        for n_hosts in (5, 20):
+            drawn = draws(guests, 1, 20, state, fitting_people(case), n_hosts, 40)
+            kinds.append((among, site_facts(drawn)))
+        for groups, facts in kinds:
+            facts = thinned(facts, state.scorer)
+            groups.append(Group(mistake, {case.lab}, OWN_MODEL, MOST_ACCEPTED_IN_A_MIXTURE, *facts))
+    return alone, among
 
 
 class Sample:
@@ -432,20 +463,18 @@ def fit_trust(scorer, galleries, n_steps):
 def fit_decisions(state, samples, n_steps, *, saccades_too):
     """Turn away the fewest owners while every group keeps its rate: saccades alone, then both."""
     scorer, (saccades, network) = vars(state.scorer), state.scorer.constants_
-    importance = joined(*(sample.importance for sample in samples))
 
-    def cost(leading):
+    def cost(leading, samples):
+        importance = joined(*(sample.importance for sample in samples))
         costs = joined(*(sample.costs(state, leading) for sample in samples))
         return np.log(np.average(costs, weights=importance))
 
     def guard_of(view):
         seen = 3 if view is network else 1e-9  # The saccades alone give a probe no signature.
         return [
-            Knob(view, "lone_chance", (-3, 0, 0, -0.5), (3, 1.5, 1.5, 1)),
-            Knob(view, "lone_gap", (-7, 0, 0, -99, -2, -3, -3, -1), (4, 1.5, 3, 0, 0, 0, 0, 0)),
-            Knob(view, "doubt", (-8, 0, -seen, -seen, 0, 0, 0), (2, 4, 0, 0, 3, 4, 20)),
-            Knob(view, "site_weight", (-3, -1, -6), (3, 0, 0)),
-            Knob(view, "site_margin", 0, 2),
+            Knob(view, "lone_chance", (-3, 0, 0, -0.5, 0, -0.5), (3, 1.5, 1.5, 1, 0.5, 0.5)),
+            Knob(view, "lone_gap", (-7, -150, -2, -3, -3, -1), (5, 0, 0, 0, 0, 0)),
+            Knob(view, "doubt", (-8, 0, -seen, -seen, 0, 0, 0, 0), (2, 4, 0, 0, 3, 3, 4, 20)),
         ]
 
     knobs = [
@@ -453,12 +482,13 @@ def fit_decisions(state, samples, n_steps, *, saccades_too):
         Knob(saccades, "freedom", 2, 30),
     ]
     if saccades_too:
-        optimise(knobs + guard_of(saccades), lambda: cost(SACCADES), n_steps)
+        further = [*samples, *map(Sample, own_model_groups(state))]
+        optimise(knobs + guard_of(saccades), lambda: cost(SACCADES, further), n_steps)
     knobs = [
         Knob(scorer, "freedom", (3, 0), (40, 10)),
         Knob(scorer, "prior_templates", 1, 30),
     ]
-    optimise(knobs + guard_of(network), lambda: cost(NETWORK), n_steps)
+    optimise(knobs + guard_of(network), lambda: cost(NETWORK, samples), n_steps)
 
 
 def fit_ratios(state, samples, n_steps):
@@ -472,8 +502,9 @@ def fit_ratios(state, samples, n_steps):
         return min_cllr(group.facts.true.repeat(counts), scores.repeat(counts))
 
     def cllrs(sample):
-        facts, n_people = sample.facts, sample.facts.pairs.n_people if sample.facts.pairs else 1
-        ratios = state.calibrator._log_ratios(facts.scores(scorer, NETWORK, final=True), n_people)
+        facts, n_people = sample.facts, sample.facts.pairs.n_people if sample.facts.signs else 1
+        scores = handicapped(scorer, facts.scores(scorer, NETWORK, final=True), facts.pairs)
+        ratios = state.calibrator._log_ratios(scores, n_people)
         losses = np.logaddexp(0, np.where(facts.true, -ratios, ratios))
         return sample.means(losses).mean(axis=0) / np.log(2)
 
@@ -502,7 +533,8 @@ def fit_tail(state):
     claims = [claims_in(draws(*lab, 12, state)) for lab in zip(labs, sizes, strict=True)]
     for freedom in (100, 50, 30, 20, 15, 10):
         calibrator.tail = (0, round(float(at_one_percent / stdtrit(freedom, 0.99)), 4), freedom)
-        if np.average([errors(found, calibrator)[2] for found in claims], weights=sizes) <= 0.01:
+        named = [errors(found, calibrator)[2] for found in claims]
+        if np.average(named, weights=sizes) <= 0.01 and max(named) <= MOST_ACCEPTED_IN_A_MIXTURE:
             break
 
 
@@ -552,7 +584,7 @@ def main():
     if only != "fit":
         print("| Probes | Enrolled | Accepts | Rejects | Named | Missed | Cllr | Its minimum |")
         for lab in labs or dict.fromkeys(case.lab for case in cases):
-            show_errors(fitted(state, groups, lab, n_steps=20), lab)
+            show_errors(fitted(state, groups, lab, n_steps=50), lab)
 
 
 if __name__ == "__main__":

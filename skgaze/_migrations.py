@@ -30,7 +30,7 @@ from .gallery import (
 from .gallery._embedders import PRECOMPUTED, SACCADES, is_shipped_network
 from .gallery._file import Arrays, embedder_together, runs, steps_together, working_steps
 from .gallery._gallery import LOWEST_RATE
-from .gallery._setups import N_PLAIN, with_signatures
+from .gallery._setups import with_signatures
 from .gallery._sites import USUAL_SACCADES
 from .inspection import fingerprint_of_checksums
 from .models import PooledClassifier
@@ -108,6 +108,7 @@ _FITTED_IN_0_2: State = {
     "lift": 1.15,
 }
 _FIRST_EMBEDDER = "skgaze 0.1 embedder"
+_OLD_FEATURES = 5  # The first of a set-up, which 0.2 measured too.
 
 
 def was_released(module: str) -> bool:
@@ -252,13 +253,11 @@ def _calibrator(state: State) -> State:
 def _scorer(state: State) -> State:
     """Keep what a scorer of 0.2 learned. Its constants belong to formulas that are gone."""
     # Only the pretrained model set a share, and it no longer vouches for its training set-up.
-    home = state.get("home_", np.zeros((0, N_PLAIN)))[: 0 if state["own_share"] else None]
+    home = state.get("home_", np.zeros((0, _OLD_FEATURES)))[: 0 if state["own_share"] else None]
     cohorts = [cohort and Cohort(*cohort) for cohort in state.get("cohorts_", ())]
-    return (
-        {"cohorts_": cohorts, "home_": with_signatures(home[~np.isnan(home[:, 0])], None)}
-        if cohorts
-        else {}
-    )
+    if len(home := with_signatures(home[~np.isnan(home[:, 0])], None)):
+        home = np.array([np.median(home, axis=0), SiteScorer()._units.scales])  # It kept no spread.
+    return {"cohorts_": cohorts, "home_": home} if cohorts else {}
 
 
 def _completed(state: GalleryState, cohorts: list[Any], home: Any = None) -> GalleryState:
@@ -269,7 +268,7 @@ def _completed(state: GalleryState, cohorts: list[Any], home: Any = None) -> Gal
     networks = [place for place, embedder in enumerate(embedders) if is_shipped_network(embedder)]
 
     def signed(probes: Probes) -> Probes:
-        features = np.where(probes.seconds[:, None] > 0, probes.setups[:, :N_PLAIN], np.nan)
+        features = np.where(probes.seconds[:, None] > 0, probes.setups[:, :_OLD_FEATURES], np.nan)
         network = probes.views[networks[0]] if networks else None
         return probes._replace(setups=with_signatures(features, network))
 
@@ -467,7 +466,7 @@ def _probes_of_format_2(arrays: Arrays, n_views: int, count: int) -> Probes:
         evidence = arrays[f"evidence{place}"].reshape(count)
         vectors = arrays[f"vectors{place}"].reshape(count, -1)
         views.append(Embedded(vectors, np.where(evidence < 0, np.nan, evidence)))
-    setups = arrays["setups"].reshape(count, N_PLAIN)
+    setups = arrays["setups"].reshape(count, _OLD_FEATURES)
     return Probes(tuple(views), setups, arrays["seconds"].reshape(count))
 
 

@@ -13,11 +13,11 @@ from .._text import counted, listing
 from .._warnings import silenced, warn
 from ..containers import Trials
 from ..exceptions import MismatchWarning, NotEnoughEvidenceError
-from ..inspection import Fingerprint, find_originals
+from ..inspection import Fingerprint, find_originals, moves_like_an_eye
 from ._calibrator import Calibration
 from ._embedders import Floats
 from ._judge import Decisions, GalleryState, Judge
-from ._setups import FROZEN, differences, likely_mistake, moves_like_an_eye
+from ._mistakes import FROZEN, differences, likely_mistake
 from ._templates import (
     Addition,
     Person,

@@ -90,11 +90,11 @@ class TailCalibrator(Versioned, BaseEstimator):
     def __init__(
         self,
         *,
-        tail: Sequence[float] = (0, 1.03, 100),
-        crossing: Sequence[float] = (-0.461, 0.686),
-        slope: Sequence[float] = (1.02, 0.18),
-        floor: Sequence[float] = (-0.682, 1.74),
-        lift: float = 0.133,
+        tail: Sequence[float] = (0, 0.991, 30),
+        crossing: Sequence[float] = (-0.09, 0.507),
+        slope: Sequence[float] = (0.993, 0.185),
+        floor: Sequence[float] = (0.553, 1.05),
+        lift: float = 0.257,
         lowest_rate: float | None = None,
         prior_people: float = 12,
     ) -> None:

@@ -34,7 +34,7 @@ from ._file import read_gallery, write_gallery
 from ._judge import Decisions, GalleryState, Judge
 from ._live import LiveVerifier
 from ._scorer import SiteScorer
-from ._setups import OF_ENROLMENTS
+from ._setups import TWIN_DISTANCE
 from ._templates import (
     Addition,
     Probes,
@@ -898,7 +898,7 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
     def _scores_of_additions(self, additions: Sequence[Addition]) -> Floats:
         """Give what `score_all` does for gaze that `_additions_of` has embedded."""
         probes = Probes.concat([addition.whole for addition in additions])
-        probes.setups[:, OF_ENROLMENTS] = np.nan
+        probes.setups[:, TWIN_DISTANCE] = np.nan  # No probe has it.
         return self._judge().matcher.compare(probes).values
 
     def _scores_and_ratios(self, X: Any) -> tuple[Floats, Floats | None]:

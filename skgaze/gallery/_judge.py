@@ -20,8 +20,8 @@ from ..inspection import NO_FINGERPRINT, Fingerprint, find_originals, fingerprin
 from ..models import check_labels
 from ._calibrator import Calibration, Findings, TailCalibrator
 from ._embedders import SACCADES, SECONDS, Embedder, Floats
+from ._mistakes import likely_mistake
 from ._scorer import Scores, SiteScorer
-from ._setups import likely_mistake
 from ._sites import Matcher
 from ._templates import Person, Probes, as_input, encode_names, fingerprint_of
 

@@ -19,10 +19,10 @@ from ..inspection import (
     fingerprints,
     fresh_share,
     is_copy,
+    moves_like_an_eye,
 )
 from ..readers import BLOCK_MS, Block, ReadOptions, SampleStream
 from ._judge import COPY, NO_MATCH, TOO_LITTLE, UNPROVEN, Decisions, Judge
-from ._setups import moves_like_an_eye
 
 Answer = Literal["wait", "accept", "reject"]
 

@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.base import BaseEstimator
 
 from .._pickling import Versioned
 from ._embedders import SACCADES, SECONDS, Embedder, Floats, unit_length
 from ._setups import (
+    LOSS,
     N_AXES,
     NOISE,
     RATE,
@@ -17,9 +19,8 @@ from ._setups import (
     TWIN_DISTANCE,
     UNFAMILIARITY,
     UNKNOWN,
+    Spread,
     Units,
-    linked,
-    pooled_setup,
 )
 from ._templates import Probes
 from ._views import Cohort, Likeness
@@ -27,7 +28,7 @@ from ._views import Cohort, Likeness
 # Those of the tracker that the model was trained on. They are origins, and set no limit.
 _GOOD_RATE, _GOOD_NOISE, _GOOD_ROUGHNESS = np.log([250, 0.02, 1.4])
 _HARMLESS_SCORE = 1.0  # One in six strangers reaches it anyway.
-_TOLERANCES = (0.35, 0.48, 0.14, 0.28, 0.22, 0.41, 0.29, 0.33, 0.05, 0.16, 0.13, 0.1, 0.08)
+_TOLERANCES = (0.35, 0.47, 0.14, 0.26, 0.21, 0.33, 0.05, 0.16, 0.13, 0.11, 0.08, 0.41, 0.29)
 
 
 class ViewConstants(NamedTuple):
@@ -42,41 +43,39 @@ class ViewConstants(NamedTuple):
     lone_gap: Sequence[float]
     lone_spread: float
     doubt: Sequence[float]
-    site_weight: Sequence[float]
-    site_margin: float
 
 
 USUAL_CONSTANTS: dict[str | None, ViewConstants] = {
     SACCADES: ViewConstants(
         whitened=False,
-        variance=(0.38, 2.19, -0.122),
+        variance=(0.525, 2.9, -0.116),
         freedom=30,
-        even_evidence=61.8,
-        trust=(-0.238, 0.38, 0.41),
-        lone_chance=(0.312, 0.887, 1.11, 0.366),
-        lone_gap=(-3.79, 0.47, 0.062, -8.44, -1.02, -0.862, -0.405, 0),
-        lone_spread=0.254,
-        doubt=(-3.47, 1.36, 0, 0, 0.603, 1.24, 9.55),
-        site_weight=(-0.645, -0.323, -2.45),
-        site_margin=1.05,
+        even_evidence=62.5,
+        trust=(-0.332, 0.435, 0.302),
+        lone_chance=(0.422, 0.845, 1.17, 0.458, 0.05, 0.063),
+        lone_gap=(-4.07, -15.8, -0.716, -1.19, -0.639, 0),
+        lone_spread=0.253,
+        doubt=(-4.07, 3.02, 0, 0, 0.172, 0, 1.02, 8.81),
     ),
     SECONDS: ViewConstants(
         whitened=True,
-        variance=(3.87, 0.713, 0.003),
+        variance=(3.87, 0.7, 0.005),
         freedom=100,
-        even_evidence=3.86,
+        even_evidence=3.79,
         trust=(0, 0, 0),
-        lone_chance=(1.12, 0.807, 0.947, 0.386),
-        lone_gap=(2.08, 0.597, 0.181, -68.7, -0.073, -1.73, -2.24, -0.173),
-        lone_spread=0.338,
-        doubt=(-2.29, 1.35, -0.937, -1.22, 0.565, 1.68, 6.96),
-        site_weight=(-0.4, -0.082, -2.25),
-        site_margin=0.86,
+        lone_chance=(1.21, 0.798, 0.826, 0.503, 0.158, 0.121),
+        lone_gap=(2.37, -94.7, -0.151, -0.91, -1.8, -0.264),
+        lone_spread=0.313,
+        doubt=(-2.42, 0.927, -1.15, -0.864, 0.704, 1.02, 1.89, 6.65),
     ),
 }
 # Nothing is known of a user's own embedder, so it has the saccades' guard and plain guesses.
 USUAL_CONSTANTS[None] = USUAL_CONSTANTS[SACCADES]._replace(
-    variance=(1.2, 1, 0), freedom=100, even_evidence=1, trust=(0, 0, 0), lone_chance=(0, 1, 1, 0)
+    variance=(1.2, 1, 0),
+    freedom=100,
+    even_evidence=1,
+    trust=(0, 0, 0),
+    lone_chance=(0, 1, 1, 0, 0, 0),
 )
 
 
@@ -94,32 +93,31 @@ class SiteScorer(Versioned, BaseEstimator):
     lone test cannot be misled in that way, since it needs no centre. It scales ``log(d0 / d)``,
     where ``d`` is the squared distance from the template, and ``d0`` is what near strangers keep:
     a part for chance, and a gap that stays however long the gaze is. Both are foretold from the
-    enrolment itself, and at a site the gap between its members counts too. Each score is lowered
-    towards the lone test's, by a doubt between 0 and 1 that grows as the template lies off the
-    site's set-up. None is lowered below 1, which no useful threshold accepts, and a probe's order
-    of the people never changes.
+    enrolment itself. Each score is lowered towards the lone test's, by a doubt between 0 and 1 that
+    grows as the template lies off the site's set-up. None is lowered below 1, which no useful
+    threshold accepts, and a probe's order of the people never changes.
 
-    Without a site, a score is standardised against the cohort of training people if the set-up is
-    theirs (S-norm; Kenny, 2010). Otherwise it is the lone test's.
+    Without a site, a score is standardised against the cohort of training people (S-norm; Kenny,
+    2010), and lowered in the same way as the template lies off their set-up. Where that is not
+    known, as with the pretrained model, the score is the lone test's.
 
     ``scripts/fit_constants.py`` fitted the defaults to the pretrained model.
 
     Parameters
     ----------
     tolerances : sequence of 13 floats
-        How much one site's people usually differ. Seven are for the logarithms of the rate, the
-        noise, the roughness, the drift, the size of large steps, the network's unfamiliarity with
-        the gaze, and the distance at which it places made-up twins. Two are for how often the eye
-        is lost and how often a sample repeats, and four for harmonics of the saccades' headings.
+        How much one site's people usually differ. Five are for the logarithms of the rate, the
+        noise, the roughness, the drift and the size of large steps. Two are for how often the eye
+        is lost and a sample repeats, and four for the saccades' headings. The last are for the
+        network's unfamiliarity with the gaze, and the distance at which it places made-up twins.
     measuring_s : float
         The seconds of gaze from which a set-up's error is as large as those differences.
     stray_offset, far_offset : float
         The offsets from which gaze is checked for a mistaken export, and from which its set-up is
-        called another. An offset is the mean squared Mahalanobis distance from the site's centre,
-        usually 1 to 2.
+        called another. An offset is the mean of the squared deviations from the site's median, in
+        the site's own spread.
     far_outlier : float
-        The outlier from which a set-up is called another. That is its largest squared deviation in
-        a single feature, in the site's own spread.
+        The outlier from which a set-up is called another. That is the largest of those deviations.
     usual_twins : sequence of 4 floats
         The logarithm of the twins' distance where it was not measured, and its growth with
         slowness, noise and smoothness.
@@ -131,8 +129,8 @@ class SiteScorer(Versioned, BaseEstimator):
         For how many templates the usual spread counts in ``s``.
     correlation : float
         That between two views' scores for a stranger, which gives ``sd``.
-    handicaps : pair of floats
-        How much less an owner is expected to score for slowness and for the probe's offset. They
+    handicaps : sequence of 3 floats
+        How much less an owner is expected to score for slowness, noise and the probe's offset. They
         bear on the likelihood ratios alone.
     views : list of dict, optional
         For each view, the constants to change from those usual for its unit of evidence. In a
@@ -145,14 +143,12 @@ class SiteScorer(Versioned, BaseEstimator):
         - ``even_evidence``, at which a vector is half the person's and half chance.
         - ``trust``, the logarithm of a factor of ``w``. It falls with slowness and noise.
         - ``lone_chance`` and ``lone_gap``, the logarithms of the two parts of ``d0``. The first
-          follows the scarcity of evidence, the owner's scatter and the twins' distance. The second
-          follows the last two, the unfamiliarity, slowness, noise, smoothness and the enrolment's
-          length. ``lone_spread`` is the unit of ``log(d0 / d)``.
+          follows the scarcity of evidence, the owner's scatter, the twins' distance and the losses.
+          The second follows the unfamiliarity, slowness, noise and smoothness. The last term of
+          each is the enrolment's length. ``lone_spread`` is the unit of ``log(d0 / d)``.
         - ``doubt``, as log odds. It follows the template's offset, how much farther out the probe
-          lies, how much nearer, the outlier that they share, how far the template's first view
-          lies from the site's centre, and the site's smallness.
-        - ``site_weight``, the log odds of the members' gap against the foretold one. It follows
-          the outlier and the smallness. ``site_margin`` is taken off that gap's logarithm.
+          lies, how much nearer, the outlier that they share, the template's deviation in the rate,
+          how far its first view lies from the site's centre, and the site's smallness.
 
     Attributes
     ----------
@@ -160,8 +156,8 @@ class SiteScorer(Versioned, BaseEstimator):
         Each view's constants.
     cohorts_ : list
         Each view's summary of the training people, or None.
-    home_ : ndarray of shape (n_sites, n_features)
-        Their set-ups.
+    home_ : ndarray of shape (2, n_features)
+        The median of their set-ups, and the spread about it. It has no rows if they are unknown.
 
     See Also
     --------
@@ -180,15 +176,15 @@ class SiteScorer(Versioned, BaseEstimator):
         *,
         tolerances: Sequence[float] = _TOLERANCES,
         measuring_s: float = 9.4,
-        stray_offset: float = 1.44,
-        far_offset: float = 4.39,
-        far_outlier: float = 62.2,
-        usual_twins: Sequence[float] = (-2.01, -0.09, -0.35, -1.2),
+        stray_offset: float = 1.66,
+        far_offset: float = 5.6,
+        far_outlier: float = 62.7,
+        usual_twins: Sequence[float] = (-1.99, -0.09, -0.35, -1.21),
         usual_unfamiliarity: float = 0.05,
-        freedom: Sequence[float] = (28.3, 8.79),
-        prior_templates: float = 10.8,
-        correlation: float = 0.438,
-        handicaps: Sequence[float] = (0.04, 0.392),
+        freedom: Sequence[float] = (36, 10),
+        prior_templates: float = 11.5,
+        correlation: float = 0.443,
+        handicaps: Sequence[float] = (0.087, 0.119, 0.297),
         views: Sequence[Mapping[str, Any]] | None = None,
     ) -> None:
         self.tolerances = tolerances
@@ -233,11 +229,8 @@ class SiteScorer(Versioned, BaseEstimator):
                 units = unit_length(vectors if weights is None else vectors * weights)
                 self.cohorts_[place] = Cohort.of(units)
             _, setups, seconds = cohort.take(cohort.seconds > 0)
-            links = linked(setups, seconds, self._units, self.far_offset)
-            homes = [
-                pooled_setup(setups[links == k], seconds[links == k]) for k in np.unique(links)
-            ]
-            self.home_ = np.reshape(homes, (-1, len(UNKNOWN)))
+            if len(seconds):
+                self.home_ = np.array(Spread.of(setups, seconds, self._units)[:2])
         return self
 
     @property
@@ -247,6 +240,10 @@ class SiteScorer(Versioned, BaseEstimator):
     @property
     def _constants(self) -> list[ViewConstants]:
         return [ViewConstants(**constants) for constants in self.constants_]
+
+    @property
+    def _home(self) -> Spread | None:
+        return Spread(self.home_[0], self.home_[1], self._units) if len(self.home_) else None
 
     @property
     def _units(self) -> Units:
@@ -270,7 +267,6 @@ class Pairs(NamedTuple):
     slowness: Floats  # These two are the worse side's.
     noisiness: Floats
     probe_offsets: Floats
-    shared_outliers: Floats
     n_people: Any
 
 
@@ -280,16 +276,8 @@ class Distances(NamedTuple):
     squares: Floats  # These two are shares of the square of one piece of the template's gaze.
     scatter: Floats
     scarcity: Floats  # The sum of the two sides' reciprocal evidence.
-    traits: Sequence[Floats]  # The template's, from `lone_traits`.
-
-
-class Standing(NamedTuple):
-    """Where templates stand among the set-ups of their site. Its arrays broadcast."""
-
-    offsets: Floats
-    outliers: Floats
-    oddness: Floats
-    gap: float  # The logarithm of what near members keep apart by, beyond chance.
+    chance_traits: Sequence[Floats]  # These two are the template's, from `lone_traits`.
+    gap_traits: Sequence[Floats]
 
 
 def faults_of(setups: Floats) -> Floats:
@@ -302,12 +290,14 @@ def faults_of(setups: Floats) -> Floats:
     return np.array([slowness, noisiness, np.fmax(_GOOD_ROUGHNESS - setups[:, ROUGHNESS], 0)])
 
 
-def lone_traits(scorer: SiteScorer, setups: Floats, seconds: Floats) -> list[Floats]:
-    """Give the twins' distance, the unfamiliarity, the faults and the log minutes, or guesses."""
+def lone_traits(scorer: SiteScorer, setups: Floats, seconds: Floats) -> tuple[list[Floats], ...]:
+    """Give what foretells the lone test's chance, and what its gap. What is unknown is guessed."""
     faults, twins = faults_of(setups), setups[:, TWIN_DISTANCE]
     twins = np.where(np.isnan(twins), _linear(scorer.usual_twins, faults), twins)
     unfamiliarity = np.fmax(np.exp(setups[:, UNFAMILIARITY]), scorer.usual_unfamiliarity)
-    return [twins, unfamiliarity, *faults, np.log(np.where(seconds > 0, seconds / 60, 1))]
+    log_minutes = np.log(np.where(seconds > 0, seconds / 60, 1))
+    losses = np.nan_to_num(setups[:, LOSS])
+    return [twins, losses, log_minutes], [unfamiliarity, *faults, log_minutes]
 
 
 def site_scores(scorer: SiteScorer, likenesses: Sequence[Likeness], pairs: Pairs) -> Scores:
@@ -320,11 +310,11 @@ def site_scores(scorer: SiteScorer, likenesses: Sequence[Likeness], pairs: Pairs
         spread = np.sqrt((found.squares + prior * usual) / (found.freedom + prior))
         unusual = np.nan_to_num(found.even_evidence / view.even_evidence, nan=1) ** weight
         cosine = owners_cosine(pairs, place, view.even_evidence * unusual)
-        scores.append(_as_normal(found.values / spread, view.freedom))
+        scores.append(as_normal(found.values / spread, view.freedom))
         expected.append(cosine * found.gains / spread)
     together = fused(scorer, np.array(scores), np.array(expected), pairs)
     freedom = scorer.freedom[0] + scorer.freedom[1] * np.maximum(pairs.n_people - 2, 0)
-    return Scores(*(_as_normal(found, freedom) for found in together))
+    return Scores(*(as_normal(found, freedom) for found in together))
 
 
 def owners_cosine(pairs: Pairs, place: int, even_evidence: Any) -> Floats:
@@ -341,22 +331,22 @@ def fused(scorer: SiteScorer, scores: Floats, expected: Floats, pairs: Pairs) ->
         weights[place] = expected[place] * np.exp(trust)
     variance = (1 - correlation) * (weights**2).sum(axis=0) + correlation * weights.sum(axis=0) ** 2
     weights /= np.sqrt(variance.clip(1e-300))
-    per_slowness, per_offset = scorer.handicaps
-    kept = np.exp(-per_slowness * pairs.slowness) / np.maximum(pairs.probe_offsets, 1) ** per_offset
-    return Scores((weights * scores).sum(axis=0), kept * (weights * expected).sum(axis=0), scores)
+    return Scores((weights * scores).sum(axis=0), (weights * expected).sum(axis=0), scores)
 
 
-def lone_scores(
-    view: ViewConstants, found: Distances, seen_gap: Any = 0, weight: Any = 0
-) -> tuple[Floats, Floats]:
-    """Standardise distances by what strangers keep. Give also what the owner should score.
+def handicapped(scorer: SiteScorer, scores: Scores, pairs: Pairs) -> Scores:
+    """Expect less of an owner on a poor tracker, and of a probe from another set-up."""
+    terms = pairs.slowness, pairs.noisiness, np.log(np.maximum(pairs.probe_offsets, 1))
+    return scores._replace(
+        expected=scores.expected / np.exp(_linear([0, *scorer.handicaps], terms))
+    )
 
-    The gap that a site has shown takes the place of the foretold one, as far as its weight says.
-    """
-    terms = [np.log(found.scarcity), np.log(found.scatter), found.traits[0]]
-    chance = _linear(view.lone_chance, terms)
-    gap = _linear(view.lone_gap, [terms[1], *found.traits])  # It stays, however long the gaze.
-    strangers = np.log(np.exp(chance) + np.exp(gap + weight * (seen_gap - gap)))
+
+def lone_scores(view: ViewConstants, found: Distances) -> tuple[Floats, Floats]:
+    """Standardise distances by what strangers keep. Give also what the owner should score."""
+    terms = [np.log(found.scarcity), np.log(found.scatter), *found.chance_traits]
+    chance, gap = _linear(view.lone_chance, terms), _linear(view.lone_gap, found.gap_traits)
+    strangers = np.log(np.exp(chance) + np.exp(gap))
     owners = found.scatter * found.scarcity
     squares = np.maximum(found.squares, owners / 10)  # Only a copy of the enrolment comes nearer.
     scores, expected = ((strangers - np.log(near)) / view.lone_spread for near in (squares, owners))
@@ -364,31 +354,26 @@ def lone_scores(
 
 
 def limits_of(
-    view: ViewConstants, scores: Scores, found: Distances, pairs: Pairs, standing: Standing
+    view: ViewConstants, scores: Scores, found: Distances, signs: Sequence[Floats], n_people: Any
 ) -> Scores:
     """Move a site's scores down towards the lone test's, as far as each pair is in doubt."""
-    own, probes, outlier = map(np.log1p, (standing.offsets, pairs.probe_offsets, standing.outliers))
-    # A probe that lies farther out than the template, or nearer, does not share its set-up.
-    farther, nearer = np.maximum(probes - own, 0), np.maximum(own - probes, 0)
-    smallness = 1 / pairs.n_people
-    signs = [own, farther, nearer, np.log1p(pairs.shared_outliers), standing.oddness, smallness]
-    doubt = expit(_linear(view.doubt, signs))
-    weight = expit(_linear(view.site_weight, [outlier, smallness]))
-    alone = np.nan_to_num(lone_scores(view, found, standing.gap - view.site_margin, weight))
+    doubt = expit(_linear(view.doubt, [*signs, 1 / n_people]))
+    alone = np.nan_to_num(lone_scores(view, found))
     values, expected = scores[:2] - doubt * np.maximum(scores[:2] - alone, 0)
     return scores._replace(values=values, expected=expected)
 
 
-def lowered_in_order(scores: Floats, limits: Floats) -> Floats:
-    """Lower scores to their limits, and keep each probe's order of the people.
+def lowered(scores: Floats, limits: Floats, keep_rank: NDArray[np.bool_]) -> Floats:
+    """Lower scores to their limits. Those whom a marked person outranks stay below that person.
 
-    Those whom a lowered person outranks are no likelier than before, so they stay below.
+    They are no likelier than before.
     """
     order = np.argsort(-scores, axis=1)
-    lowered = np.minimum(scores, np.maximum(limits, _HARMLESS_SCORE))
-    in_order = np.minimum.accumulate(np.take_along_axis(lowered, order, axis=1), axis=1)
-    np.put_along_axis(lowered, order, in_order, axis=1)
-    return lowered + (scores - lowered) / 1000  # That breaks the ties.
+    found = np.minimum(scores, np.maximum(limits, _HARMLESS_SCORE))
+    ranked = np.take_along_axis(found, order, axis=1)
+    ceilings = np.minimum.accumulate(np.where(keep_rank[order], ranked, np.inf), axis=1)
+    np.put_along_axis(found, order, np.minimum(ranked, ceilings), axis=1)
+    return found + (scores - found) / 1000  # That breaks the ties.
 
 
 def _linear(constants: Sequence[float], terms: Any) -> Any:
@@ -397,6 +382,6 @@ def _linear(constants: Sequence[float], terms: Any) -> Any:
     return first + sum(factor * term for factor, term in zip(factors, terms, strict=True))
 
 
-def _as_normal(scores: Floats, freedom: Any) -> Floats:
+def as_normal(scores: Floats, freedom: Any) -> Floats:
     """Take scores from Student's t to the normal, as Wallace (1959) approximates it."""
     return np.copysign(np.sqrt(freedom * np.log1p(scores**2 / freedom)), scores)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from copy import copy
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,25 +15,35 @@ from ._scorer import (
     Pairs,
     Scores,
     SiteScorer,
-    Standing,
+    as_normal,
     faults_of,
     fused,
+    handicapped,
     limits_of,
     lone_scores,
     lone_traits,
-    lowered_in_order,
+    lowered,
     owners_cosine,
     site_scores,
 )
-from ._setups import Spread, linked
+from ._setups import RATE, Spread, linked
 from ._templates import Addition, Person, Probes, template_of
 from ._views import CentredView, Cohort, Likeness, View
 
 USUAL_SACCADES = 100  # For a template that the first release stored without their number.
 _FEWEST_IN_A_GROUP = 3
+_SIZE_OF_A_COHORT = 20  # It counts as a site of the size that the doubt was mostly fitted on.
 _MOST_TO_LEAVE_OUT = 24  # Among more, one template hardly moves the centre.
-_MOST_FOR_A_GAP = 50
 _FEWEST_TO_COMPARE, _MOST_UNUSUAL = 5, 1.5
+
+
+class Standing(NamedTuple):
+    """Where some templates lie in a spread of set-ups."""
+
+    spread: Spread
+    offsets: Floats
+    deviations: Floats
+    is_far: NDArray[np.bool_]
 
 
 class Site:
@@ -46,8 +56,7 @@ class Site:
         members: dict[int, list[Addition]],
         adapt_from: float,
     ) -> None:
-        self._scorer, self.adapted = scorer, len(members) >= adapt_from
-        self.columns = np.array(sorted(members))
+        self._scorer, self.columns = scorer, np.array(sorted(members))
         people = [members[column] for column in self.columns.tolist()]
         self.templates = Probes.concat([template_of(person) for person in people])
         self.has_setups = all(person[-1].deviations for person in people)
@@ -65,57 +74,42 @@ class Site:
         # A scatter from few parts is too unsteady to stand beside one from many.
         self._leading = int(np.argmax([embedder.n_parts for embedder in embedders]))
         self._knows_scatter = any(self.views[self._leading].deviations)
-        self.spread = Spread(self.templates.setups, self.templates.seconds, scorer._units)
-        self.is_far = self.spread.own_offsets >= scorer.far_offset
-        self.is_far |= self.spread.outliers >= scorer.far_outlier
+        self.spread = Spread.of(self.templates.setups, self.templates.seconds, scorer._units)
         self._traits = lone_traits(scorer, self.templates.setups, self.templates.seconds)
+        self.standing = self._standing_in(self.spread)
+        self._settle(adapted=len(members) >= adapt_from)
+
+    def _standing_in(self, spread: Spread) -> Standing:
+        scorer, (_, setups, seconds) = self._scorer, self.templates
+        offsets = spread.offsets(setups, seconds, own=True)
+        deviations = np.nan_to_num(spread.deviations(setups, seconds))
+        is_far = (offsets >= scorer.far_offset) | (deviations.max(axis=1) >= scorer.far_outlier)
+        return Standing(spread, offsets, deviations, is_far)
+
+    def _settle(self, *, adapted: bool) -> None:
+        """Place the templates among those against whom their scores are normalised."""
+        self.adapted, is_alone = adapted, self._knows_scatter and not adapted
+        self._home = self._scorer._home if is_alone else None
+        self._usual = self._standing_in(self._home) if self._home else self.standing
+        # Whether nothing but each owner's own gaze shows how near strangers come here.
+        self.is_strict = is_alone and (not self._home or bool(self._usual.is_far.all()))
 
     @cached_property
     def _centred(self) -> list[CentredView]:
         views = zip(self.views, self._scorer._constants, strict=True)
         return [CentredView(view, whitened=constants.whitened) for view, constants in views]
 
-    @property
-    def standing(self) -> Standing:
-        """How far each template lies off the rest, and how near they come in the leading view."""
-        offsets = self.spread.own_offsets, self.spread.outliers
-        return Standing(*offsets, self._centred[0].oddness, self._leading_gap)
-
-    @cached_property
-    def _leading_gap(self) -> float:
-        return self.gap(self._leading)
-
-    def gap(self, place: int) -> float:
-        """Give the logarithm of what near members keep apart by in one view, beyond chance."""
-        rows = np.arange(0, len(self.columns), 1 + len(self.columns) // _MOST_FOR_A_GAP)
-        squares, scatter, scarcity, _ = self.distances(self.templates.take(rows), place)
-        squares[np.arange(len(rows)), rows] = np.nan
-        gaps = np.maximum(squares - scatter * scarcity, squares / 10)
-        # Even where half of the people are from another set-up, a quarter of the pairs share one.
-        return np.log(np.quantile(gaps[gaps > 0], 0.25)) if (gaps > 0).any() else np.nan
-
-    @property
-    def is_strict(self) -> bool:
-        """Whether nothing but each owner's own gaze shows how near strangers come here."""
-        scorer = self._scorer
-        if self.adapted or not self._knows_scatter:
-            return False
-        gaps = (scorer.home_ - self.spread.centre) / scorer._units.scales
-        offsets = np.nansum(gaps**2, axis=1) / (~np.isnan(gaps)).sum(axis=1).clip(1)
-        return not (offsets < scorer.far_offset).any()
-
     def compare(self, probes: Probes, absent: NDArray[np.intp]) -> Scores:
         """Score each probe as if the person in its column of `absent`, unless -1, were not here."""
-        if not self.adapted:
-            return self._alone(probes) if self.is_strict else self._against_cohort(probes)
         places = np.searchsorted(self.columns, absent).clip(max=len(self.columns) - 1)
         places = np.where(self.columns[places] == absent, places, -1)
-        scores = self._at_site(probes, places)
-        if len(self.columns) <= _MOST_TO_LEAVE_OUT:
+        scores = self._scores(probes, places)
+        if self.adapted and len(self.columns) <= _MOST_TO_LEAVE_OUT:
             # Adapting pushes a member away from all others, whom they would then never match.
             for place in np.unique(places[places >= 0]):
                 rows = np.flatnonzero(places == place)
-                scores.values[rows] = self._without(place, probes.take(rows)).values
+                without = self._without(place)._scores(probes.take(rows), places[rows])
+                scores.values[rows] = without.values
         return scores
 
     def likenesses(self, probes: Probes, absent: NDArray[np.intp]) -> list[Likeness]:
@@ -126,49 +120,67 @@ class Site:
     def pairs(self, probes: Probes) -> Pairs:
         """Give what else is known of each probe and template."""
         asked, known = faults_of(probes.setups), faults_of(self.templates.setups)
-        offsets = self.spread.offsets(probes.setups, probes.seconds)[:, None]
-        # Without a signature, a probe may share the template's mistake unseen.
-        unseen = np.isnan(probes.setups[:, -1:]) * self.spread.own_offsets
         return Pairs(
             [view.evidence[:, None] for view in probes.views],
             [view.templates.evidence for view in self.views],
             np.maximum.outer(asked[0], known[0]),
             np.maximum.outer(asked[1], known[1]),
-            np.maximum(offsets, unseen),
-            self.spread.shared_outliers(probes.setups),
-            len(self.columns),
+            self._usual.spread.offsets(probes.setups, probes.seconds)[:, None],
+            len(self.columns) if self.adapted else _SIZE_OF_A_COHORT,
         )
 
     def distances(self, probes: Probes, place: int) -> Distances:
         """Give what the lone test needs in one view."""
         even_evidence = self._scorer._constants[place].even_evidence
         found = self.views[place].distances(probes.views[place], even_evidence)
-        return Distances(*found, self._traits)
+        return Distances(*found, *self._traits)
 
-    def _at_site(self, probes: Probes, absent: NDArray[np.intp]) -> Scores:
-        pairs = self.pairs(probes)
-        scores = site_scores(self._scorer, self.likenesses(probes, absent), pairs)
+    def signs(self, probes: Probes, pairs: Pairs) -> list[Floats]:
+        """Give the signs that a probe and a template share a set-up which is not the site's."""
+        spread, offsets, deviations, is_far = self._usual
+        own, asked = np.log1p(offsets), np.log1p(pairs.probe_offsets)
+        farther = np.maximum(asked - own, 0)
+        # Without a signature, a probe may share the template's mistake unseen.
+        nearer = np.maximum(own - asked, 0) * ~np.isnan(probes.setups[:, -1:])
+        shared = spread.shared_outliers(probes.setups, self.templates.setups, deviations)
+        outliers = np.log1p(shared), np.log1p(deviations[:, RATE])
+        oddness = self._centred[0].oddness if self.adapted else 0 * own
+        return [np.where(is_far, np.inf, own), farther, nearer, *outliers, oddness]
+
+    def _scores(self, probes: Probes, absent: NDArray[np.intp]) -> Scores:
+        scorer, pairs = self._scorer, self.pairs(probes)
+        if self.is_strict and not self._home:
+            return handicapped(scorer, self._alone(probes), pairs)
+        if self.adapted:
+            scores = site_scores(scorer, self.likenesses(probes, absent), pairs)
+        else:
+            scores = self._against_cohort(probes, pairs)
         if self._knows_scatter:
-            view = self._scorer._constants[self._leading]
+            view, signs = scorer._constants[self._leading], self.signs(probes, pairs)
             distances = self.distances(probes, self._leading)
-            limits, expected, _ = limits_of(view, scores, distances, pairs, self.standing)
-        else:  # There is no lone test to fall back on.
-            limits, expected = np.where(self.is_far, 0, scores.values), scores.expected
+            limits, expected, _ = limits_of(view, scores, distances, signs, pairs.n_people)
+        else:  # With no lone test to fall back on, a stray's scores fade to nothing.
+            kept = np.interp(self._usual.offsets, (scorer.stray_offset, scorer.far_offset), (1, 0))
+            limits, expected = scores.values * kept * ~self._usual.is_far, scores.expected
         limits[absent[:, None] == np.arange(len(self.columns))] = np.inf
-        return Scores(lowered_in_order(scores.values, limits), expected, scores.views)
+        # Without a site, a score must not depend on who else is enrolled, strays aside.
+        values = lowered(scores.values, limits, self._usual.is_far | self.adapted)
+        return handicapped(scorer, Scores(values, expected, scores.views), pairs)
 
-    def _without(self, place: int, probes: Probes) -> Scores:
-        site, absent = copy(self), np.full(probes.size, place)
-        site.adapted = len(self.columns) > 2
-        if not site.adapted:
-            return site.compare(probes, absent)
+    def _without(self, place: int) -> "Site":
+        site = copy(self)
+        if len(self.columns) == 2:
+            site._settle(adapted=False)
         site._centred = [view.without(place) for view in self._centred]
-        return site._at_site(probes, absent)
+        return site
 
-    def _against_cohort(self, probes: Probes) -> Scores:
-        pairs, scores, expected = self.pairs(probes), [], []
+    def _against_cohort(self, probes: Probes, pairs: Pairs) -> Scores:
+        scores, expected = [], []
         for place, constants in enumerate(self._scorer._constants):
             standardised, gains = self.views[place].s_norm(probes.views[place])
+            # The doubt was fitted to a site's scores, whose far tail is drawn in like this.
+            if self._home:
+                standardised = as_normal(standardised, constants.freedom)
             scores.append(standardised)
             expected.append(gains * owners_cosine(pairs, place, constants.even_evidence))
         return fused(self._scorer, np.array(scores), np.array(expected), pairs)
@@ -257,11 +269,11 @@ class Matcher:
         # Between equals, the usual set-up is the one that was there before.
         usual = max(known, key=lambda site: (len(site.columns), site not in groups))
         new, found = set(groups.pop(usual, ())), [(groups[s], True) for s in known if s in groups]
-        offsets = usual.spread.own_offsets
+        _, offsets, _, is_far = usual.standing
         for place in np.argsort(-offsets):
             name = self.names[usual.columns[place]].item()
-            if name in new and (offsets[place] > self._scorer.stray_offset or usual.is_far[place]):
-                found.append(([name], bool(usual.is_far[place])))
+            if name in new and (offsets[place] > self._scorer.stray_offset or is_far[place]):
+                found.append(([name], bool(is_far[place])))
         return usual.spread, found
 
     def doubt(self, columns: NDArray[np.intp]) -> str | None:
@@ -315,7 +327,7 @@ def _site_labels(
     setups = np.concatenate([addition.whole.setups for addition in additions])
     seconds = np.concatenate([addition.whole.seconds for addition in additions])
     labels, known = np.full(len(additions), -1), np.flatnonzero(seconds > 0)
-    links = linked(setups[known], seconds[known], scorer._units, scorer.far_offset)
+    links = linked(setups[known], seconds[known], scorer._units, scorer.stray_offset)
     groups = [known[links == link] for link in np.unique(links)]
     groups.sort(key=lambda rows: -len(np.unique(owners[rows])))
     spreads: list[Spread] = []
@@ -328,5 +340,9 @@ def _site_labels(
             labels[rows] = nearest
         else:
             labels[rows] = len(spreads)
-            spreads.append(Spread(setups[rows], seconds[rows], scorer._units))
+            # A group is tighter than its site, so everyone near it shows the spread.
+            spread = Spread.of(setups[rows], seconds[rows], scorer._units)
+            near = spread.offsets(setups[known], seconds[known]) < scorer.far_offset
+            near = np.union1d(rows, known[near])
+            spreads.append(Spread.of(setups[near], seconds[near], scorer._units))
     return np.unique(labels, return_inverse=True)[1]

@@ -13,23 +13,27 @@ from numpy.typing import NDArray
 from .._text import counted, listing
 from .._warnings import once_per_cause, silenced, warn
 from ..containers import Membership, Recordings, Trials, as_trials, offsets_from, unwrap_handles
-from ..inspection import NO_FINGERPRINT, Fingerprint, fingerprints, fresh_share, is_copy
+from ..inspection import (
+    NO_FINGERPRINT,
+    Fingerprint,
+    fingerprints,
+    fresh_share,
+    is_copy,
+    with_loss_marked,
+)
 from ..models import encode_labels, labelled_recordings
 from ._embedders import SECONDS, Embedded, Embedder, Floats, embed, is_shipped_network
 from ._setups import (
-    MARKS,
     MOVEMENT,
     NOISE,
     RATE,
     TWIN_DISTANCE,
     UNFAMILIARITY,
     UNKNOWN,
-    marks_of_export,
     network_vectors,
     pooled_setup,
     setups_of,
     twin_distance,
-    with_loss_marked,
 )
 
 _SLOW_RATES = (25, 100)  # A tracker of 30 Hz that drops frames is still within them.
@@ -50,7 +54,7 @@ class Probes(NamedTuple):
         """Embed what `as_input` gave.
 
         Part of a set-up is read from the shipped network's vectors. If those are not among the
-        views, they are computed only with `thoroughly`, as an enrolment's features always are.
+        views, they are computed only with `thoroughly`, as the twins' distance always is.
         """
         if not isinstance(X, Trials):
             return cls.without_setups([embed(embedder, X) for embedder in embedders])
@@ -63,10 +67,8 @@ class Probes(NamedTuple):
         shipped = (v for e, v in zip(embedders, views, strict=True) if is_shipped_network(e))
         network = next(shipped, None) or (network_vectors(X) if thoroughly else None)
         setups, seconds = setups_of(X, network)
-        for row in np.flatnonzero(seconds) if thoroughly else ():
-            setups[row, MARKS] = marks_of_export(X[row])
-            if not np.isnan(setups[row, UNFAMILIARITY]):
-                setups[row, TWIN_DISTANCE] = twin_distance(X[row])
+        for row in np.flatnonzero(~np.isnan(setups[:, UNFAMILIARITY])) if thoroughly else ():
+            setups[row, TWIN_DISTANCE] = twin_distance(X[row])
         return cls(views, setups, seconds)
 
     @classmethod

@@ -13,5 +13,6 @@ from ._fingerprints import (
     is_copy,
 )
 from ._inspect import Inspection, inspect_recordings
+from ._signals import moves_like_an_eye, with_loss_marked
 
 publish(__name__)

@@ -18,6 +18,7 @@ from protocols import (
     glasses,
     harpaz,
     hooge,
+    load,
     names,
     other_lab,
     quest_pro,
@@ -136,6 +137,7 @@ class Case(NamedTuple):
     enrolled_from: str | None = None
     # A name or a seed. It is simulated on the last 80 people, in enrolments and probes.
     mistake: str | int | None = None
+    model: str = "pretrained"
 
 
 CASES = {
@@ -254,6 +256,18 @@ def pretrained():
     return sg.Gallery.pretrained()
 
 
+@cache
+def own_model():
+    """Train the saccades on BioEye's background readers alone, and enrol nobody."""
+    readers = load("bioeye2015_background")
+    readers = readers[readers.metadata["stimulus"] == READING]
+    views = [sg.make_saccade_pipeline(), sg.VelocityNetwork()]
+    return sg.Gallery(views).fit(readers, names(readers)).remove()
+
+
+MODELS = {model.__name__: model for model in (pretrained, own_model)}
+
+
 def kept(function):
     """Keep a function's results in memory, and on disk if a folder is set."""
 
@@ -281,13 +295,14 @@ def gaze_of(source, part, mistake):
 
 
 @kept
-def templates(source, mistake):
+def templates(model, source, mistake):
     gaze = gaze_of(source, "enrolment", mistake)
-    return {name: (found,) for name, found in pretrained()._additions_of(gaze, names(gaze)).items()}
+    additions = MODELS[model]()._additions_of(gaze, names(gaze))
+    return {name: (addition,) for name, addition in additions.items()}
 
 
 @kept
-def probes(source, mistake, pool, seconds):
+def probes(model, source, mistake, pool, seconds):
     gaze = gaze_of(source, "probes", mistake)
     if seconds < np.inf:
         gaze = sg.make_windows(gaze, 1000 * seconds).query("window == 0")
@@ -298,13 +313,13 @@ def probes(source, mistake, pool, seconds):
         starts = range(0, 1 if pool == EVERY_RECORDING else len(rows) - size + 1, size)
         groups += [rows[start : start + size] for start in starts]
     X = Trials(gaze, Membership(offsets_from(list(map(len, groups))), np.concatenate(groups)))
-    return pretrained()._judge().embed(X), names(gaze)[[rows[0] for rows in groups]]
+    return MODELS[model]()._judge().embed(X), names(gaze)[[rows[0] for rows in groups]]
 
 
 def embedded(case):
     return People(
-        templates(case.enrolled_from or case.source, case.mistake),
-        *probes(case.source, case.mistake, case.pool, case.seconds),
+        templates(case.model, case.enrolled_from or case.source, case.mistake),
+        *probes(case.model, case.source, case.mistake, case.pool, case.seconds),
     )
 
 

@@ -46,7 +46,7 @@ def percent(shares):
 def share_apart(drawn):
     """Give the share of people who are tested apart from their gallery's largest site."""
     largest = [max(draw.judge.matcher.sites, key=lambda site: len(site.columns)) for draw in drawn]
-    return 1 - np.mean([(~site.is_far).sum() for site in largest]) / len(drawn[0].columns)
+    return 1 - np.mean([(~site.standing.is_far).sum() for site in largest]) / len(drawn[0].columns)
 
 
 def decisions(parity):

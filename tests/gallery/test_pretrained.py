@@ -1,4 +1,4 @@
-"""The gallery that comes with skgaze, on simulated people and on real ones."""
+"""The gallery that comes with skgaze, and ones that a lab trains, mostly on real people."""
 
 import json
 import warnings
@@ -11,8 +11,10 @@ import pytest
 from scipy.spatial import distance
 
 import skgaze as sg
+from skgaze.containers import as_trials
 from skgaze.evaluation import equal_error_rate, rank_k_accuracy, score_matrix
 from skgaze.exceptions import DataWarning
+from skgaze.inspection import moves_like_an_eye
 
 FILE = resources.files("skgaze.gallery") / "pretrained.npz"
 WEIGHTS = resources.files("skgaze.models.network") / "weights-1.npz"
@@ -82,8 +84,12 @@ def sittings(bioeye):
     return [bioeye[bioeye.metadata["session"].astype(int) == number] for number in (1, 2)]
 
 
-def test_no_landmark_is_a_real_saccade(shared):
-    background = sg.read(shared / "data" / "bioeye2015_background.parquet", unit="deg")
+@pytest.fixture(scope="module")
+def background(shared):
+    return sg.read(shared / "data" / "bioeye2015_background.parquet", unit="deg")
+
+
+def test_no_landmark_is_a_real_saccade(background):
     embedding = sg.Gallery.pretrained().embedding_
     rows, (scale, discriminant) = embedding[:2].transform(background), embedding[2].estimator_
     real = scale.transform(pd.DataFrame(rows.values, columns=list(rows.names)))
@@ -259,14 +265,27 @@ def test_strangers_on_another_tracker_do_not_pass_as_its_one_member(readers, tob
         assert found[own].mean() >= 0.4
 
 
-def with_time_doubled(gaze):
-    metadata = gaze.metadata.assign(sampling_rate=gaze.sampling_rates / 2)
-    return sg.Recordings(gaze.positions, 2 * gaze.time, gaze.offsets, metadata, unit="deg")
+def with_slow_clock(gaze, factor=2):
+    metadata = gaze.metadata.assign(sampling_rate=gaze.sampling_rates / factor)
+    return sg.Recordings(gaze.positions, factor * gaze.time, gaze.offsets, metadata, unit="deg")
+
+
+def test_noise_and_a_wrong_clock_in_short_enrolments_let_no_strangers_in(tobii):
+    def mistake(gaze):
+        noise = sg.Degrader(colored_noise_deg=0.25, random_state=0)
+        return with_slow_clock(noise.transform(gaze), 1.5)
+
+    first, second = start(tobii[0], 15_000), tobii[1]
+    # From so little gaze, a few people cannot be enrolled at all.
+    hosts, guests = (
+        g[moves_like_an_eye(as_trials(g))] for g in (first[:20], mistake(first[20:40]))
+    )
+    assert share_passing_as(guests, enrolled(hosts), mistake(second[40:])) <= 0.03
 
 
 @pytest.mark.parametrize(
     "mistake",
-    [with_time_doubled, lambda gaze: gaze.replace(positions=(2 * gaze.positions).round() / 2)],
+    [with_slow_clock, lambda gaze: gaze.replace(positions=(2 * gaze.positions).round() / 2)],
 )
 def test_a_mistake_among_people_on_a_slow_tracker_lets_no_strangers_in(tobii, mistake):
     first, second = tobii
@@ -296,3 +315,40 @@ def test_a_mistaken_export_is_named_and_lets_no_strangers_in(readers, sittings, 
             gallery = copy(hosts).enrol(first[place : place + 1], "guest")
         accepted.append(gallery._judge().decide(strangers, "guest", gallery.threshold()).passed)
     assert np.mean(accepted) <= 0.03
+
+
+class OwnEmbedder(sg.Embedder):
+    """Stands for a lab's own model, of whose scatter within a person the gallery knows nothing."""
+
+    def embed(self, X):
+        return sg.VelocityNetwork().transform_with_evidence(X)
+
+
+@pytest.fixture(scope="module", params=[None, OwnEmbedder()], ids=["saccades", "own embedder"])
+def own_model(request, background):
+    readers = background.query("stimulus == 'TEX'")[:80]
+    return sg.Gallery(request.param).fit(readers, names(readers)).remove()
+
+
+@pytest.mark.parametrize("n_hosts", [5, 20], ids=["by the cohort", "at a site"])
+def test_a_model_that_a_lab_trained_is_guarded_too(own_model, sittings, n_hosts):
+    first, second = sittings
+    hosts = copy(own_model).enrol(first[:n_hosts], names(first[:n_hosts]))
+    hosts.calibrate(second[70:], names(second[70:]))
+    assert hosts.verify(second[:n_hosts], names(second[:n_hosts])).mean() >= 0.8
+    for mistake in (
+        lambda gaze: gaze.replace(positions=gaze.positions * [-1, 1]),
+        lambda gaze: gaze.replace(positions=gaze.positions * [1, -1]),
+        sg.Degrader(noise_deg=0.3, random_state=0).transform,
+    ):
+        assert share_passing_as(mistake(first[20:30]), hosts, mistake(second[30:70])) <= 0.03
+
+
+def test_a_few_training_people_from_two_trackers_are_all_named(sittings, tobii):
+    def joined(readers, others):
+        paths = [*(one.positions for one in readers[:7]), *(one.positions for one in others[:3])]
+        rates = [*readers.sampling_rates[:7], *others.sampling_rates[:3]]
+        return sg.Recordings.from_arrays(paths, unit="deg", sampling_rate=rates)
+
+    first, second = map(joined, sittings, tobii)
+    assert sg.Gallery().fit(first, range(10)).predict(second).tolist() == list(range(10))

@@ -8,14 +8,14 @@ import skgaze as sg
 from skgaze.containers import as_trials
 from skgaze.exceptions import DataWarning
 from skgaze.gallery._setups import (
+    LOSS,
     MOVEMENT,
+    N_PLAIN,
     NOISE,
     RATE,
     UNKNOWN,
     Spread,
-    _log_length,
     linked,
-    marks_of_export,
     setups_of,
     twin_distance,
 )
@@ -29,14 +29,6 @@ def test_rate_noise_and_movement_are_those_of_a_known_signal():
     assert_allclose(np.exp(setups[0, [RATE, NOISE]]), [120, 0.07], rtol=0.08)
     assert np.exp(setups[1, MOVEMENT]) == pytest.approx(5 * 0.05)
     assert_allclose(seconds, 20_000 / 120)
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_the_selected_quantile_is_numpys(seed):
-    rng = np.random.default_rng(seed)
-    squares, share = rng.integers(1, 30, rng.integers(1, 99)).astype(float), rng.random()
-    expected = np.log(np.quantile(squares, share, method="nearest")) / 2
-    assert _log_length(squares, share) == pytest.approx(expected, abs=1e-7)
 
 
 def test_twins_lie_nearer_on_a_tracker_that_hides_the_eye(first_day):
@@ -58,9 +50,10 @@ def test_far_setups_are_not_linked(count):
 def test_guests_do_not_hide_each_other_and_the_sites_own_people_lie_within_two(n_guests):
     units, is_guest = sg.SiteScorer()._units, np.arange(20 + n_guests) >= 20
     setups = np.random.default_rng(0).normal(0, 1, (len(is_guest), len(UNKNOWN)))
-    setups[is_guest, :7] += 4  # That adds 7 * 16 / 29 to the mean square.
-    offsets = Spread(setups * units.scales, np.full(len(setups), 60), units).own_offsets
-    assert offsets[is_guest].min() > 3 > offsets[~is_guest].max()
+    setups[is_guest, :7] += 4  # That adds 7 * 16 / 37 to the mean square.
+    setups, seconds = setups * units.scales, np.full(len(setups), 60)
+    offsets = Spread.of(setups, seconds, units).offsets(setups, seconds, own=True)
+    assert offsets[is_guest].min() > 2 > offsets[~is_guest].max()
     assert 1 < np.median(offsets[~is_guest]) < 2
 
 
@@ -98,9 +91,10 @@ def zigzag(heading, n_samples=6000):
 def test_the_marks_of_an_export_are_those_of_a_known_signal(heading):
     positions = zigzag(heading)
     positions[4500:] = np.nan
-    marks = marks_of_export(sg.Recordings.from_arrays([positions], unit="deg", sampling_rate=250))
-    # The eye is lost once in 24 s, and 44 of the 4,499 steps are jumps.
-    assert_allclose(marks[:2], [np.log1p(1 / 24), np.sqrt(1 - 44 / 4499)])
+    gaze = sg.Recordings.from_arrays([positions], unit="deg", sampling_rate=250)
+    marks = setups_of(as_trials(gaze), None)[0][0, LOSS:N_PLAIN]
+    # The eye is lost once in 24 s. Of the 4,488 steps with gaze 50 ms later, 44 are jumps.
+    assert_allclose(marks[:2], [np.log1p(1 / 24), np.sqrt(1 - 44 / 4488)])
     angles = heading * np.array([2, 4])
     assert_allclose(marks[2:], [*np.cos(angles), *np.sin(angles)], atol=1e-3)
 
@@ -109,10 +103,21 @@ def test_an_outlier_in_one_feature_counts_as_far_as_a_probe_shares_it():
     units = sg.SiteScorer()._units
     setups = np.random.default_rng(0).normal(0, 1, (201, len(UNKNOWN)))
     setups[0, NOISE] = 10
-    spread = Spread(setups * units.scales, np.full(len(setups), 1e9), units)
-    assert spread.outliers[0] == pytest.approx(100, rel=0.3)  # A median of 200 is good to 0.17.
-    assert spread.outliers[1:].max() < 30
-    probes = np.zeros((4, len(UNKNOWN)))
-    probes[:, NOISE] = 30, np.nan, 5, -10
-    shares = spread.shared_outliers(probes * units.scales)[:, 0] / spread.outliers[0]
+    setups, seconds = setups * units.scales, np.full(len(setups), 1e9)
+    spread = Spread.of(setups, seconds, units)
+    deviations = spread.deviations(setups, seconds)
+    assert deviations[0].max() == pytest.approx(100, rel=0.3)  # A median of 200 is good to 0.17.
+    assert deviations[1:].max() < 30
+    probes = np.tile(spread.centre, (4, 1))
+    probes[:, NOISE] = units.scales[NOISE] * np.array([30, np.nan, 5, -10])
+    shares = spread.shared_outliers(probes, setups, deviations)[:, 0] / deviations[0].max()
     assert_allclose(shares, [1, 1, 0.5, 0], atol=0.02)
+
+
+def test_a_feature_that_old_templates_lack_is_judged_by_those_who_have_it():
+    units, seconds = sg.SiteScorer()._units, np.full(30, 60)
+    setups = np.random.default_rng(0).normal(0, units.scales, (30, len(UNKNOWN)))
+    setups[6:, LOSS:N_PLAIN] = np.nan
+    mixed, new = (Spread.of(setups[:count], seconds[:count], units) for count in (30, 6))
+    assert_allclose(mixed.centre, np.nanmedian(setups, axis=0))
+    assert_allclose(mixed.widths[LOSS:N_PLAIN], new.widths[LOSS:N_PLAIN])
