@@ -11,10 +11,8 @@ import pytest
 from scipy.spatial import distance
 
 import skgaze as sg
-from skgaze.containers import as_trials
 from skgaze.evaluation import equal_error_rate, rank_k_accuracy, score_matrix
 from skgaze.exceptions import DataWarning
-from skgaze.inspection import moves_like_an_eye
 
 FILE = resources.files("skgaze.gallery") / "pretrained.npz"
 WEIGHTS = resources.files("skgaze.models.network") / "weights-1.npz"
@@ -275,12 +273,10 @@ def test_noise_and_a_wrong_clock_in_short_enrolments_let_no_strangers_in(tobii):
         noise = sg.Degrader(colored_noise_deg=0.25, random_state=0)
         return with_slow_clock(noise.transform(gaze), 1.5)
 
-    first, second = start(tobii[0], 15_000), tobii[1]
-    # From so little gaze, a few people cannot be enrolled at all.
-    hosts, guests = (
-        g[moves_like_an_eye(as_trials(g))] for g in (first[:20], mistake(first[20:40]))
-    )
-    assert share_passing_as(guests, enrolled(hosts), mistake(second[40:])) <= 0.03
+    first, second = (run[tobii[0].sampling_rates > 45] for run in tobii)
+    first = start(first, 15_000)
+    guests, strangers = mistake(first[20:28]), mistake(second[28:])
+    assert share_passing_as(guests, enrolled(first[:20]), strangers) <= 0.03
 
 
 @pytest.mark.parametrize(
