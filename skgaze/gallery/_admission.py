@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import replace
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ _MISMATCHES_MISSED = 0.01  # The share of strangers' additions that may go unnot
 _FALSE_DOUBLES = 0.01  # The share of enrolments that may be told of a double in vain.
 _STRANGERS_NAMED, _REFUSED_IN_VAIN = 0.03, 0.001
 _SCORES_AT_ONCE = 500_000
-_MOST_TO_DIAGNOSE = 8
+_MOST_TO_DIAGNOSE, _PROBES_TO_AGREE = 8, 5
 
 
 def enrolled(judge: Judge, X: Any, y: Any, *, add: bool, source: str | None) -> Judge:
@@ -297,12 +298,16 @@ def _refuse_other_setup(judge: Judge, probes: Probes, gaze: Trials) -> None:
     usual, offsets = matcher.nearest_spread(probes)
     if np.median(offsets) <= judge.state.scorer.stray_offset:
         return
-    typical = np.argsort(offsets)[len(offsets) // 2]
-    mistake = likely_mistake(gaze[typical : typical + 1], usual)
+    # On a noisy tracker one probe can look mistaken by chance, so most middle ones must agree.
+    middle = np.argsort(np.abs(offsets - np.median(offsets)))[:_PROBES_TO_AGREE]
+    mistakes = [likely_mistake(gaze[row : row + 1], usual) for row in middle]
+    kinds = [found and found.partition(" look")[0] for found in mistakes]  # Without any number.
+    agree = kinds.count(mode(kinds)) > len(kinds) / 2
+    mistake = mistakes[kinds.index(mode(kinds))] if agree else None
     if mistake or np.median(offsets) > judge.state.scorer.far_offset:
         raise _unfit(
             "These probes are from another set-up than the enrolled people's, so they say nothing "
-            f"of strangers there: {mistake or differences(probes.setups[typical], usual)}."
+            f"of strangers there: {mistake or differences(probes.setups[middle[0]], usual)}."
         )
 
 

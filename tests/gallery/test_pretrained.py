@@ -348,3 +348,19 @@ def test_a_few_training_people_from_two_trackers_are_all_named(sittings, tobii):
 
     first, second = map(joined, sittings, tobii)
     assert sg.Gallery().fit(first, range(10)).predict(second).tolist() == list(range(10))
+
+
+def test_one_probe_that_looks_mistaken_does_not_refuse_a_calibration(shared):
+    gaze = sg.read(shared / "data" / "eyenavgs.parquet", unit="deg")
+    is_first = gaze.metadata["session"].str.endswith("A").to_numpy()
+    everyone, later = enrolled(gaze[is_first]), sg.make_windows(gaze[~is_first], 20_000)
+    refusals = []
+    for few in np.random.default_rng(0).choice(everyone.classes_, (20, 7)):
+        probes = later[np.isin(names(later), few)]
+        try:
+            only(everyone, few).calibrate(probes, names(probes))
+        except ValueError as error:
+            refusals.append(str(error))
+    # A few of these people are told apart so poorly that this other refusal is right.
+    assert len(refusals) < 5
+    assert all("hardly better" in refusal for refusal in refusals)
