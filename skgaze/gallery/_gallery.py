@@ -92,7 +92,8 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
     adapt_from : int or None, default=11
         Once this many people are enrolled on one set-up, discount what they have in common, such
         as their tracker and their task. Until then, and with None, a score does not depend on who
-        else is enrolled. `pretrained` sets 2, since it always comes from another site.
+        else is enrolled, unless they have another set-up than the training people. `pretrained`
+        sets 2, since it always comes from another site.
     min_saccades : int, default=6
         The fewest saccades from which a person is enrolled, accepted or named. To a view of the
         whole signal, a second of moving gaze counts as one. It does not apply to embeddings that

@@ -101,6 +101,9 @@ class SiteScorer(Versioned, BaseEstimator):
     2010), and lowered in the same way as the template lies off their set-up. Where that is not
     known, as with the pretrained model, the score is the lone test's.
 
+    An embedder that is not cut into parts has no lone test. Its scores fade to nothing instead, as
+    the template's offset grows from ``stray_offset`` to ``far_offset``.
+
     ``scripts/fit_constants.py`` fitted the defaults to the pretrained model.
 
     Parameters
