@@ -311,8 +311,9 @@ class Judge:
                 which = "this probe" if probes.size == 1 else f"probe {row}, and perhaps others"
                 warn(
                     "probe_mistake",
-                    f"In {which}, {mistake}, beside the gaze that {self.names[columns[row]]} was "
-                    "enrolled from. That makes a true claim fail, so check the export.",
+                    f"In {which}, {mistake}, beside the usual set-up of the site on which "
+                    f"{self.names[columns[row]]} is enrolled. That can make a true claim fail, so "
+                    "check the export.",
                 )
                 return
 
