@@ -202,14 +202,12 @@ class LiveVerifier:
         Returns
         -------
         {"accept", "reject"}
-            An attempt that was still waiting is rejected.
+            The gaze since the last look gets one more. If that does not accept, it rejects.
         """
+        if self.answer == "wait" and self._gaze_s > max(self._seen_s, _FIRST_LOOK_S):
+            self._look(is_last=False)  # Ending a stream early must not settle the doubt of a copy.
         if self.answer == "wait":
-            self._reject(self._shortfall)
-            if self.reason == NO_MATCH and self.observer is not None:
-                with silenced():
-                    probe = self._judge.embed(gaze := self._stream.recordings(self._attempt))
-                self._judge.warn_of_mistakes(gaze, probe, self._judge.claimed(self.observer, 1))
+            self._give_up()
         return self.answer
 
     def is_enrolment(self, recordings: Recordings) -> bool:
@@ -241,7 +239,7 @@ class LiveVerifier:
         self._unchecked: list[Block] = []
         self._latest: deque[Block] = deque(maxlen=_BLOCKS_THAT_SHOW_A_WALK)
         self._gaze_s = self._waited_s = self._blind_s = 0.0
-        self._next_look_s, self._n_repeated = _FIRST_LOOK_S, 0
+        self._seen_s, self._n_repeated = 0.0, 0
         self._shortfall, self._is_unbroken = TOO_LITTLE, True
 
     def _note_waiting(self, seconds: float) -> None:
@@ -250,20 +248,20 @@ class LiveVerifier:
         if self.answer == "accept" and self._waited_s >= _LAPSE_S:
             self._lapse()
         elif self.answer == "wait" and self._waited_s >= self._limit_s + _BLOCK_S:
-            self.finish()
+            self._give_up()
 
     def _keep_trying(self, block: Block) -> None:
         self._attempt.append(block)
         self._gaze_s += block.gaze_s
         is_last = len(self._attempt) * _BLOCK_S >= self._limit_s
-        if self._gaze_s >= self._next_look_s or (is_last and self._gaze_s):
-            self._next_look_s = self._gaze_s * _LOOK_GROWTH
+        is_due = self._gaze_s >= (self._seen_s * _LOOK_GROWTH or _FIRST_LOOK_S)
+        if is_due or (is_last and self._gaze_s):
             self._look(is_last)
-            self._looks.append(self.status())
         elif is_last:
-            self.finish()
+            self._give_up()
 
     def _look(self, is_last: bool) -> None:
+        self._seen_s = self._gaze_s
         # Half of the rate goes to the first seconds, in which most true claims pass.
         tries: float = _TRIES_EARLY
         if self._gaze_s > _EARLY_S:
@@ -289,7 +287,8 @@ class LiveVerifier:
             self.observer = self._judge.names.tolist()[found.columns[0]]
             self._earlier.append(fingerprint)
         elif is_last or (is_hopeless and has_enough):
-            self.finish()
+            self._give_up()
+        self._looks.append(self.status())
 
     def _keep_checking(self, block: Block) -> None:
         self._unchecked.append(block)
@@ -334,6 +333,13 @@ class LiveVerifier:
     def _lapse(self) -> None:
         self._begin_attempt(NO_GAZE)
         self._looks.append(self.status())
+
+    def _give_up(self) -> None:
+        self._reject(self._shortfall)
+        if self.reason == NO_MATCH and self.observer is not None:
+            with silenced():
+                probe = self._judge.embed(gaze := self._stream.recordings(self._attempt))
+            self._judge.warn_of_mistakes(gaze, probe, self._judge.claimed(self.observer, 1))
 
     def _reject(self, reason: str) -> None:
         self.answer, self.reason = "reject", reason

@@ -293,3 +293,14 @@ def test_what_is_wrong_is_said_at_once(office, owner):
     ):
         with pytest.raises(ValueError, match=message), warnings.catch_warnings(action="ignore"):
             attempt(office, samples)
+
+
+def test_gaze_after_the_last_look_counts_when_the_stream_ends():
+    gaze = sg.datasets.simulate_observers(3, 1, duration_ms=40_000, n_sessions=2, random_state=0)
+    first, later = gaze.query("session == 'day0'"), gaze.query("session == 'day1'")[2]
+    gallery = sg.Gallery.pretrained(false_accept_rate=0.001).enrol(first[::2], ["ann", "bob"])
+    verifier = gallery.live("bob", screen=gaze.screen)
+    assert verifier.update(np.column_stack([later.time, later.positions])[:3000]) == "wait"
+    looked_at = verifier.history["seconds"].iloc[-1]
+    verifier.finish()
+    assert looked_at < verifier.history["seconds"].iloc[-1] == verifier.seconds
