@@ -2,8 +2,8 @@
 
 import math
 import re
+from collections import Counter
 from dataclasses import replace
-from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -302,8 +302,8 @@ def _refuse_other_setup(judge: Judge, probes: Probes, gaze: Trials) -> None:
     middle = np.argsort(np.abs(offsets - np.median(offsets)))[:_PROBES_TO_AGREE]
     mistakes = [likely_mistake(gaze[row : row + 1], usual) for row in middle]
     kinds = [found and found.partition(" look")[0] for found in mistakes]  # Without any number.
-    agree = kinds.count(mode(kinds)) > len(kinds) / 2
-    mistake = mistakes[kinds.index(mode(kinds))] if agree else None
+    [(commonest, count)] = Counter(kinds).most_common(1)
+    mistake = mistakes[kinds.index(commonest)] if count > len(kinds) / 2 else None
     if mistake or np.median(offsets) > judge.state.scorer.far_offset:
         raise _unfit(
             "These probes are from another set-up than the enrolled people's, so they say nothing "

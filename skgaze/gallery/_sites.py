@@ -171,7 +171,8 @@ class Site:
         site = copy(self)
         if len(self.columns) == 2:
             site._settle(adapted=False)
-        site._centred = [view.without(place) for view in self._centred]
+        else:
+            site._centred = [view.without(place) for view in self._centred]
         return site
 
     def _against_cohort(self, probes: Probes, pairs: Pairs) -> Scores:
