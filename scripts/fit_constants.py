@@ -29,24 +29,29 @@ from drawn_galleries import (
     HARD_TO_RANK,
     HOSTS,
     MISTAKES,
+    SOURCES,
     claims_in,
     draws,
     embedded,
     errors,
+    first_release,
     own_model,
     pretrained,
 )
+from protocols import names
 
 from skgaze.evaluation import cllr, min_cllr
 from skgaze.exceptions import DataWarning
-from skgaze.gallery import Probes
+from skgaze.gallery import Addition, Probes
 from skgaze.gallery._judge import Judge
+from skgaze.gallery._mistakes import best_correction
 from skgaze.gallery._scorer import (
     Scores,
     faults_of,
     handicapped,
     limits_of,
     lone_scores,
+    lone_test,
     lowered,
     site_scores,
 )
@@ -72,14 +77,19 @@ WHOLE_LABS = (
     "SMI REDn",
     "EyeT4Empathy",
 )
+GOOD_TRACKERS = ("BioEye reading, 60 s", "BioEye dot", "GazeCom, 60 s")
 PEOPLE_IN_A_SEARCH = 25  # These labs must also keep the rate of a search among so many.
 # The shares of a site's own people whose export is checked for mistakes, and who are called apart.
 SHARE_OF_STRAYS, SHARE_APART = 0.18, 0.025
+SHARE_TOLD_IN_VAIN = 0.02  # Of good probes, that are said to look mistaken.
+SHARE_OF_ODD_SPREADS = 0.1  # Of the labs' features, whose own spread is not believed in full.
 GUESTS_HOSTS_AND_DRAWS = ((1, 20, 20), (3, 20, 8), (8, 20, 3), (1, 1, 20), (1, 5, 14), (2, 50, 8))
 # How much each kind of group counts, against a mixture.
 ALONE, AT_A_SITE, WHOLE_LAB, WITH_FEW_HOSTS, OWN_MODEL = 35, 20, 250, 0.7, 4
-# The model card's rows whose false rejects are hardest to keep low count three times.
-HEADLINES = ("BioEye reading, 5 s", "GazeCom, 20 s", "Tobii", "Hooge RED250, 8 images")
+# Every guard falls back on the lone test, and in a pair nothing shows who is the mistaken one.
+ALONE_AND_MISTAKEN, WITH_ONE_HOST = 12, 3
+# The model card's rows whose false rejects are hardest to keep low count so many times.
+HEADLINES = {"BioEye reading, 5 s": 3, "GazeCom, 20 s": 3, "Tobii": 3, "Hooge RED250, 8 images": 9}
 PULL = 0.03  # Ten labs cannot settle every constant, so a step must earn its length.
 SOFTNESS = 0.15  # Of the step at a threshold, so that errors have a gradient.
 PAIRS_IN_A_GROUP = 60  # About so many true ones, and four times as many false ones.
@@ -118,6 +128,11 @@ def fit_setups(scorer, cases):
         )
     scorer.measuring_s = round(float(np.median(lengths)), 1)
 
+    units = scorer._units._replace(widest_spread=100.0)
+    factors = np.log([Spread.of(*whole[1:], units).widths / units.scales for whole in wholes])
+    widest = np.nanquantile(np.abs(factors), 1 - SHARE_OF_ODD_SPREADS)
+    scorer.widest_spread = round(math.exp(widest), 2)
+
     rng, strays = np.random.default_rng(0), []
     for whole, _ in product(wholes, range(20)):
         some = whole.take(rng.permutation(whole.size)[:20])
@@ -139,6 +154,36 @@ def fit_setups(scorer, cases):
     scorer.usual_unfamiliarity = round(float(np.exp(np.median(setups[:, UNFAMILIARITY]))), 3)
 
 
+def most_left_by_a_correction(state, cases):
+    """Find how far a correction must bring a probe towards its site to be more than chance."""
+    rng, left = np.random.default_rng(0), []
+    for case in {case.lab: case for case in reversed(cases)}.values():
+        people, gaze = fitting_people(case), SOURCES[case.source]()["probes"]
+        gaze = gaze[np.isin(names(gaze), list(people.templates))]
+        for judge, *_ in draws(people, min(len(people.templates), 10), 40, state):
+            probe, usual = gaze[[rng.integers(len(gaze))]], judge.matcher.spread_around(0)
+            is_checked = usual.offsets(*judge.embed(probe)[1:]) > state.scorer.stray_offset
+            left.append(best_correction(probe, usual, 30)[1] if is_checked else np.inf)
+    return round(float(np.nanquantile(left, SHARE_TOLD_IN_VAIN)), 2)
+
+
+def first_release_constants():
+    """Fit the tail of the templates of 0.1, and how unusual one may be, on each good tracker."""
+    state, highest, unusual = first_release()._state, [], []
+    for title in GOOD_TRACKERS:
+        people = fitting_people(CASES[title]._replace(model=first_release.__name__))
+        for name, (addition,) in people.templates.items():
+            people.templates[name] = (Addition(Probes.without_setups(addition.whole.views)),)
+        drawn = list(draws(people, 10, 40, state))
+        claims = claims_in(drawn)
+        highest.append(np.quantile(claims.scores[~claims.true.any(axis=1)], 0.99))
+        found = [draw.judge.matcher.sites[0].views[0].unusualness() for draw in drawn]
+        unusual.append(np.quantile(found, 1 - 2 * SHARE_APART))
+    freedom = pretrained().calibrator_.tail[2]
+    tail = (0, round(float(max(highest) / stdtrit(freedom, 0.99)), 2), freedom)
+    return {"FIRST_TAIL": tail, "MOST_UNUSUAL": round(float(max(unusual)), 2)}
+
+
 def mapped(function, *trees):
     """Apply a function to the matching arrays in tuples and lists that are nested alike."""
     if not isinstance(first := trees[0], tuple | list):
@@ -150,6 +195,13 @@ def mapped(function, *trees):
 def joined(*arrays):
     """Join arrays."""
     return np.concatenate(arrays)
+
+
+def up_to(leading, scorer):
+    """Give the scorer without the views after the leading one."""
+    scorer = copy(scorer)
+    scorer.constants_ = scorer.constants_[: leading + 1]
+    return scorer
 
 
 class Facts(NamedTuple):
@@ -167,30 +219,30 @@ class Facts(NamedTuple):
 
     def unguarded(self, scorer, leading):
         """Give a site's own scores, with the views up to the leading one."""
-        scorer = copy(scorer)
-        scorer.constants_ = scorer.constants_[: leading + 1]
-        return self.signs and site_scores(scorer, self.likenesses[: leading + 1], self.pairs)
+        likenesses = self.likenesses[: leading + 1]
+        return self.signs and site_scores(up_to(leading, scorer), likenesses, self.pairs)
 
     def scores(self, scorer, leading, at_site=None, *, final=False):
         """Score with the views up to the leading one. Unless `final`, a limit has no floor."""
-        view, distances = scorer._constants[leading], self.distances[leading]
+        alone = lone_test(up_to(leading, scorer), self.distances[: leading + 1], leading)
+        view, (scores, expected, _) = scorer._constants[leading], alone
         if self.signs:
             at_site = at_site or self.unguarded(scorer, leading)
             n_people = self.pairs.n_people
-            scores, expected, _ = limits_of(view, at_site, distances, self.signs, n_people)
+            scores, expected, _ = limits_of(view, at_site, alone, self.signs, n_people)
             if final:
                 scores = lowered(at_site.values[:, None], scores[:, None], np.ones(1, bool))[:, 0]
-        else:
-            scores, expected = np.nan_to_num(lone_scores(view, distances))
         # With the saccades alone, fewer than six are not enough for any answer.
-        enough = (leading == NETWORK) | (distances.scarcity < 1 / 6)
+        enough = (leading == NETWORK) | (self.distances[SACCADES].scarcity < 1 / 6)
         return Scores(scores * enough, expected, None)
 
 
 def facts_at(site, probes, true):
     """Gather what a site knows of each probe and each of its templates."""
-    distances = [site.distances(probes, place) for place in (SACCADES, NETWORK)]
-    facts, absent = Facts(true, distances, site.pairs(probes)), np.full(probes.size, -1)
+    facts, absent = (
+        Facts(true, site.distances(probes), site.pairs(probes)),
+        np.full(probes.size, -1),
+    )
     if not site.adapted:
         return facts
     signs = site.signs(probes, facts.pairs)
@@ -234,11 +286,6 @@ def most_accepted(title, size=None):
     return share / 2 if size in (1, 2) and CASES[title].seconds == np.inf else share
 
 
-def emphasis(title):
-    """Give how many times a case counts."""
-    return 3 if title in HEADLINES else 1
-
-
 def lone_facts(state, people):
     """Pair every probe that has enough evidence with every template."""
     members = dict(enumerate(people.templates.values()))
@@ -266,7 +313,7 @@ def lone_groups(state):
     for title, case in cases.items():
         facts = lone_facts(state, fitting_people(case))
         if 0 < facts.true.sum() < len(facts.true):
-            importance = ALONE * emphasis(title) if title in CASES else 1
+            importance = ALONE * HEADLINES.get(title, 1) if title in CASES else ALONE_AND_MISTAKEN
             facts = thinned(facts, state.scorer)
             yield Group(title, {case.lab}, importance, most_accepted(title, 1), *facts)
 
@@ -292,7 +339,10 @@ def site_groups(state):
             if size > 1:
                 facts = site_facts(draws(people, size, max(120 // size, 3), state, n_strangers=40))
                 facts = thinned(facts, state.scorer, 2 * PAIRS_IN_A_GROUP)
-                importance, accepted = AT_A_SITE * emphasis(title), most_accepted(title, size)
+                importance, accepted = (
+                    AT_A_SITE * HEADLINES.get(title, 1),
+                    most_accepted(title, size),
+                )
                 yield Group(f"{title}, {size}", {case.lab}, importance, accepted, *facts)
     for title in WHOLE_LABS:
         people = fitting_people(case := CASES[title])
@@ -311,6 +361,7 @@ def site_groups(state):
                     continue
                 name = f"{lab} {n_hosts}, {title} {size}"
                 importance = (2 if lab in LARGE_LABS else 1) if n_hosts >= 20 else WITH_FEW_HOSTS
+                importance = WITH_ONE_HOST if n_hosts == 1 else importance
                 importance *= min(len(np.unique(facts.signs[-1])) / count / size, 1)
                 facts = thinned(facts, state.scorer)
                 yield Group(
@@ -419,7 +470,8 @@ def largest_galleries(state, cases):
     for people in map(fitting_people, cases):
         ((judge, asked, _, true),) = draws(people, len(people.templates), 1, state)
         site = max(judge.matcher.sites, key=lambda site: len(site.columns))
-        rows = np.flatnonzero(true[:, site.columns].any(axis=1) & (judge.needed(asked) == 0))[:80]
+        rows = np.flatnonzero(true[:, site.columns].any(axis=1) & (judge.needed(asked) == 0))
+        rows = rows[:: 1 + len(rows) // 200]
         yield facts_at(site, asked.take(rows), true[rows][:, site.columns])
 
 
@@ -434,20 +486,19 @@ def miss_rate(scorer, galleries):
 
 
 def fit_strangers(scorer, galleries):
-    """Measure how strangers' values vary in the network's view, and with the saccades' scores.
+    """Measure how strangers' values vary in each view, and how the two views' scores agree.
 
     Fitted with the guard, these would inflate the scores for it to lower, which it does less in a
     larger gallery than any here.
     """
-    terms, variances, correlations = [], [], []
-    for facts in galleries:
-        found = facts.likenesses[NETWORK]
-        terms.append([1, found.shared, np.median(facts.pairs.slowness)])
-        variances.append(found.squares.sum() / found.freedom.sum())
-        views = facts.unguarded(scorer, NETWORK).views
-        correlations.append(np.corrcoef(views[:, ~facts.true])[0, 1])
-    level, *factors = np.linalg.lstsq(terms, np.log(variances))[0].round(3).tolist()
-    scorer.constants_[NETWORK]["variance"] = (round(math.exp(level), 3), *factors)
+    for place, constants in enumerate(scorer.constants_):
+        found = [(facts.likenesses[place], facts.pairs.slowness) for facts in galleries]
+        terms = [[1, likeness.shared, np.median(slowness)] for likeness, slowness in found]
+        variances = [likeness.squares.sum() / likeness.freedom.sum() for likeness, _ in found]
+        level, *factors = np.linalg.lstsq(terms, np.log(variances))[0].round(3).tolist()
+        constants["variance"] = (round(math.exp(level), 3), *factors)
+    strangers = (facts.unguarded(scorer, NETWORK).views[:, ~facts.true] for facts in galleries)
+    correlations = [np.corrcoef(views)[0, 1] for views in strangers]
     # Set-ups that vary within a lab add to the correlation, and those are the guard's concern.
     scorer.correlation = round(float(np.quantile(correlations, 0.25)), 3)
 
@@ -472,23 +523,18 @@ def fit_decisions(state, samples, n_steps, *, saccades_too):
     def guard_of(view):
         seen = 3 if view is network else 1e-9  # The saccades alone give a probe no signature.
         return [
-            Knob(view, "lone_chance", (-3, 0, 0, -0.5, 0, -0.5), (3, 1.5, 1.5, 1, 0.5, 0.5)),
+            Knob(view, "lone_chance", (-3, 0, -0.5, 0, -0.5), (3, 1.5, 0.5, 1.5, 1)),
             Knob(view, "lone_gap", (-7, -150, -2, -3, -3, -1), (5, 0, 0, 0, 0, 0)),
-            Knob(view, "doubt", (-8, 0, -seen, -seen, 0, 0, 0, 0), (2, 4, 0, 0, 3, 3, 4, 20)),
+            Knob(view, "doubt", (-8, 0, -seen, 0, 0, 0, 0), (2, 4, 0, 3, 8, 4, 20)),
         ]
 
-    knobs = [
-        Knob(saccades, "variance", (0.2, 0, -0.3), (2, 8, 0.3)),
-        Knob(saccades, "freedom", 2, 30),
-    ]
+    knobs = [Knob(saccades, "freedom", 2, 100)]
     if saccades_too:
         further = [*samples, *map(Sample, own_model_groups(state))]
         optimise(knobs + guard_of(saccades), lambda: cost(SACCADES, further), n_steps)
-    knobs = [
-        Knob(scorer, "freedom", (3, 0), (40, 10)),
-        Knob(scorer, "prior_templates", 1, 30),
-    ]
-    optimise(knobs + guard_of(network), lambda: cost(NETWORK, samples), n_steps)
+    knobs = [Knob(scorer, "prior_templates", 1, 30), Knob(saccades, "lone_weight", 0, 1)]
+    knobs += guard_of(network)
+    optimise(knobs, lambda: cost(NETWORK, samples), n_steps)
 
 
 def fit_ratios(state, samples, n_steps):
@@ -569,6 +615,8 @@ def main():
     state, cases = pretrained()._state, list(CASES.values())
     if only != "test":
         fit_setups(state.scorer, cases)
+        print({"MOST_LEFT_BY_A_CORRECTION": most_left_by_a_correction(state, cases)})
+        print(first_release_constants())
         fit_lone_spreads(state, cases)
         large = [case for case in cases if case.sizes[-1] > 6] + list(HARD_TO_RANK)
         galleries = list(largest_galleries(state, large))

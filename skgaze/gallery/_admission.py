@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections import Counter
 from dataclasses import replace
 from typing import Any
+from unicodedata import combining, normalize
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import bdtrc, ndtri
 
@@ -14,12 +15,14 @@ from .._text import counted, listing
 from .._warnings import silenced, warn
 from ..containers import Trials
 from ..exceptions import MismatchWarning, NotEnoughEvidenceError
-from ..inspection import Fingerprint, find_originals, moves_like_an_eye
+from ..inspection import Fingerprint, find_originals, fresh_share, moves_like_an_eye
 from ._calibrator import Calibration
 from ._embedders import Floats
 from ._judge import Decisions, GalleryState, Judge
 from ._mistakes import FROZEN, differences, likely_mistake
+from ._setups import pooled_setup
 from ._templates import (
+    LEAST_FRESH_SHARE,
     Addition,
     Person,
     Probes,
@@ -38,7 +41,7 @@ _MISMATCHES_MISSED = 0.01  # The share of strangers' additions that may go unnot
 _FALSE_DOUBLES = 0.01  # The share of enrolments that may be told of a double in vain.
 _STRANGERS_NAMED, _REFUSED_IN_VAIN = 0.03, 0.001
 _SCORES_AT_ONCE = 500_000
-_MOST_TO_DIAGNOSE, _PROBES_TO_AGREE = 8, 5
+_MOST_TO_DIAGNOSE = 8
 
 
 def enrolled(judge: Judge, X: Any, y: Any, *, add: bool, source: str | None) -> Judge:
@@ -52,8 +55,12 @@ def enrolled(judge: Judge, X: Any, y: Any, *, add: bool, source: str | None) -> 
     joined = {name: (*earlier.get(name, ()), addition) for name, addition in new.items()}
     _refuse_too_little(judge, joined)
     later = judge.of(state.with_people(state.people | joined))
+    if state.calibration and not new.keys() <= state.people.keys():
+        _refuse_wrong_names(later, state.calibration)
     if gaze is not None:
-        _warn_of_setups(later, list(new), gaze)
+        # Who was enrolled before may turn out to be the odd one, once the newcomers are more.
+        is_most = len(new) > len(state.people)
+        _warn_of_setups(later, [*new, *(state.people.keys() - new.keys() if is_most else ())], gaze)
     _warn_of_doubles(later, [name for name in new if name not in earlier], set(new))
     return later
 
@@ -129,13 +136,13 @@ def _refuse_too_little(judge: Judge, people: dict[Any, Person]) -> None:
 
 
 def _warn_of_setups(judge: Judge, names: list[Any], gaze: Trials) -> None:
-    """Say who was just enrolled on another set-up than most, and what seems to differ."""
+    """Say who of these is on another set-up than most, and how. The first ones' gaze is given."""
     usual, groups = judge.matcher.unusual(names)
-    rows = {name: row for row, name in enumerate(names)}
+    rows = dict(zip(names, range(len(gaze)), strict=False))
     for place, (group, is_apart) in enumerate(groups):
-        first, mistake = rows[group[0]], None
-        if place < _MOST_TO_DIAGNOSE:
-            mistake = likely_mistake(gaze[first : first + 1], usual)
+        mistake = None
+        if group[0] in rows and place < _MOST_TO_DIAGNOSE:
+            mistake = likely_mistake(gaze[rows[group[0]]], usual)
         if mistake in FROZEN:  # With one axis, even the lone test lets too many strangers in.
             raise NotEnoughEvidenceError(
                 f"In the recordings of {listing(group)}, {mistake}, unlike in the others'. Nobody "
@@ -228,13 +235,17 @@ def calibrated(judge: Judge, X: Any, y: Any) -> GalleryState:
             "less than strangers do. Calibrate on other people; if these are others with the same "
             "names, rename them."
         )
-    _refuse_copies(judge, prints)
-    enough = np.flatnonzero(judge.needed(probes) == 0)
+    if prints:
+        _refuse_copies(judge, prints, codes)
+    if not len(enough := np.flatnonzero(judge.needed(probes) == 0)):
+        raise _unfit(
+            f"None of these probes holds the {counted(judge.minimum, 'saccade')} that a decision "
+            "needs. Give longer ones, and check their unit."
+        )
     judge.warn_of_too_little(judge.needed(probes) > 0, "were left out of the calibration")
-    if not len(enough):
-        return state
     calibration = Calibration(probes.take(enough), people[enough])
     if state.people:
+        _refuse_wrong_names(judge, calibration)
         _refuse_misfits(judge, calibration, X[enough] if prints else None)
     return replace(state, calibration=calibration, findings=None)
 
@@ -243,8 +254,11 @@ def _unfit(cause: str) -> ValueError:
     return ValueError(f"{cause} The gallery was not changed.")
 
 
-def _refuse_copies(judge: Judge, prints: list[Fingerprint]) -> None:
-    if not prints or not judge.state.people:
+def _refuse_copies(judge: Judge, prints: list[Fingerprint], codes: NDArray[np.intp]) -> None:
+    one_each = [prints[row] for row in np.unique(codes, return_index=True)[1]]
+    if fresh_share(np.concatenate(one_each)) < LEAST_FRESH_SHARE:
+        raise _unfit("These probes hold the same gaze under several names. Give each one once.")
+    if not judge.state.people:
         return
     originals = find_originals(prints, list(map(fingerprint_of, judge.state.people.values())))
     if len(copied := np.unique(originals[originals >= 0])):
@@ -254,60 +268,55 @@ def _refuse_copies(judge: Judge, prints: list[Fingerprint]) -> None:
         )
 
 
-def _refuse_misfits(judge: Judge, calibration: Calibration, gaze: Trials | None) -> None:
-    """Refuse probes from another set-up, and probes that are not of the people they name."""
-    matcher, (probes, people) = judge.matcher, calibration
-    columns = calibration.columns_in(judge.names)
-    if gaze is not None:
-        _refuse_other_setup(judge, probes, gaze)
-    false = matcher.false_scores(probes, columns)
-    if np.isnan(false).all():
-        return
-    _refuse_other_spellings(judge, people, false)
-    _refuse_other_names(judge, people, false)
-    members = np.flatnonzero(columns >= 0)
-    true = matcher.compare(probes).values[members, columns[members]]
-    if len(np.unique(people[members])) > 2 and np.median(true) < np.nanquantile(false, 0.75):
-        raise _unfit(
-            "These probes of enrolled people match their own templates hardly better than other "
-            "people's. Check their names, their unit and the screen."
-        )
+def _refuse_wrong_names(judge: Judge, calibration: Calibration) -> None:
+    """Refuse probes of enrolled people under other names, which would lock those people out."""
+    false = judge.matcher.false_scores(calibration.probes, calibration.columns_in(judge.names))
+    if not np.isnan(false).all():
+        _refuse_other_spellings(judge, calibration.people, false)
+        _refuse_other_names(judge, calibration.people, false)
 
 
 def _refuse_other_spellings(judge: Judge, people: NDArray[Any], false: Floats) -> None:
     """Refuse names that are nearly enrolled ones, if their gaze is like those people's too."""
-    spelled = {_plain_spelling(name): column for column, name in enumerate(judge.names.tolist())}
-    columns = np.array([spelled.get(_plain_spelling(name), -1) for name in people.tolist()])
+    spelled = {_words(name): column for column, name in enumerate(judge.names.tolist())}
+    columns = np.array([spelled.get(_words(name), -1) for name in people.tolist()])
     rows = np.flatnonzero((columns >= 0) & ~np.isnan(false[np.arange(len(people)), columns]))
     if len(rows) and np.median(false[rows, columns[rows]]) > 1:
         pairs = dict.fromkeys(f"{people[row]} for {judge.names[columns[row]]}" for row in rows)
         raise _unfit(
-            f"Some names are spelled otherwise than in the gallery: {listing(pairs, 3)}. Their "
-            "true claims would count as strangers', so spell them alike."
+            "The calibration's names are spelled otherwise than the gallery's: "
+            f"{listing(pairs, 3)}. Their true claims would count as strangers', so make them agree."
         )
 
 
-def _plain_spelling(name: Any) -> str:
-    """Drop letter case, separators, leading zeros and an empty fraction."""
-    text = str(name).casefold().removesuffix(".0")
-    return " ".join(word.lstrip("0") or "0" for word in re.findall(r"\d+|[^\W\d_]+", text)) or text
-
-
-def _refuse_other_setup(judge: Judge, probes: Probes, gaze: Trials) -> None:
-    matcher = judge.matcher
+def _refuse_misfits(judge: Judge, calibration: Calibration, gaze: Any) -> None:
+    """Refuse probes from another set-up, and ones that fail people whom they ought to match."""
+    matcher, probes = judge.matcher, calibration.probes
+    columns, scores = calibration.columns_in(judge.names), matcher.compare(probes)
+    members = np.flatnonzero(columns >= 0)
+    true, expected = np.array(scores[:2])[:, members, columns[members]]
+    limit = judge.state.calibrator._score_at(_MISMATCHES_MISSED)
+    # On a weak tracker good probes fail too, so their failure shows nothing.
+    should_pass = len(np.unique(columns[members])) > 2 and np.median(expected) > limit
     usual, offsets = matcher.nearest_spread(probes)
-    if np.median(offsets) <= judge.state.scorer.stray_offset:
-        return
-    # On a noisy tracker one probe can look mistaken by chance, so most middle ones must agree.
-    middle = np.argsort(np.abs(offsets - np.median(offsets)))[:_PROBES_TO_AGREE]
-    mistakes = [likely_mistake(gaze[row : row + 1], usual) for row in middle]
-    kinds = [found and found.partition(" look")[0] for found in mistakes]  # Without any number.
-    [(commonest, count)] = Counter(kinds).most_common(1)
-    mistake = mistakes[kinds.index(commonest)] if count > len(kinds) / 2 else None
-    if mistake or np.median(offsets) > judge.state.scorer.far_offset:
+    if (offset := np.median(offsets)) > matcher.stray_offset:
+        # On a noisy tracker one probe can look mistaken by chance, so the middle ones are pooled.
+        middle = np.argsort(np.abs(offsets - offset))
+        firsts = gaze.membership.indices[gaze.membership.indptr[middle]]
+        mistake = likely_mistake(gaze.recordings[pd.unique(firsts)], usual, most_s=150)
+        most_fail = should_pass and np.quantile(true, 0.75) < limit
+        if mistake or most_fail or offset > judge.state.scorer.far_offset:
+            cause = mistake or differences(pooled_setup(probes.setups, probes.seconds), usual)
+            raise _unfit(
+                "These probes are from another set-up than the enrolled people's, so they say "
+                f"nothing of strangers there: {cause}."
+            )
+    if should_pass and np.median(true) < np.nanquantile(
+        matcher.false_scores(probes, columns), 0.75
+    ):
         raise _unfit(
-            "These probes are from another set-up than the enrolled people's, so they say nothing "
-            f"of strangers there: {mistake or differences(probes.setups[middle[0]], usual)}."
+            "These probes of enrolled people match their own templates hardly better than other "
+            "people's. Check their names, their unit and the screen."
         )
 
 
@@ -322,11 +331,14 @@ def _refuse_other_names(judge: Judge, people: NDArray[Any], false: Floats) -> No
     passing = np.zeros((len(names), len(judge.names)))
     np.add.at(passing, codes, false >= limit)
     matching = np.flatnonzero(passing.max(axis=1) > np.bincount(codes) / 2)
-    if len(matching) and bdtrc(len(matching) - 1, len(names), _STRANGERS_NAMED) < _REFUSED_IN_VAIN:
+    # One template that many people match is no wrong name, but what a calibration is for.
+    count = len(np.unique(passing[matching].argmax(axis=1)))
+    if count and bdtrc(count - 1, len(names), _STRANGERS_NAMED) < _REFUSED_IN_VAIN:
         pairs = (f"{names[row]} matches {judge.names[passing[row].argmax()]}" for row in matching)
         raise _unfit(
-            f"Many of these people seem to be enrolled under other names: {listing(pairs, 3)}. "
-            "Their true claims would count as strangers', so give them their enrolled names."
+            "Many of the calibration's people are enrolled under other names: "
+            f"{listing(pairs, 3)}. Their true claims would count as strangers', so give each "
+            "person one name."
         )
 
 
@@ -357,18 +369,24 @@ def _judge_of_stand_ins(state: GalleryState, calibration: Calibration) -> Judge:
 def people_without(people: dict[Any, Person], gone: set[Any]) -> dict[Any, Person]:
     """Leave people out, and drop any other person's source that names one of them."""
     kept = {name: person for name, person in people.items() if name not in gone}
-    shared = {word for name in kept for word in _plain_spelling(name).split()}
-    traces = set()
-    for words in (_plain_spelling(name).split() for name in gone):
-        whole = "".join(words)
-        traces |= {whole} if len(whole) > 2 and not whole.isdigit() else set()
-        traces |= {word for word in words if len(word) > 2 and word.isalpha()} - shared
-    wholes = {f" {_plain_spelling(name)} " for name in gone}
+    shared = {word for name in kept for word in _words(name)}
+    traces = {f" {' '.join(_words(name))} " for name in gone}
+    for words in map(_words, gone):
+        # A short word or a number is inside too many others, so it counts only by itself.
+        parts = {"".join(words), *filter(str.isalpha, words)} - shared
+        traces |= {part for part in parts if len(part.encode()) > 2 and not part.isdigit()}
 
     def cleared(addition: Addition) -> Addition:
-        spaced = f" {_plain_spelling(addition.source)} "
-        joined = spaced.replace(" ", "")
-        names_one = any(t in joined for t in traces) or any(w in spaced for w in wholes)
-        return replace(addition, source=None) if addition.source and names_one else addition
+        words = _words(addition.source or "")
+        text = f" {' '.join(words)} {''.join(words)}"
+        return replace(addition, source=None) if any(t in text for t in traces) else addition
 
     return {name: tuple(map(cleared, person)) for name, person in kept.items()}
+
+
+def _words(name: Any) -> tuple[str, ...]:
+    """Part a name, as in LiAndKai too. Drop letter case, accents, leading zeros and a last .0."""
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).casefold().removesuffix(".0")
+    bare = "".join(c for c in normalize("NFKD", text) if not combining(c))
+    words = re.findall(r"\d+|[^\W\d_]+", re.sub(r"(?<=[aou])e", "", bare))  # Mueller is Müller.
+    return tuple(word.lstrip("0") or "0" for word in words) or (text,)

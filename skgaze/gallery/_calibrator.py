@@ -55,7 +55,8 @@ class TailCalibrator(Versioned, BaseEstimator):
     2013).
 
     `Gallery.calibrate` adds the quantiles that it sees, weighing each person alike, and corrects
-    the ratios by logistic regression.
+    the ratios by logistic regression. It never lowers a trusted threshold, whose margin is there
+    for mistaken exports that no calibration holds.
 
     ``scripts/fit_constants.py`` fitted the defaults to the pretrained model.
 
@@ -90,11 +91,11 @@ class TailCalibrator(Versioned, BaseEstimator):
     def __init__(
         self,
         *,
-        tail: Sequence[float] = (0, 0.991, 30),
-        crossing: Sequence[float] = (-0.09, 0.507),
-        slope: Sequence[float] = (0.993, 0.185),
-        floor: Sequence[float] = (0.553, 1.05),
-        lift: float = 0.257,
+        tail: Sequence[float] = (0, 0.963, 20),
+        crossing: Sequence[float] = (-0.339, 0.617),
+        slope: Sequence[float] = (0.991, 0.154),
+        floor: Sequence[float] = (0.277, 1.4),
+        lift: float = 0.243,
         lowest_rate: float | None = None,
         prior_people: float = 12,
     ) -> None:
@@ -125,9 +126,8 @@ class TailCalibrator(Versioned, BaseEstimator):
         found += (usual - self._score_at(shown)) * max(findings.spread, 1)
         if not trusted:
             return found
-        weight = findings.n_pairs / (findings.n_pairs + self.prior_people**2)
-        # False accepts come first, so bad news counts sooner than good news.
-        return usual + (found - usual) * (math.sqrt(weight) if found > usual else weight**2)
+        weight = math.sqrt(findings.n_pairs / (findings.n_pairs + self.prior_people**2))
+        return usual + weight * max(found - usual, 0)
 
     def _log_ratios(
         self, scores: Scores, n_people: Any, findings: Findings | None = None
@@ -159,6 +159,9 @@ class TailCalibrator(Versioned, BaseEstimator):
         quantiles = np.quantile(
             scores[false], 1 - _RATES, weights=weights[false], method="inverted_cdf"
         )
+        # Probes from another set-up match nobody, which says nothing of strangers on this one.
+        if np.median(matcher.nearest_spread(calibration.probes)[1]) > matcher.stray_offset:
+            quantiles = np.maximum(quantiles, [self._score_at(rate) for rate in _RATES])
         correction = [1.0, 0.0]
         if n_members := int((columns[first] >= 0).sum()):
             usual = matcher.compare(calibration.probes)

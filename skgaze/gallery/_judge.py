@@ -21,7 +21,7 @@ from ..models import check_labels
 from ._calibrator import Calibration, Findings, TailCalibrator
 from ._embedders import SACCADES, SECONDS, Embedder, Floats
 from ._mistakes import likely_mistake
-from ._scorer import Scores, SiteScorer
+from ._scorer import Scores, SiteScorer, is_poor
 from ._sites import Matcher
 from ._templates import Person, Probes, as_input, encode_names, fingerprint_of
 
@@ -56,13 +56,15 @@ class GalleryState:
         """Give the state that knows these people, and this gaze, as training data."""
         gaze = np.concatenate([self.training_gaze, *prints])
         salt = self.salt or hashlib.blake2b(gaze.tobytes(), digest_size=16).digest()
-        digests = frozenset(_digest(salt, name) for name in names)
+        digests = frozenset(_digest(salt, _as_text(name)) for name in names)
         return replace(self, salt=salt, trained_on=self.trained_on | digests, training_gaze=gaze)
 
     def was_trained_on(self, X: Any, y: Any) -> NDArray[np.bool_]:
         """Tell which trials are of a person whose name or gaze was in the training data."""
         names, codes = encode_names(y, len(X))
-        known = np.array([_digest(self.salt, name) in self.trained_on for name in names])
+        # Pickles of earlier releases hold the digests of exact names.
+        digests = ({_digest(self.salt, form) for form in (n, _as_text(n))} for n in names)
+        known = np.array([not found.isdisjoint(self.trained_on) for found in digests])
         if isinstance(X, Trials) and len(self.training_gaze):
             known[codes[find_originals(fingerprints(X), [self.training_gaze]) >= 0]] = True
         return known[codes]
@@ -77,6 +79,11 @@ class GalleryState:
         else:
             return self.scorer._widths
         return [view.vectors.shape[1] for view in example.views]
+
+
+def _as_text(name: Any) -> str:
+    """Write a name alike whether it was read as text or as a number, and in any letter case."""
+    return str(name).casefold().removesuffix(".0")
 
 
 def _digest(salt: bytes, name: Any) -> bytes:
@@ -146,7 +153,7 @@ class Judge:
             enrolled = map(self.fingerprint_of, found.columns)
             found = found._replace(copied=np.array(list(map(is_copy, prints, enrolled))))
             self.warn_of_mistakes(X, probes, found.columns)
-        self.warn_of_doubts(found.columns)
+        self.warn_of_doubts(found.columns, found.unproven)
         return probes, found
 
     def embed(self, X: Any) -> Probes:
@@ -171,6 +178,10 @@ class Judge:
         columns = best if claims is None else self.claimed(claims, probes.size)
         saccades, copied = probes.views[0].evidence, np.zeros(probes.size, bool)
         needed, unproven = self.needed(probes), self.unproven[columns]
+        lacks_setup = self.matcher.lacks_setup[columns]
+        if lacks_setup.any() and self.state.calibrator.lowest_rate and not self.findings:
+            # Such a template may be from any tracker, and on a poor one it matches every stranger.
+            unproven |= lacks_setup & is_poor(self.state.scorer, probes.setups)
         return Decisions(columns, scores, threshold, saccades, needed, unproven, copied)
 
     def table(self, decisions: Decisions, *, searched: bool) -> pd.DataFrame:
@@ -304,9 +315,9 @@ class Judge:
     def warn_of_mistakes(self, X: Any, probes: Probes, columns: NDArray[np.intp]) -> None:
         """Say what seems wrong with probes whose set-up is not that of their claimed people."""
         offsets = self.matcher.offsets(probes, columns)
-        far = np.flatnonzero(offsets > self.state.scorer.stray_offset)
+        far = np.flatnonzero(offsets > self.matcher.stray_offset)
         for row in far[np.argsort(-offsets[far])][:_MOST_TO_DIAGNOSE]:
-            gaze = as_input(self.state.embedders, X)[row : row + 1]
+            gaze = as_input(self.state.embedders, X)[row]
             if mistake := likely_mistake(gaze, self.matcher.spread_around(columns[row])):
                 which = "this probe" if probes.size == 1 else f"probe {row}, and perhaps others"
                 warn(
@@ -317,17 +328,17 @@ class Judge:
                 )
                 return
 
-    def warn_of_doubts(self, columns: NDArray[np.intp]) -> None:
+    def warn_of_doubts(self, columns: NDArray[np.intp], refused: Any = False) -> None:
         """Say who cannot be accepted, and whose test is strict."""
         if not self.state.people:
             return
-        if len(unproven := np.unique(columns[self.unproven[columns]])):
+        if len(unproven := np.unique(columns[self.unproven[columns] | refused])):
             warn(
                 "unproven_templates",
                 f"The template of {listing(self.names[unproven])} is from skgaze 0.1, which stored "
                 "too little to keep strangers out here. It still ranks, but accepts nobody until "
                 "that person is enrolled anew"
-                + ("." if self.matcher.unlike_the_rest.any() else " or the gallery is calibrated."),
+                + ("." if self.matcher.unlike_the_rest[unproven].any() else " or you calibrate."),
             )
         elif self.state.calibration is None and (doubt := self.matcher.doubt(columns)):
             warn("strict_test", doubt)

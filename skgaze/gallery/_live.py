@@ -23,6 +23,7 @@ from ..inspection import (
 )
 from ..readers import BLOCK_MS, Block, ReadOptions, SampleStream
 from ._judge import COPY, NO_MATCH, TOO_LITTLE, UNPROVEN, Decisions, Judge
+from ._templates import LEAST_FRESH_SHARE
 
 Answer = Literal["wait", "accept", "reject"]
 
@@ -34,7 +35,6 @@ _CHECK_S, _LEAST_GAZE_IN_A_CHECK_S = 2, 0.5
 _LAPSE_S = 10
 _BLOCKS_THAT_SHOW_A_WALK = 32
 _MOST_LOOKS_KEPT, _MOST_CHECKS_REMEMBERED = 1000, 150
-_LEAST_FRESH_SHARE = 0.8
 _DOUBT_OF_A_COPY = 2  # In nats. A few in a hundred true claims wait one look longer for it.
 # These were chosen on the even-numbered people of BioEye 2015, GazeCom and a 60 Hz Tobii.
 _EARLY_S, _TRIES_EARLY = 3, 2
@@ -273,7 +273,7 @@ class LiveVerifier:
         enrolment = self._judge.fingerprint_of(found.columns[0])
         share = self._fresh_share(fingerprint)
         self._n_repeated = round((1 - share) * len(gaze.time))
-        has_enough = not found.needed[0] and share >= _LEAST_FRESH_SHARE and _is_of_an_eye(gaze)
+        has_enough = not found.needed[0] and share >= LEAST_FRESH_SHARE and _is_of_an_eye(gaze)
         self._shortfall = UNPROVEN if found.unproven[0] else NO_MATCH if has_enough else TOO_LITTLE
         is_hopeless = (
             self._gaze_s >= _HOPELESS_FROM_S and self.log_likelihood_ratio < _HOPELESS_RATIO
@@ -305,14 +305,15 @@ class LiveVerifier:
         assert self._alarm_level is not None
         gaze = self._stream.recordings(blocks)
         found, [fingerprint] = self._measure(gaze), fingerprints(gaze)
-        is_new = self._fresh_share(fingerprint) >= _LEAST_FRESH_SHARE
+        is_new = self._fresh_share(fingerprint) >= LEAST_FRESH_SHARE
         self._earlier.append(fingerprint)
         self._latest += blocks
         if is_new and self.log_likelihood_ratio:  # A ratio of zero means no evidence.
             against = _evidence_against(self.score, self.log_likelihood_ratio)
             self.suspicion = max(self.suspicion + against / self._alarm_level, 0.0)
-            self._blind_s = _BLOCK_S * [block.gaze_s > 0 for block in blocks[::-1]].index(True)
             self._waited_s = 0.0
+            if self.saccades:  # An empty seat may give stray samples, but no saccade.
+                self._blind_s = _BLOCK_S * [block.gaze_s > 0 for block in blocks[::-1]].index(True)
         self._is_unbroken &= is_new and not self.suspicion
         if self._is_unbroken and len(self._attempt) * _BLOCK_S < self._limit_s:
             self._attempt += blocks

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..containers import Membership, Trials, degrees_per_unit
+from ..containers import Membership, Recordings, Trials, degrees_per_unit
 from ._embedders import Floats
 from ._setups import (
     HEADINGS,
@@ -18,7 +18,8 @@ from ._setups import (
     setups_of,
 )
 
-_SECONDS_TO_TRY = 30
+_STARTS_TO_TRY = 5
+MOST_LEFT_BY_A_CORRECTION = 0.56  # From scripts/fit_constants.py.
 
 FROZEN = ("the x position never changes", "the y position never changes")
 # What an export can get wrong, and the matrix that puts it right.
@@ -30,19 +31,25 @@ _MISTAKES = {
 }
 
 
-def likely_mistake(gaze: Trials, usual: Spread) -> str | None:
-    """Try what an export can get wrong on one trial, and say what brings it to the usual set-up."""
-    recordings = gaze.compact().recordings
-    if degrees_per_unit(recordings.unit, recordings.screen) is None:
-        return None
-    rate = np.nan_to_num(recordings.sampling_rates, nan=250)
-    earlier_s = np.cumsum(recordings.n_samples / rate) - recordings.n_samples / rate
-    sizes = np.minimum(recordings.n_samples, (_SECONDS_TO_TRY - earlier_s) * rate).astype(np.intp)
-    rows = np.flatnonzero(sizes > 0)
-    start = recordings.cut(rows, 0 * rows, sizes[rows]).load().to_unit("deg")
-    extents = np.ptp(start.positions[~np.isnan(start.positions[:, 0])], axis=0)
-    if not extents.all():
-        return FROZEN[extents.argmin()]
+def likely_mistake(gaze: Recordings, usual: Spread, most_s: float = 30) -> str | None:
+    """Say what an export seems to have got wrong in this gaze, if anything."""
+    words, left = best_correction(gaze, usual, most_s)
+    return words if left < MOST_LEFT_BY_A_CORRECTION else None
+
+
+def best_correction(gaze: Recordings, usual: Spread, most_s: float) -> tuple[str | None, float]:
+    """Undo each mistake in turn. Name the best try, and give the share of the offset it leaves."""
+    if degrees_per_unit(gaze.unit, gaze.screen) is None:
+        return None, 1
+    rate = np.nan_to_num(gaze.sampling_rates, nan=250)
+    seconds = np.minimum(gaze.n_samples / rate, most_s / min(len(gaze), _STARTS_TO_TRY))
+    rows = np.flatnonzero(np.cumsum(seconds) - seconds / 2 < most_s)
+    sizes = (seconds * rate).round().astype(np.intp)
+    start = gaze.cut(rows, 0 * rows, sizes[rows]).load().to_unit("deg")
+    if not len(seen := start.positions[~np.isnan(start.positions[:, 0])]):
+        return None, 1
+    if not (extents := np.ptp(seen, axis=0)).all():
+        return FROZEN[extents.argmin()], 0
 
     def measured(matrix: Floats) -> tuple[Floats, Floats]:
         changed = start.replace(positions=start.positions @ matrix)
@@ -50,13 +57,13 @@ def likely_mistake(gaze: Trials, usual: Spread) -> str | None:
         return setups_of(trial, network_vectors(trial))
 
     given = measured(np.eye(2))
-    trials = {words: np.array(matrix, float) for words, matrix in _MISTAKES.items()}
+    tries = {words: np.array(matrix, float) for words, matrix in _MISTAKES.items()}
     if abs(math.log(gain := np.exp(given[0][0, MOVEMENT] - usual.centre[MOVEMENT]))) > 0.4:
         words = f"the angles look {gain:.2g} times as large (a wrong unit, screen size or distance)"
-        trials[words] = np.eye(2) / gain
-    offsets = {words: usual.offsets(*measured(matrix)).item() for words, matrix in trials.items()}
+        tries[words] = np.eye(2) / gain
+    offsets = {words: usual.offsets(*measured(matrix)).item() for words, matrix in tries.items()}
     best = min(offsets, key=offsets.__getitem__)
-    return best if offsets[best] < usual.offsets(*given).item() * 2 / 3 else None
+    return best, offsets[best] / (usual.offsets(*given).item() or np.nan)
 
 
 def differences(setup: Floats, usual: Spread) -> str:
@@ -69,7 +76,7 @@ def differences(setup: Floats, usual: Spread) -> str:
         "task, or a wrong unit, screen size or distance)",
         LOSS: f"the eye is lost {found[LOSS] - 1:.2g} times a second against {other[LOSS] - 1:.2g}",
         REPEATS: f"{setup[REPEATS] ** 2:.0%} of the samples repeat the last one against "
-        f"{usual.centre[REPEATS] ** 2:.0%} (rounded positions)",
+        f"{usual.centre[REPEATS] ** 2:.0%} (rounded or clipped positions)",
     }
     words |= dict.fromkeys(HEADINGS, "the saccades head otherwise (another task, or turned axes)")
     # Half a logarithm is plain to see, as are four times the usual differences between people.

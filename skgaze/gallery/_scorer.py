@@ -11,7 +11,6 @@ from sklearn.base import BaseEstimator
 from .._pickling import Versioned
 from ._embedders import SACCADES, SECONDS, Embedder, Floats, unit_length
 from ._setups import (
-    LOSS,
     N_AXES,
     NOISE,
     RATE,
@@ -28,7 +27,7 @@ from ._views import Cohort, Likeness
 # Those of the tracker that the model was trained on. They are origins, and set no limit.
 _GOOD_RATE, _GOOD_NOISE, _GOOD_ROUGHNESS = np.log([250, 0.02, 1.4])
 _HARMLESS_SCORE = 1.0  # One in six strangers reaches it anyway.
-_TOLERANCES = (0.35, 0.47, 0.14, 0.26, 0.21, 0.33, 0.05, 0.16, 0.13, 0.11, 0.08, 0.41, 0.29)
+_TOLERANCES = (0.35, 0.47, 0.14, 0.26, 0.21, 0.33, 0.08, 0.16, 0.13, 0.11, 0.08, 0.41, 0.29)
 
 
 class ViewConstants(NamedTuple):
@@ -42,31 +41,34 @@ class ViewConstants(NamedTuple):
     lone_chance: Sequence[float]
     lone_gap: Sequence[float]
     lone_spread: float
+    lone_weight: float
     doubt: Sequence[float]
 
 
 USUAL_CONSTANTS: dict[str | None, ViewConstants] = {
     SACCADES: ViewConstants(
         whitened=False,
-        variance=(0.525, 2.9, -0.116),
-        freedom=30,
-        even_evidence=62.5,
-        trust=(-0.332, 0.435, 0.302),
-        lone_chance=(0.422, 0.845, 1.17, 0.458, 0.05, 0.063),
-        lone_gap=(-4.07, -15.8, -0.716, -1.19, -0.639, 0),
-        lone_spread=0.253,
-        doubt=(-4.07, 3.02, 0, 0, 0.172, 0, 1.02, 8.81),
+        variance=(1.23, 3.54, 0.1),
+        freedom=50.5,
+        even_evidence=59,
+        trust=(-0.116, 0.459, 0.382),
+        lone_chance=(0.319, 0.718, 0.12, 1.22, 0.348),
+        lone_gap=(-3.99, -15.6, -0.669, -1.14, -0.877, 0),
+        lone_spread=0.261,
+        lone_weight=0.278,
+        doubt=(-4.81, 3.81, 0, 0.118, 0.803, 1.68, 9.84),
     ),
     SECONDS: ViewConstants(
         whitened=True,
-        variance=(3.87, 0.7, 0.005),
+        variance=(3.77, 1, -0.05),
         freedom=100,
-        even_evidence=3.79,
+        even_evidence=3.96,
         trust=(0, 0, 0),
-        lone_chance=(1.21, 0.798, 0.826, 0.503, 0.158, 0.121),
-        lone_gap=(2.37, -94.7, -0.151, -0.91, -1.8, -0.264),
-        lone_spread=0.313,
-        doubt=(-2.42, 0.927, -1.15, -0.864, 0.704, 1.02, 1.89, 6.65),
+        lone_chance=(1.33, 0.473, 0.184, 0.921, 0.652),
+        lone_gap=(2.86, -110, -0.013, -0.642, -1.36, -0.467),
+        lone_spread=0.329,
+        lone_weight=0,
+        doubt=(-2.8, 1.18, -1.02, 0.634, 4.55, 2.01, 6.98),
     ),
 }
 # Nothing is known of a user's own embedder, so it has the saccades' guard and plain guesses.
@@ -75,7 +77,8 @@ USUAL_CONSTANTS[None] = USUAL_CONSTANTS[SACCADES]._replace(
     freedom=100,
     even_evidence=1,
     trust=(0, 0, 0),
-    lone_chance=(0, 1, 1, 0, 0, 0),
+    lone_chance=(0, 1, 0, 1, 0),
+    lone_weight=0,
 )
 
 
@@ -87,7 +90,7 @@ class SiteScorer(Versioned, BaseEstimator):
     2006). With ``c`` the cosine and ``s`` the spread of the probe's values over all templates but
     its best, a view's score is ``z = artanh(c) / s`` (T-norm; Auckenthaler and others, 2000). The
     views are fused as ``sum(w * z) / sd``, where ``w`` is the score that the owner is expected to
-    get. Since ``s`` rests on few templates, the result is taken from Student's t to the normal.
+    get.
 
     A template from another set-up than its site's would match every stranger on that set-up. The
     lone test cannot be misled in that way, since it needs no centre. It scales ``log(d0 / d)``,
@@ -115,6 +118,8 @@ class SiteScorer(Versioned, BaseEstimator):
         network's unfamiliarity with the gaze, and the distance at which it places made-up twins.
     measuring_s : float
         The seconds of gaze from which a set-up's error is as large as those differences.
+    widest_spread : float
+        By what factor a site's own spread may be wider or narrower than those differences.
     stray_offset, far_offset : float
         The offsets from which gaze is checked for a mistaken export, and from which its set-up is
         called another. An offset is the mean of the squared deviations from the site's median, in
@@ -126,8 +131,6 @@ class SiteScorer(Versioned, BaseEstimator):
         slowness, noise and smoothness.
     usual_unfamiliarity : float
         The unfamiliarity of ordinary gaze. Less counts as this, as does an unknown one.
-    freedom : pair of floats
-        The degrees of freedom at a site of two people, and those that each further one adds.
     prior_templates : float
         For how many templates the usual spread counts in ``s``.
     correlation : float
@@ -146,12 +149,14 @@ class SiteScorer(Versioned, BaseEstimator):
         - ``even_evidence``, at which a vector is half the person's and half chance.
         - ``trust``, the logarithm of a factor of ``w``. It falls with slowness and noise.
         - ``lone_chance`` and ``lone_gap``, the logarithms of the two parts of ``d0``. The first
-          follows the scarcity of evidence, the owner's scatter, the twins' distance and the losses.
-          The second follows the unfamiliarity, slowness, noise and smoothness. The last term of
-          each is the enrolment's length. ``lone_spread`` is the unit of ``log(d0 / d)``.
+          follows the scarcity of evidence on both sides and on the probe's, the owner's scatter and
+          the twins' distance. The second follows the unfamiliarity, slowness, noise, smoothness and
+          the enrolment's length.
+        - ``lone_spread``, the unit of ``log(d0 / d)``. The view with the most parts leads that
+          test, and ``lone_weight`` is how much of another view's score is added.
         - ``doubt``, as log odds. It follows the template's offset, how much farther out the probe
-          lies, how much nearer, the outlier that they share, the template's deviation in the rate,
-          how far its first view lies from the site's centre, and the site's smallness.
+          lies, the outlier that they share, whether the template has another rate, how far its
+          first view lies from the site's centre, and the site's smallness.
 
     Attributes
     ----------
@@ -179,25 +184,25 @@ class SiteScorer(Versioned, BaseEstimator):
         *,
         tolerances: Sequence[float] = _TOLERANCES,
         measuring_s: float = 9.4,
-        stray_offset: float = 1.66,
-        far_offset: float = 5.6,
+        widest_spread: float = 2.75,
+        stray_offset: float = 1.62,
+        far_offset: float = 5.7,
         far_outlier: float = 62.7,
         usual_twins: Sequence[float] = (-1.99, -0.09, -0.35, -1.21),
         usual_unfamiliarity: float = 0.05,
-        freedom: Sequence[float] = (36, 10),
-        prior_templates: float = 11.5,
-        correlation: float = 0.443,
-        handicaps: Sequence[float] = (0.087, 0.119, 0.297),
+        prior_templates: float = 11.1,
+        correlation: float = 0.46,
+        handicaps: Sequence[float] = (0.101, 0.108, 0.306),
         views: Sequence[Mapping[str, Any]] | None = None,
     ) -> None:
         self.tolerances = tolerances
         self.measuring_s = measuring_s
+        self.widest_spread = widest_spread
         self.stray_offset = stray_offset
         self.far_offset = far_offset
         self.far_outlier = far_outlier
         self.usual_twins = usual_twins
         self.usual_unfamiliarity = usual_unfamiliarity
-        self.freedom = freedom
         self.prior_templates = prior_templates
         self.correlation = correlation
         self.handicaps = handicaps
@@ -251,7 +256,7 @@ class SiteScorer(Versioned, BaseEstimator):
     @property
     def _units(self) -> Units:
         scales = np.concatenate([self.tolerances, np.ones(N_AXES)])
-        return Units(scales, self.measuring_s)
+        return Units(scales, self.measuring_s, self.widest_spread)
 
 
 class Scores(NamedTuple):
@@ -279,7 +284,8 @@ class Distances(NamedTuple):
     squares: Floats  # These two are shares of the square of one piece of the template's gaze.
     scatter: Floats
     scarcity: Floats  # The sum of the two sides' reciprocal evidence.
-    chance_traits: Sequence[Floats]  # These two are the template's, from `lone_traits`.
+    probe_scarcity: Floats
+    twins: Floats  # These two are the template's, from `lone_traits`.
     gap_traits: Sequence[Floats]
 
 
@@ -293,34 +299,35 @@ def faults_of(setups: Floats) -> Floats:
     return np.array([slowness, noisiness, np.fmax(_GOOD_ROUGHNESS - setups[:, ROUGHNESS], 0)])
 
 
-def lone_traits(scorer: SiteScorer, setups: Floats, seconds: Floats) -> tuple[list[Floats], ...]:
-    """Give what foretells the lone test's chance, and what its gap. What is unknown is guessed."""
+def is_poor(scorer: SiteScorer, setups: Floats) -> NDArray[np.bool_]:
+    """Tell which set-ups are slower or noisier than anyone at the model's own site would be."""
+    slowness, noisiness, _ = faults_of(setups)
+    widest = scorer.widest_spread * scorer._units.scales
+    return (slowness > widest[RATE] ** 2) | (noisiness > widest[NOISE])
+
+
+def lone_traits(scorer: SiteScorer, setups: Floats, seconds: Floats) -> tuple[Floats, list[Floats]]:
+    """Give the twins' distance, or a guess at it, and what foretells the lone test's gap."""
     faults, twins = faults_of(setups), setups[:, TWIN_DISTANCE]
     twins = np.where(np.isnan(twins), _linear(scorer.usual_twins, faults), twins)
     unfamiliarity = np.fmax(np.exp(setups[:, UNFAMILIARITY]), scorer.usual_unfamiliarity)
     log_minutes = np.log(np.where(seconds > 0, seconds / 60, 1))
-    losses = np.nan_to_num(setups[:, LOSS])
-    return [twins, losses, log_minutes], [unfamiliarity, *faults, log_minutes]
+    return twins, [unfamiliarity, *faults, log_minutes]
 
 
 def site_scores(scorer: SiteScorer, likenesses: Sequence[Likeness], pairs: Pairs) -> Scores:
-    """T-normalise each view, fuse the views, and take the result from Student's t to the normal."""
+    """T-normalise each view, take it from Student's t to the normal, and fuse the views."""
     scores, expected, prior = [], [], scorer.prior_templates
-    weight = (pairs.n_people - 1) / (pairs.n_people + 1)  # That of what the site itself shows.
     for place, (view, found) in enumerate(zip(scorer._constants, likenesses, strict=True)):
         variance, per_likeness, per_slowness = view.variance
         usual = variance * np.exp(per_likeness * found.shared + per_slowness * pairs.slowness)
         spread = np.sqrt((found.squares + prior * usual) / (found.freedom + prior))
-        unusual = np.nan_to_num(found.even_evidence / view.even_evidence, nan=1) ** weight
-        cosine = owners_cosine(pairs, place, view.even_evidence * unusual)
         scores.append(as_normal(found.values / spread, view.freedom))
-        expected.append(cosine * found.gains / spread)
-    together = fused(scorer, np.array(scores), np.array(expected), pairs)
-    freedom = scorer.freedom[0] + scorer.freedom[1] * np.maximum(pairs.n_people - 2, 0)
-    return Scores(*(as_normal(found, freedom) for found in together))
+        expected.append(owners_cosine(pairs, place, view.even_evidence) * found.gains / spread)
+    return fused(scorer, np.array(scores), np.array(expected), pairs)
 
 
-def owners_cosine(pairs: Pairs, place: int, even_evidence: Any) -> Floats:
+def owners_cosine(pairs: Pairs, place: int, even_evidence: float) -> Floats:
     """Give the cosine that two vectors of one person are expected to have in one view."""
     asked, known = pairs.probe_evidence[place], pairs.template_evidence[place]
     return np.sqrt(asked / (asked + even_evidence) * known / (known + even_evidence))
@@ -347,7 +354,7 @@ def handicapped(scorer: SiteScorer, scores: Scores, pairs: Pairs) -> Scores:
 
 def lone_scores(view: ViewConstants, found: Distances) -> tuple[Floats, Floats]:
     """Standardise distances by what strangers keep. Give also what the owner should score."""
-    terms = [np.log(found.scarcity), np.log(found.scatter), *found.chance_traits]
+    terms = [*map(np.log, (found.scarcity, found.probe_scarcity, found.scatter)), found.twins]
     chance, gap = _linear(view.lone_chance, terms), _linear(view.lone_gap, found.gap_traits)
     strangers = np.log(np.exp(chance) + np.exp(gap))
     owners = found.scatter * found.scarcity
@@ -356,13 +363,21 @@ def lone_scores(view: ViewConstants, found: Distances) -> tuple[Floats, Floats]:
     return scores, np.where(np.isnan(scores), np.nan, np.maximum(expected, _HARMLESS_SCORE))
 
 
+def lone_test(scorer: SiteScorer, distances: Sequence[Distances], leading: int) -> Scores:
+    """Add to the leading view's lone scores a share of the others', which fail on other set-ups."""
+    views = scorer._constants
+    found = np.nan_to_num([lone_scores(*both) for both in zip(views, distances, strict=True)])
+    weights = [1 if place == leading else view.lone_weight for place, view in enumerate(views)]
+    values, expected = np.tensordot(weights, found, axes=1)
+    return Scores(values, expected, found[:, 0])
+
+
 def limits_of(
-    view: ViewConstants, scores: Scores, found: Distances, signs: Sequence[Floats], n_people: Any
+    view: ViewConstants, scores: Scores, alone: Scores, signs: Sequence[Floats], n_people: Any
 ) -> Scores:
     """Move a site's scores down towards the lone test's, as far as each pair is in doubt."""
     doubt = expit(_linear(view.doubt, [*signs, 1 / n_people]))
-    alone = np.nan_to_num(lone_scores(view, found))
-    values, expected = scores[:2] - doubt * np.maximum(scores[:2] - alone, 0)
+    values, expected = scores[:2] - doubt * np.maximum(np.subtract(scores[:2], alone[:2]), 0)
     return scores._replace(values=values, expected=expected)
 
 
@@ -385,6 +400,6 @@ def _linear(constants: Sequence[float], terms: Any) -> Any:
     return first + sum(factor * term for factor, term in zip(factors, terms, strict=True))
 
 
-def as_normal(scores: Floats, freedom: Any) -> Floats:
+def as_normal(scores: Floats, freedom: float) -> Floats:
     """Take scores from Student's t to the normal, as Wallace (1959) approximates it."""
     return np.copysign(np.sqrt(freedom * np.log1p(scores**2 / freedom)), scores)

@@ -30,7 +30,6 @@ _FINEST = 1e-4
 _PIECES_FOR_TWINS, _TWINS_GAIN, _TWINS_PACE, _LEAST_TWIN_DISTANCE = 8, 1.25, 1.15, 0.003
 _MOST_TO_LINK = 2000
 _MEDIAN_SQUARE = 0.455  # Of a standard normal.
-_WIDEST_SPREAD = 3  # Times the usual one, and its reciprocal the narrowest.
 
 
 def setups_of(trials: Trials, network: Embedded | None) -> tuple[Floats, Floats]:
@@ -52,8 +51,8 @@ def _weighed_setup(recording: Recording) -> Floats:
     """Measure runs of three samples and one 50 ms on. Give the features and a 1, times the seconds.
 
     The first five are logarithms. Then come the ``log1p`` of the losses in a second, the root of
-    the share of repeated samples, and the second and fourth harmonics of the saccades' headings,
-    which any turn or shear moves.
+    the share of repeated samples on the axis that has more, and the second and fourth harmonics of
+    the saccades' headings, which any turn or shear moves.
     """
     rate = 250 if math.isnan(recording.sampling_rate) else recording.sampling_rate
     path, lag = recording.positions @ [1, 1j], max(round(rate * _LAG_MS / 1000), 2)
@@ -71,7 +70,8 @@ def _weighed_setup(recording: Recording) -> Floats:
     losses = np.count_nonzero(is_lost[1:] > is_lost[:-1]) * rate / len(path)
     weights, doubled = np.minimum(lengths[2] / large, 1) ** 2, (moves / lengths[2]) ** 2
     harmonics = np.array([doubled, doubled**2]) @ weights / weights.sum()
-    marks = np.log1p(losses), np.sqrt(np.mean(steps == 0)), *harmonics.real, *harmonics.imag
+    repeats = np.mean([steps.real == 0, steps.imag == 0], axis=1).max()
+    marks = np.log1p(losses), np.sqrt(repeats), *harmonics.real, *harmonics.imag
     return np.array([*logarithms, *marks, 1]) * len(path) / rate * len(moves) / len(places)
 
 
@@ -156,6 +156,7 @@ class Units(NamedTuple):
 
     scales: Floats
     measuring_s: float
+    widest_spread: float
 
     def noise(self, seconds: Floats) -> Floats:
         """Give how much more a set-up varies for being measured from so little gaze."""
@@ -181,7 +182,7 @@ class Spread(NamedTuple):
         centre, noise = _median(setups), float(np.median(units.noise(seconds)))
         variances = _median(((setups - centre) / units.scales) ** 2) / noise / _MEDIAN_SQUARE
         # A site that mixes set-ups cannot widen its spread far, nor can a uniform one narrow it.
-        variances = variances.clip(1 / _WIDEST_SPREAD**2, _WIDEST_SPREAD**2)
+        variances = variances.clip(units.widest_spread**-2, units.widest_spread**2)
         variances += (1 - variances) / (~np.isnan(setups)).sum(axis=0).clip(1)  # Few show little.
         return cls(centre, units.scales * np.sqrt(variances), units, noise, len(setups))
 
@@ -197,11 +198,14 @@ class Spread(NamedTuple):
         return means / max(1 + (-1 if own else 1) / self.size, 0.5)
 
     def shared_outliers(self, asked: Floats, known: Floats, deviations: Floats) -> Floats:
-        """Give each known set-up's outlier as far as each asked one shares it, or may unseen."""
+        """Give each known set-up's outlier as far as each asked one shares it, or may unseen.
+
+        The rate is left out, since one that differs much is no worse a sign than one that differs.
+        """
         features = zip((asked - self.centre).T, (known - self.centre).T, deviations.T, strict=True)
         shared = (np.fmin(probes[:, None] / own, 1) * square for probes, own, square in features)
         with np.errstate(divide="ignore", invalid="ignore"):
-            return reduce(np.fmax, shared, np.zeros(1))
+            return reduce(np.fmax, islice(shared, RATE + 1, None), np.zeros(1))
 
 
 def _median(rows: Floats) -> Floats:

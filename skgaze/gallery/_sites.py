@@ -1,6 +1,6 @@
 """The enrolled people, sorted into sites, and the way from a probe to its scores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -20,7 +20,7 @@ from ._scorer import (
     fused,
     handicapped,
     limits_of,
-    lone_scores,
+    lone_test,
     lone_traits,
     lowered,
     owners_cosine,
@@ -32,15 +32,16 @@ from ._views import CentredView, Cohort, Likeness, View
 
 USUAL_SACCADES = 100  # For a template that the first release stored without their number.
 _FEWEST_IN_A_GROUP = 3
-_SIZE_OF_A_COHORT = 20  # It counts as a site of the size that the doubt was mostly fitted on.
 _MOST_TO_LEAVE_OUT = 24  # Among more, one template hardly moves the centre.
-_FEWEST_TO_COMPARE, _MOST_UNUSUAL = 5, 1.5
+_FEWEST_TO_COMPARE = 5
+MOST_UNUSUAL = 2.79  # From scripts/fit_constants.py.
 
 
 class Standing(NamedTuple):
-    """Where some templates lie in a spread of set-ups."""
+    """Where some templates lie in a spread of set-ups: each as far out as its farthest addition."""
 
     spread: Spread
+    setups: Floats
     offsets: Floats
     deviations: Floats
     is_far: NDArray[np.bool_]
@@ -57,7 +58,7 @@ class Site:
         adapt_from: float,
     ) -> None:
         self._scorer, self.columns = scorer, np.array(sorted(members))
-        people = [members[column] for column in self.columns.tolist()]
+        self._people = people = [members[column] for column in self.columns.tolist()]
         self.templates = Probes.concat([template_of(person) for person in people])
         self.has_setups = all(person[-1].deviations for person in people)
         self.views = [
@@ -74,17 +75,19 @@ class Site:
         # A scatter from few parts is too unsteady to stand beside one from many.
         self._leading = int(np.argmax([embedder.n_parts for embedder in embedders]))
         self._knows_scatter = any(self.views[self._leading].deviations)
-        self.spread = Spread.of(self.templates.setups, self.templates.seconds, scorer._units)
         self._traits = lone_traits(scorer, self.templates.setups, self.templates.seconds)
-        self.standing = self._standing_in(self.spread)
+        self.standing = self._standing_in(Spread.of(*self.templates[1:], scorer._units))
         self._settle(adapted=len(members) >= adapt_from)
 
     def _standing_in(self, spread: Spread) -> Standing:
-        scorer, (_, setups, seconds) = self._scorer, self.templates
+        scorer, (setups, seconds, owners) = self._scorer, _setups_of(self._people)
         offsets = spread.offsets(setups, seconds, own=True)
+        # Pooling would dilute a mistaken addition, but not the strangers whom it lets in.
+        farthest = np.lexsort((offsets, owners))[np.bincount(owners).cumsum() - 1]
+        setups, seconds, offsets = setups[farthest], seconds[farthest], offsets[farthest]
         deviations = np.nan_to_num(spread.deviations(setups, seconds))
         is_far = (offsets >= scorer.far_offset) | (deviations.max(axis=1) >= scorer.far_outlier)
-        return Standing(spread, offsets, deviations, is_far)
+        return Standing(spread, setups, offsets, deviations, is_far)
 
     def _settle(self, *, adapted: bool) -> None:
         """Place the templates among those against whom their scores are normalised."""
@@ -126,39 +129,41 @@ class Site:
             np.maximum.outer(asked[0], known[0]),
             np.maximum.outer(asked[1], known[1]),
             self._usual.spread.offsets(probes.setups, probes.seconds)[:, None],
-            len(self.columns) if self.adapted else _SIZE_OF_A_COHORT,
+            len(self.columns) if self.adapted else self._scorer.prior_templates,
         )
 
-    def distances(self, probes: Probes, place: int) -> Distances:
-        """Give what the lone test needs in one view."""
-        even_evidence = self._scorer._constants[place].even_evidence
-        found = self.views[place].distances(probes.views[place], even_evidence)
-        return Distances(*found, *self._traits)
+    def distances(self, probes: Probes) -> list[Distances]:
+        """Give what the lone test needs in each view."""
+        views = zip(self.views, probes.views, self._scorer._constants, strict=True)
+        return [
+            Distances(*view.distances(asked, constants.even_evidence), *self._traits)
+            for view, asked, constants in views
+        ]
 
     def signs(self, probes: Probes, pairs: Pairs) -> list[Floats]:
         """Give the signs that a probe and a template share a set-up which is not the site's."""
-        spread, offsets, deviations, is_far = self._usual
+        spread, setups, offsets, deviations, is_far = self._usual
         own, asked = np.log1p(offsets), np.log1p(pairs.probe_offsets)
         farther = np.maximum(asked - own, 0)
-        # Without a signature, a probe may share the template's mistake unseen.
-        nearer = np.maximum(own - asked, 0) * ~np.isnan(probes.setups[:, -1:])
-        shared = spread.shared_outliers(probes.setups, self.templates.setups, deviations)
-        outliers = np.log1p(shared), np.log1p(deviations[:, RATE])
+        shared = spread.shared_outliers(probes.setups, setups, deviations)
+        other_rate = np.tanh(deviations[:, RATE])
         oddness = self._centred[0].oddness if self.adapted else 0 * own
-        return [np.where(is_far, np.inf, own), farther, nearer, *outliers, oddness]
+        return [np.where(is_far, np.inf, own), farther, np.log1p(shared), other_rate, oddness]
 
     def _scores(self, probes: Probes, absent: NDArray[np.intp]) -> Scores:
         scorer, pairs = self._scorer, self.pairs(probes)
         if self.is_strict and not self._home:
-            return handicapped(scorer, self._alone(probes), pairs)
+            return handicapped(
+                scorer, lone_test(scorer, self.distances(probes), self._leading), pairs
+            )
         if self.adapted:
             scores = site_scores(scorer, self.likenesses(probes, absent), pairs)
         else:
             scores = self._against_cohort(probes, pairs)
         if self._knows_scatter:
             view, signs = scorer._constants[self._leading], self.signs(probes, pairs)
-            distances = self.distances(probes, self._leading)
-            limits, expected, _ = limits_of(view, scores, distances, signs, pairs.n_people)
+            alone = lone_test(scorer, self.distances(probes), self._leading)
+            limits, expected, _ = limits_of(view, scores, alone, signs, pairs.n_people)
         else:  # With no lone test to fall back on, a stray's scores fade to nothing.
             kept = np.interp(self._usual.offsets, (scorer.stray_offset, scorer.far_offset), (1, 0))
             limits, expected = scores.values * kept * ~self._usual.is_far, scores.expected
@@ -186,11 +191,13 @@ class Site:
             expected.append(gains * owners_cosine(pairs, place, constants.even_evidence))
         return fused(self._scorer, np.array(scores), np.array(expected), pairs)
 
-    def _alone(self, probes: Probes) -> Scores:
-        views = enumerate(self._scorer._constants)
-        found = [lone_scores(view, self.distances(probes, place)) for place, view in views]
-        values, expected = np.nan_to_num(found).swapaxes(0, 1)
-        return Scores(values[self._leading], expected[self._leading], values)
+
+def _setups_of(people: Collection[Sequence[Addition]]) -> tuple[Floats, Floats, NDArray[np.intp]]:
+    """Give every addition's set-up, its seconds and its person's place."""
+    wholes = [addition.whole for person in people for addition in person]
+    owners = np.arange(len(people)).repeat([len(person) for person in people])
+    setups = np.concatenate([whole.setups for whole in wholes])
+    return setups, np.concatenate([whole.seconds for whole in wholes]), owners
 
 
 def _deviations(person: Sequence[Addition], place: int) -> list[Floats]:
@@ -208,16 +215,26 @@ class Matcher:
         people: Mapping[Any, Person],
         adapt_from: float,
     ) -> None:
-        self.names, self._scorer, self._people = np.array(list(people)), scorer, people
-        self._has_parts = any(embedder.n_parts for embedder in embedders)
+        self.names, self._people = np.array(list(people)), people
+        self.stray_offset = scorer.stray_offset
         additions = [addition for person in people.values() for addition in person]
-        owners = np.arange(len(people)).repeat([len(person) for person in people.values()])
-        labels = _site_labels(scorer, additions, owners)
+        setups, seconds, owners = _setups_of(people.values())
+        labels = _site_labels(scorer, setups, seconds, owners)
         members: list[dict[int, list[Addition]]] = [{} for _ in range(labels.max() + 1)]
         for label, column, addition in zip(labels, owners.tolist(), additions, strict=True):
             members[label].setdefault(column, []).append(addition)
         self.sites = [Site(scorer, embedders, group, adapt_from) for group in members]
         self._site_of = {a: self.sites[label] for a, label in zip(additions, labels, strict=True)}
+        # Who has a template of version 0.1; too few of that kind beside it; and one unlike those.
+        marks = np.zeros((3, len(people)), bool)
+        self.lacks_setup, self.among_too_few, self.unlike_the_rest = marks
+        for site in self.sites if any(embedder.n_parts for embedder in embedders) else ():
+            if not site.has_setups:
+                self.lacks_setup[site.columns] = True
+                if site.adapted and len(site.columns) >= _FEWEST_TO_COMPARE:
+                    self.unlike_the_rest[site.columns] = site.views[0].unusualness() > MOST_UNUSUAL
+                else:
+                    self.among_too_few[site.columns] = True
 
     def compare(self, probes: Probes) -> Scores:
         """Score each probe against each person."""
@@ -243,20 +260,19 @@ class Matcher:
         found = np.full(probes.size, np.inf)
         for site in self.sites:
             rows = np.isin(columns, site.columns)
-            offsets = site.spread.offsets(probes.setups[rows], probes.seconds[rows])
+            offsets = site.standing.spread.offsets(probes.setups[rows], probes.seconds[rows])
             found[rows] = np.minimum(found[rows], offsets)
         return found
 
     def spread_around(self, column: int) -> Spread:
         """Give the spread of the site on which a person was first enrolled."""
-        return self._site_of[self._people[self.names[column].item()][0]].spread
+        return self._site_of[self._people[self.names[column].item()][0]].standing.spread
 
     def nearest_spread(self, probes: Probes) -> tuple[Spread, Floats]:
         """Give the site that most probes lie nearest to, and each probe's offset from any site."""
-        found = np.array(
-            [site.spread.offsets(probes.setups, probes.seconds) for site in self.sites]
-        )
-        return self.sites[np.bincount(found.argmin(axis=0)).argmax()].spread, found.min(axis=0)
+        spreads = [site.standing.spread for site in self.sites]
+        found = np.array([spread.offsets(probes.setups, probes.seconds) for spread in spreads])
+        return spreads[np.bincount(found.argmin(axis=0)).argmax()], found.min(axis=0)
 
     def unusual(self, names: Sequence[Any]) -> tuple[Spread, list[tuple[list[Any], bool]]]:
         """Find who was last enrolled on another set-up than most.
@@ -270,12 +286,12 @@ class Matcher:
         # Between equals, the usual set-up is the one that was there before.
         usual = max(known, key=lambda site: (len(site.columns), site not in groups))
         new, found = set(groups.pop(usual, ())), [(groups[s], True) for s in known if s in groups]
-        _, offsets, _, is_far = usual.standing
+        spread, _, offsets, _, is_far = usual.standing
         for place in np.argsort(-offsets):
             name = self.names[usual.columns[place]].item()
-            if name in new and (offsets[place] > self._scorer.stray_offset or is_far[place]):
+            if name in new and (offsets[place] > self.stray_offset or is_far[place]):
                 found.append(([name], bool(is_far[place])))
-        return usual.spread, found
+        return spread, found
 
     def doubt(self, columns: NDArray[np.intp]) -> str | None:
         """Say why the test of these people is strict, where the user can change that."""
@@ -293,31 +309,9 @@ class Matcher:
             "not hold. Set adapt_from=2."
         )
 
-    @cached_property
-    def among_too_few(self) -> NDArray[np.bool_]:
-        """Who has a template without a set-up, and too few others of that kind to adapt to."""
-        found = np.zeros(len(self.names), bool)
-        for site in self._sites_without_setups():
-            found[site.columns] = not site.adapted or len(site.columns) < _FEWEST_TO_COMPARE
-        return found
-
-    @cached_property
-    def unlike_the_rest(self) -> NDArray[np.bool_]:
-        """Who has such a template, and one so far from the others that its set-up may differ."""
-        found = np.zeros(len(self.names), bool)
-        for site in self._sites_without_setups():
-            view = site.views[0]
-            vectors = view.templates.vectors * view.weights(view.templates)
-            squares = ((vectors - np.median(vectors, axis=0)) ** 2).sum(axis=1)
-            found[site.columns] = squares > _MOST_UNUSUAL * np.median(squares)
-        return found & ~self.among_too_few
-
-    def _sites_without_setups(self) -> list[Site]:
-        return [site for site in self.sites if self._has_parts and not site.has_setups]
-
 
 def _site_labels(
-    scorer: SiteScorer, additions: Sequence[Addition], owners: NDArray[np.intp]
+    scorer: SiteScorer, setups: Floats, seconds: Floats, owners: NDArray[np.intp]
 ) -> NDArray[np.intp]:
     """Sort additions into sites. Those without a set-up form one of their own.
 
@@ -325,9 +319,7 @@ def _site_labels(
     unless it lies far out in that site's own spread. One or two people join even so, to be
     ranked on the same scale.
     """
-    setups = np.concatenate([addition.whole.setups for addition in additions])
-    seconds = np.concatenate([addition.whole.seconds for addition in additions])
-    labels, known = np.full(len(additions), -1), np.flatnonzero(seconds > 0)
+    labels, known = np.full(len(owners), -1), np.flatnonzero(seconds > 0)
     links = linked(setups[known], seconds[known], scorer._units, scorer.stray_offset)
     groups = [known[links == link] for link in np.unique(links)]
     groups.sort(key=lambda rows: -len(np.unique(owners[rows])))

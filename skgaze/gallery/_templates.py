@@ -39,7 +39,7 @@ from ._setups import (
 _SLOW_RATES = (25, 100)  # A tracker of 30 Hz that drops frames is still within them.
 _PART_S, _SHORTEST_PART_S = 4, 2
 _PEOPLE_AT_ONCE = 200  # Their parts' vectors take about 30 MB.
-_LEAST_FRESH_SHARE = 0.8
+LEAST_FRESH_SHARE = 0.8
 
 
 class Probes(NamedTuple):
@@ -112,7 +112,7 @@ class Probes(NamedTuple):
     def counted_once(self, prints: Sequence[Fingerprint], noun: str) -> Self:
         """Take the evidence from what repeats itself in gaze with these fingerprints, and warn."""
         shares = np.array([fresh_share(fingerprint) for fingerprint in prints])
-        if not (repeating := shares < _LEAST_FRESH_SHARE).any():
+        if not (repeating := shares < LEAST_FRESH_SHARE).any():
             return self
         warn(
             "repeating_gaze",

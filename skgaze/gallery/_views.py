@@ -1,6 +1,7 @@
 """The comparison of probes with templates in one view: at a site, with a cohort, or alone."""
 
 from copy import copy
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -43,13 +44,19 @@ class Cohort(NamedTuple):
         return np.sqrt(np.einsum("ij,ij->i", along, along) + self.floor)
 
 
-class View(NamedTuple):
-    """Some people's templates in one view."""
+class View:
+    """Some people's templates in one view, with the deviations of each addition that has any."""
 
-    embedder: Embedder
-    cohort: Cohort
-    templates: Embedded
-    deviations: list[list[Floats]]  # For each person, those of each addition that has any.
+    def __init__(
+        self,
+        embedder: Embedder,
+        cohort: Cohort,
+        templates: Embedded,
+        deviations: list[list[Floats]],
+    ) -> None:
+        self.embedder, self.cohort, self.templates = embedder, cohort, templates
+        self.deviations = deviations
+        self._least = PIECE_S if isinstance(embedder._embedding, VelocityNetwork) else 1e-6
 
     def weights(self, found: Embedded) -> Floats:
         """Give the factor for each coordinate of each vector."""
@@ -69,29 +76,36 @@ class View(NamedTuple):
         by_template = (cosines - known @ cohort.mean) / template_spread
         return (by_probe + by_template) / 2, (1 / probe_spread + 1 / template_spread) / 2
 
-    def distances(self, probes: Embedded, even_evidence: float) -> tuple[Floats, Floats, Floats]:
-        """Give the squared distances, the templates' scatter, and the scarcity of evidence.
+    def unusualness(self) -> Floats:
+        """Give each template's squared distance from the median one, over the usual such."""
+        vectors = self.templates.vectors * self.weights(self.templates)
+        squares = ((vectors - np.median(vectors, axis=0)) ** 2).sum(axis=1)
+        return squares / (np.median(squares) or np.inf)
+
+    def distances(self, probes: Embedded, even_evidence: float) -> tuple[Floats, ...]:
+        """Give the squared distances, the templates' scatter, and the two scarcities of evidence.
 
         The first two have no unit. The first is NaN without a scatter or a probe's evidence.
         """
-        templates = self.templates
-        weights, vectors = self.weights(templates), templates.vectors
+        metric, vectors, lengths, scatter = self._for_distances
+        squares = probes.vectors**2 @ metric.T - 2 * probes.vectors @ vectors.T + lengths
+        squares[probes.evidence == 0] = np.nan
+        unit = np.where(scatter > 0, scatter + even_evidence * lengths, np.nan)
+        asked, known = (1 / side.evidence.clip(self._least) for side in (probes, self.templates))
+        return squares.clip(0) / unit, scatter / unit, np.add.outer(asked, known), asked[:, None]
+
+    @cached_property
+    def _for_distances(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """The squared weights, the templates times those, their lengths and their scatter."""
+        (vectors, evidence), weights = self.templates, self.weights(self.templates)
         scatter = np.array(list(map(_scatter, self.deviations, weights)))
         lengths = ((weights * vectors) ** 2).sum(axis=1)
-        squares = probes.vectors**2 @ (weights**2).T + lengths
-        squares -= 2 * probes.vectors @ (weights**2 * vectors).T
-        squares[probes.evidence == 0] = np.nan
-        least = 1e-6
-        if isinstance(self.embedder._embedding, VelocityNetwork):
+        if self._least == PIECE_S:
             # Each piece's vector has a length of one, however short the piece is. So the length of
             # their mean shows their scatter, which long parts from several stimuli overstate.
-            least, has_long_parts = PIECE_S, templates.evidence > self.embedder.n_parts * PIECE_S
-            scatter = np.where(
-                has_long_parts, np.minimum(scatter, PIECE_S * (1 - lengths)), scatter
-            )
-        unit = np.where(scatter > 0, scatter + even_evidence * lengths, np.nan)
-        scarcity = np.add.outer(1 / probes.evidence.clip(least), 1 / templates.evidence.clip(least))
-        return squares.clip(0) / unit, scatter / unit, scarcity
+            most = np.where(evidence > self.embedder.n_parts * PIECE_S, 1 - lengths, np.inf)
+            scatter = np.minimum(scatter, PIECE_S * most)
+        return weights**2, weights**2 * vectors, lengths, scatter
 
 
 class Likeness(NamedTuple):
@@ -102,7 +116,6 @@ class Likeness(NamedTuple):
     squares: Floats  # For each probe, the sum of squares of its values for all but its best.
     freedom: Floats
     shared: float  # The part of the templates' squared length that they all share.
-    even_evidence: float  # At which a vector is half the person's and half chance, or NaN.
 
 
 class CentredView:
@@ -115,7 +128,6 @@ class CentredView:
         self._cohort = view.cohort
         if self._whitening is not None:
             self._cohort = Cohort.of_nobody(len(self._whitening))
-        self._scatter = self._scatters()
         self._adapt(view.templates.evidence > 0)
 
     def without(self, place: int) -> Self:
@@ -135,22 +147,17 @@ class CentredView:
         sizes, others = counted.sum(axis=1, keepdims=True), counted * values
         squares = (others**2).sum(axis=1, keepdims=True)
         squares -= others.sum(axis=1, keepdims=True) ** 2 / sizes.clip(1)
-        return Likeness(values, gains, squares, (sizes - 1).clip(0), self._shared, self._even)
+        return Likeness(values, gains, squares, (sizes - 1).clip(0), self._shared)
 
     def _adapt(self, counted: NDArray[np.bool_]) -> None:
         vectors, count, evidence = self._vectors[counted], counted.sum(), self._view.templates[1]
-        self._counted, self._centre = counted, np.zeros(vectors.shape[1])
-        self._shared, self._even = 0.0, np.nan
+        self._counted, self._centre, self._shared = counted, np.zeros(vectors.shape[1]), 0.0
         if count > 1:
             mean, square = vectors.mean(axis=0), np.einsum("ij,ij->", vectors, vectors) / count
             # The mean product of two templates is what they share, without bias.
             shared = max((count * mean @ mean - square) / (count - 1), 0)
             self._centre = mean * shared / max(float(mean @ mean), 1e-300)
             self._shared = shared / square
-            if (known := counted & (self._scatter > 0)).sum() > 1:
-                personal, scatter = float(square - shared), self._scatter[known]
-                lasting = personal - float((scatter / evidence[known]).mean())
-                self._even = scatter.mean() / max(lasting, personal / 5, 1e-300)
         self._units = unit_length(self._vectors - self._centre) * (evidence > 0)[:, None]
         self._spread = self._cohort.spread(self._units)
         logarithms = np.log(((self._vectors - self._centre) ** 2).sum(axis=1).clip(1e-12))
@@ -163,18 +170,8 @@ class CentredView:
             return self._view.units(found)
         return found.vectors @ self._whitening
 
-    def _scatters(self) -> Floats:
-        """Give each template's scatter for one unit of evidence, on the scale of `_prepared`."""
-        view = self._view
-        if self._whitening is not None:
-            whitened = ([parts @ self._whitening for parts in person] for person in view.deviations)
-            return np.array([_scatter(person, 1) for person in whitened])
-        weights = view.weights(view.templates)
-        lengths = ((weights * view.templates.vectors) ** 2).sum(axis=1)
-        return np.array(list(map(_scatter, view.deviations, weights))) / lengths.clip(1e-300)
 
-
-def _scatter(deviations: list[Floats], weights: Floats | float) -> float:
+def _scatter(deviations: list[Floats], weights: Floats) -> float:
     """Give the squared length of the chance error of a vector with one unit of evidence."""
     squares = sum(((parts.astype(float) * weights) ** 2).sum() for parts in deviations)
     return squares / sum(len(parts) - 1 for parts in deviations) if squares else np.nan

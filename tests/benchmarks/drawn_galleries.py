@@ -96,6 +96,7 @@ MISTAKES = {
     "angles halved": lambda gaze: moved(gaze, [[0.5, 0], [0, 0.5]]),
     "angles tenfold": lambda gaze: moved(gaze, [[10, 0], [0, 10]]),
     "y frozen": lambda gaze: moved(gaze, [[1, 0], [0, 0]]),
+    "y clipped at 0": lambda gaze: gaze.replace(positions=gaze.positions.clip([-np.inf, 0])),
     "loss as 0, 0": lambda gaze: gaze.replace(positions=np.nan_to_num(gaze.positions)),
     "turned by 30°": lambda gaze: moved(gaze, [[0.866, 0.5], [-0.5, 0.866]]),
     "x stretched by half": lambda gaze: moved(gaze, [[1.5, 0], [0, 1]]),
@@ -110,6 +111,7 @@ SOURCES = {
     "dot": lambda: bioeye(DOT, DOT),
     "reading, 5 s": lambda: first_seconds(bioeye(READING, READING), 5),
     "reading, noisy probes": noisy_probes,
+    "reading, 60 Hz": lambda: bioeye(READING, READING, sampling_rate=60),
     "reading, a year later": lambda: bioeye(READING, READING, 3),
     "dot, a year later": lambda: bioeye(DOT, DOT, 3),
     "tobii": lambda: harpaz("tobii_2"),
@@ -177,6 +179,8 @@ HARD_TO_RANK = (
     Case("BioEye", "dot", enrolled_from="reading"),
     Case("BioEye", "reading, a year later", enrolled_from="reading"),
     Case("BioEye", "dot, a year later", enrolled_from="dot"),
+    Case("BioEye", "reading, 60 Hz"),
+    Case("Hooge", "red250"),
 )
 HOSTS = {
     "BioEye": CASES["BioEye reading, 60 s"],
@@ -236,7 +240,7 @@ def random_mixtures(first_seed, count):
     }
 
 
-FITTED_MIXTURES, UNFITTED_MIXTURES = MIXTURES | random_mixtures(0, 6), random_mixtures(2000, 4)
+FITTED_MIXTURES, UNFITTED_MIXTURES = MIXTURES | random_mixtures(0, 10), random_mixtures(3000, 4)
 
 
 class People(NamedTuple):
@@ -265,7 +269,14 @@ def own_model():
     return sg.Gallery(views).fit(readers, names(readers)).remove()
 
 
-MODELS = {model.__name__: model for model in (pretrained, own_model)}
+@cache
+def first_release():
+    """Give the pretrained model of version 0.1, with nobody enrolled."""
+    file = Path(__file__).parents[1] / "compatibility" / "c8d64cd" / "pretrained.gallery"
+    return sg.Gallery.load(file).remove()
+
+
+MODELS = {model.__name__: model for model in (pretrained, own_model, first_release)}
 
 
 def kept(function):

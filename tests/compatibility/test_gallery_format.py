@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import skgaze as sg
 from skgaze.exceptions import DataWarning
+from skgaze.gallery import Addition, Probes
 from skgaze.gallery._file import VERSION
 
 HERE = Path(__file__).parent
@@ -55,3 +56,19 @@ def test_few_templates_without_a_setup_accept_nobody_until_a_remedy(remedy):
         assert set(gallery.decide(people, "sim0")["reason"]) == {"template too old"}
     getattr(gallery, remedy)(people[:4], ["sim0"] * 4 if remedy == "enrol" else list("aabb"))
     assert set(gallery.decide(people[4:], "sim0")["reason"]) <= {None, "no match"}
+
+
+def test_templates_without_a_setup_accept_no_probe_from_a_poor_tracker_until_calibrated():
+    gaze = sg.datasets.simulate_observers(8, 2, duration_ms=10_000, random_state=5).to_unit("deg")
+    y, gallery = gaze.metadata["observer"], sg.Gallery.load(HERE / "c8d64cd" / "pretrained.gallery")
+    people = {
+        name: (Addition(Probes.without_setups(addition.whole.views)),)
+        for name, addition in gallery._additions_of(gaze[::2], y[::2]).items()
+    }
+    gallery._holding(gallery._state.with_people(people)).set_params(false_accept_rate=0.999)
+    slow = sg.Resampler(60).transform(gaze[1::2])
+    assert set(gallery.decide(gaze[1::2], "sim0")["reason"]) == {None}
+    with pytest.warns(DataWarning, match="sim0 is from skgaze 0.1.*or you calibrate"):
+        assert set(gallery.decide(slow, "sim0")["reason"]) == {"template too old"}
+    gallery.calibrate(gaze[1::2], y[1::2])
+    assert "template too old" not in set(gallery.decide(slow, "sim0")["reason"])

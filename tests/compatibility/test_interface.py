@@ -17,7 +17,7 @@ HERE = Path(__file__).parent
 REMOVED_PARAMETERS = {
     *("use_timestamps", "wide_angles", "discount_pursuit", "wrap_azimuth", "legacy"),
     *("stray_gaps", "stray_offsets", "kept_share", "heavy_noise", "kept_in_noise"),
-    *("glance_s", "home_radius", "own_share", "doubt_of_few", "strayness"),
+    *("glance_s", "home_radius", "own_share", "doubt_of_few", "strayness", "freedom"),
 }
 REMOVED_METHODS = {
     "skgaze.SiteScorer.matcher",

@@ -304,3 +304,12 @@ def test_gaze_after_the_last_look_counts_when_the_stream_ends():
     looked_at = verifier.history["seconds"].iloc[-1]
     verifier.finish()
     assert looked_at < verifier.history["seconds"].iloc[-1] == verifier.seconds
+
+
+def test_stray_samples_from_an_empty_seat_keep_no_acceptance(office, owner, monkeypatch):
+    rows = held(np.nan, 12, 16e3)
+    strays = np.arange(len(rows)) % 2000 >= 1800
+    rows[strays, 1:] = np.random.default_rng(0).normal(0, 0.03, (strays.sum(), 2))
+    fix_ratios(monkeypatch, 3.0)
+    seated = attempt(office, owner[:4000], false_alarms_per_hour=1)
+    assert (seated.answer, seated.update(rows), seated.reason) == ("accept", "wait", "no gaze")

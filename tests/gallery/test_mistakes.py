@@ -106,6 +106,21 @@ def test_a_removed_name_goes_from_other_peoples_sources(source, kept):
 
 
 @pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("Li", "LiAndKai"),
+        ("王伟", "王伟和kai"),
+        ("Zoë", "zoe\u0308_kai"),
+        ("José", "jose_kai"),
+        ("Müller", "mueller_kai"),
+    ],
+)
+def test_a_removed_name_goes_however_it_is_spelled(name, source):
+    gallery = sg.Gallery("precomputed").enrol(np.eye(2), [name, "kai"], source=source)
+    assert gallery.remove(name).additions()["source"].isna().all()
+
+
+@pytest.mark.parametrize(
     "signal",
     [
         lambda rng: rng.standard_t(2, (5000, 2)).cumsum(axis=0) / 20,
@@ -154,3 +169,47 @@ def test_a_frozen_axis_is_not_enrolled_beside_whole_gaze(office, colleagues):
     with pytest.raises(NotEnoughEvidenceError, match="sim4, the y position never changes"):
         office.enrol(gaze.replace(positions=gaze.positions * [1, 0]), "sim4")
     assert "sim4" not in office.classes_
+
+
+def test_someone_enrolled_earlier_is_named_once_most_are_on_another_setup(colleagues, first_day):
+    gallery = sg.Gallery.pretrained().enrol(
+        sg.Resampler(60).transform(of(colleagues, "sim4", 0)), "ann"
+    )
+    with pytest.warns(DataWarning, match="set-up of ann differs.*60 Hz against 250 Hz"):
+        gallery.enrol(first_day, first_day.metadata["observer"])
+
+
+def test_one_recording_under_several_names_is_no_calibration(office, colleagues):
+    with pytest.raises(ValueError, match="same gaze under several names"):
+        office.calibrate(sg.containers.as_trials(of(colleagues, "sim4", 1))[[0] * 5], list("abcde"))
+
+
+@pytest.mark.filterwarnings("ignore::skgaze.exceptions.DataWarning")
+def test_probes_that_are_all_too_short_are_no_calibration(office, colleagues):
+    glances = sg.make_windows(of(colleagues, "sim4", 1), 500)
+    with pytest.raises(ValueError, match="None of these probes holds the 6 saccades"):
+        office.calibrate(glances, "sim4")
+
+
+def test_people_are_not_enrolled_under_other_names_than_their_calibrations(first_day, second_day):
+    X, y = second_day
+    gallery = sg.Gallery.pretrained().calibrate(X, [name.upper() for name in y])
+    with pytest.raises(ValueError, match="spelled otherwise.*SIM0 for sim0"):
+        gallery.enrol(first_day, first_day.metadata["observer"])
+    assert not gallery.templates_
+
+
+def test_a_template_that_many_match_raises_the_threshold_and_is_no_wrong_name():
+    rng = np.random.default_rng(0)
+    people, visitors = rng.normal(size=(2, 20, 200))
+    visitors[:8] += people[0]
+    gallery = sg.Gallery("precomputed", calibrator=sg.TailCalibrator(lowest_rate=0.001))
+    before = gallery.enrol(people, np.arange(20)).threshold()
+    assert gallery.calibrate(visitors, 100 + np.arange(20)).threshold() > before + 0.5
+
+
+@pytest.mark.parametrize(("trained", "asked"), [("Ann", "ann"), (267, "267"), ("267", 267.0)])
+def test_a_training_person_is_known_in_any_letter_case_and_as_a_number(trained, asked):
+    other = "bob" if isinstance(trained, str) else 1
+    gallery = sg.Gallery("precomputed").fit(np.eye(2), [trained, other]).remove()
+    assert gallery.was_trained_on(np.ones((1, 2)), asked).all()

@@ -139,6 +139,38 @@ def test_bioeye_strangers_are_accepted_at_the_rate_whatever_the_length(
     assert accepted[::2].diagonal().mean() > 0.75
 
 
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda gaze: gaze.replace(positions=2 * gaze.positions),
+        sg.Degrader(noise_deg=0.3, random_state=0).transform,
+    ],
+    ids=["doubled", "noisy"],
+)
+def test_a_mistaken_export_that_is_added_to_a_template_lets_no_strangers_in(
+    readers, sittings, mistake
+):
+    hosts, later = only(readers, readers.classes_[:20]), mistake(sittings[1][:100])
+    strangers, accepted = hosts._judge().embed(later[60:]), []
+    for place, name in enumerate(hosts.classes_[:12]):
+        gallery = copy(hosts).enrol(later[place : place + 1], name, add=True)
+        accepted.append(gallery._judge().decide(strangers, name, gallery.threshold()).passed)
+    assert np.mean(accepted) <= 0.03
+
+
+def test_a_clipped_axis_lets_no_strangers_in(readers, sittings):
+    first, second = (run.replace(positions=run.positions.clip([-np.inf, 0])) for run in sittings)
+    assert (
+        share_passing_as(first[20:30], only(readers, readers.classes_[:20]), second[60:120]) <= 0.03
+    )
+
+
+def test_probes_on_a_wrong_clock_are_no_calibration(readers, sittings):
+    probes = with_slow_clock(sittings[1][:20])
+    with pytest.raises(ValueError, match="another set-up.*125 Hz against 250 Hz"):
+        only(readers, readers.classes_[:20]).calibrate(probes, names(probes))
+
+
 def test_readers_who_enrolled_from_five_seconds_are_accepted_in_a_small_gallery(sittings):
     first, second = (start(run[:6], 5000) for run in sittings)
     assert enrolled(first).verify(second, names(second)).sum() >= 4
@@ -212,8 +244,9 @@ def test_another_labs_people_are_named_and_two_of_them_keep_the_rate(gazecom45):
     [
         sg.Degrader(smoothing_ms=60).transform,
         lambda gaze: gaze.replace(positions=gaze.positions * [1, -1]),
+        sg.Degrader(lost_share=0.25, loss_ms=17, random_state=0).transform,
     ],
-    ids=["smoothed", "y reversed"],
+    ids=["smoothed", "y reversed", "dropouts"],
 )
 def test_a_mistake_among_viewers_of_films_lets_no_strangers_in(gazecom45, mistake):
     early = pd.factorize(gazecom45.metadata["stimulus"], sort=True)[0] % 2 == 0
@@ -340,6 +373,12 @@ def test_a_model_that_a_lab_trained_is_guarded_too(own_model, sittings, n_hosts)
         assert share_passing_as(mistake(first[20:30]), hosts, mistake(second[30:70])) <= 0.03
 
 
+def test_a_calibration_from_another_setup_sets_no_low_threshold(own_model, sittings):
+    first, later = sittings[0][:20], sittings[1][20:80]
+    gallery = copy(own_model).calibrate(later.replace(positions=35 * later.positions), names(later))
+    assert gallery.enrol(first, names(first)).threshold() > 2.33  # That of a standard normal.
+
+
 def test_a_few_training_people_from_two_trackers_are_all_named(sittings, tobii):
     def joined(readers, others):
         paths = [*(one.positions for one in readers[:7]), *(one.positions for one in others[:3])]
@@ -350,7 +389,7 @@ def test_a_few_training_people_from_two_trackers_are_all_named(sittings, tobii):
     assert sg.Gallery().fit(first, range(10)).predict(second).tolist() == list(range(10))
 
 
-def test_one_probe_that_looks_mistaken_does_not_refuse_a_calibration(shared):
+def test_good_probes_from_a_weak_tracker_are_not_refused_as_a_calibration(shared):
     gaze = sg.read(shared / "data" / "eyenavgs.parquet", unit="deg")
     is_first = gaze.metadata["session"].str.endswith("A").to_numpy()
     everyone, later = enrolled(gaze[is_first]), sg.make_windows(gaze[~is_first], 20_000)
@@ -361,6 +400,4 @@ def test_one_probe_that_looks_mistaken_does_not_refuse_a_calibration(shared):
             only(everyone, few).calibrate(probes, names(probes))
         except ValueError as error:
             refusals.append(str(error))
-    # A few of these people are told apart so poorly that this other refusal is right.
-    assert len(refusals) < 5
-    assert all("hardly better" in refusal for refusal in refusals)
+    assert not refusals

@@ -57,12 +57,12 @@ def test_the_usual_thresholds_are_quantiles_of_students_t():
 def test_calibration_counts_by_how_many_people_it_has_seen():
     rng, moved = np.random.default_rng(0), []
     for n_people in (3, 12, 80):
-        gallery, people = vouched(rng, n_people)
+        gallery, people = vouched(rng, n_people, tail=(0, 0.2, 1e9))
         usual = gallery.threshold()
         gallery.calibrate(people + rng.normal(0, 0.5, people.shape), np.arange(n_people))
         moved.append((usual - gallery.threshold()) / (usual - stats.norm.isf(0.01)))
         assert gallery.identify(people[:1]).shape == (1,)  # No calibration is too small for it.
-    assert abs(moved[0]) < 0.1 < moved[1] < 0.5 < moved[2] < 1.1
+    assert 0 <= moved[0] < 0.4 < moved[1] < 0.85 < moved[2] < 1.1
 
 
 class Given(Matcher):
@@ -80,8 +80,8 @@ def threshold_after(monkeypatch, scores, people, **settings):
     return gallery.calibrate(scores, people).threshold()
 
 
-@pytest.mark.parametrize(("spread", "share"), [(2, 0.8**0.5), (0.5, 0.8**2)])
-def test_a_calibration_raises_a_threshold_sooner_than_it_lowers_one(monkeypatch, spread, share):
+@pytest.mark.parametrize(("spread", "share"), [(2, 0.8**0.5), (0.5, 0)])
+def test_a_calibration_raises_a_trusted_threshold_and_never_lowers_it(monkeypatch, spread, share):
     # 400 pairs against a prior of 10 people, or 100 pairs, weigh 0.8.
     scores = spread * stats.norm.ppf((np.arange(400) + 0.5) / 400)
     scores = np.random.default_rng(0).permutation(scores).reshape(100, 4)
