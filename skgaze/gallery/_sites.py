@@ -144,7 +144,8 @@ class Site:
         """Give the signs that a probe and a template share a set-up which is not the site's."""
         spread, setups, offsets, deviations, is_far = self._usual
         own, asked = np.log1p(offsets), np.log1p(pairs.probe_offsets)
-        farther = np.maximum(asked - own, 0)
+        # Without a signature, a probe's offset is no match for a template's.
+        farther = np.maximum(asked - own, 0) * ~np.isnan(probes.setups[:, -1:])
         shared = spread.shared_outliers(probes.setups, setups, deviations)
         other_rate = np.tanh(deviations[:, RATE])
         oddness = self._centred[0].oddness if self.adapted else 0 * own

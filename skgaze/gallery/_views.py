@@ -82,7 +82,9 @@ class View:
         squares = ((vectors - np.median(vectors, axis=0)) ** 2).sum(axis=1)
         return squares / (np.median(squares) or np.inf)
 
-    def distances(self, probes: Embedded, even_evidence: float) -> tuple[Floats, ...]:
+    def distances(
+        self, probes: Embedded, even_evidence: float
+    ) -> tuple[Floats, Floats, Floats, Floats]:
         """Give the squared distances, the templates' scatter, and the two scarcities of evidence.
 
         The first two have no unit. The first is NaN without a scatter or a probe's evidence.

@@ -194,7 +194,7 @@ def test_probes_that_are_all_too_short_are_no_calibration(office, colleagues):
 def test_people_are_not_enrolled_under_other_names_than_their_calibrations(first_day, second_day):
     X, y = second_day
     gallery = sg.Gallery.pretrained().calibrate(X, [name.upper() for name in y])
-    with pytest.raises(ValueError, match="spelled otherwise.*SIM0 for sim0"):
+    with pytest.raises(ValueError, match=r"spelled otherwise.*SIM0 for sim0"):
         gallery.enrol(first_day, first_day.metadata["observer"])
     assert not gallery.templates_
 

@@ -167,7 +167,7 @@ def test_a_clipped_axis_lets_no_strangers_in(readers, sittings):
 
 def test_probes_on_a_wrong_clock_are_no_calibration(readers, sittings):
     probes = with_slow_clock(sittings[1][:20])
-    with pytest.raises(ValueError, match="another set-up.*125 Hz against 250 Hz"):
+    with pytest.raises(ValueError, match=r"another set-up.*125 Hz against 250 Hz"):
         only(readers, readers.classes_[:20]).calibrate(probes, names(probes))
 
 
@@ -401,3 +401,11 @@ def test_good_probes_from_a_weak_tracker_are_not_refused_as_a_calibration(shared
         except ValueError as error:
             refusals.append(str(error))
     assert not refusals
+
+
+def test_a_gallery_with_a_tuned_network_is_guarded_too(sittings):
+    weights = sg.VelocityNetwork().fit(None).weights_
+    tuned = sg.Gallery.pretrained()._with_network({n: w * 1.001 for n, w in weights.items()})
+    first, second = (sg.Degrader(0.3, random_state=0).transform(run[30:60]) for run in sittings)
+    hosts = tuned.enrol(sittings[0][:20], names(sittings[0][:20]))
+    assert share_passing_as(first[:15], hosts, second[15:]) <= 0.03
