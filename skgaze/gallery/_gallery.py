@@ -369,6 +369,8 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
         skgaze.exceptions.NotEnoughEvidenceError
             If a template would hold fewer than ``min_saccades``, or something that is no eye
             movement. Then nobody is enrolled.
+        ValueError
+            If the calibration holds these people under other names. `remove` those first.
         """
         fitted = hasattr(self, "_state")
         self._check_columns(X, reset=not fitted)
@@ -475,7 +477,7 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
 
         Each is an impostor to every template but its own. The thresholds then keep up with
         `enrol`, `remove` and `false_accept_rate`. This replaces any earlier call. The pretrained
-        model's own calibration still counts, and the less so the more people these are.
+        model's thresholds can rise, the further the more people these are, but they never fall.
 
         Parameters
         ----------
@@ -493,8 +495,8 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
         Raises
         ------
         ValueError
-            If the probes do not fit the gallery: they are of its training people, copies of an
-            enrolment, from another set-up, or under wrong names. Nothing is changed then.
+            If the probes do not fit the gallery: they are of its training people, copies, too
+            short, from another set-up, or under wrong names. Nothing is changed then.
         """
         return self._holding(calibrated(self._judge(), self._input(X), y))
 
