@@ -1,9 +1,9 @@
-"""Fit the constants of ``SiteScorer`` and ``TailCalibrator`` to the pretrained model.
+"""Fit the gallery's constants to the pretrained model.
 
-Run it as ``SKGAZE_DATA=<folder> python scripts/fit_constants.py``. It prints the constants, which
-are the two classes' defaults, and then each lab's errors under constants that were fitted without
-that lab. It starts from the defaults, so each run moves them a little. Of the four large labs, only
-the even-numbered people are fitted on.
+Run it as ``SKGAZE_DATA=<folder> python scripts/fit_constants.py``. It prints the defaults of
+``SiteScorer`` and ``TailCalibrator`` and some constants of modules. Then it prints each lab's
+errors under a guard and ratios that were fitted without that lab. It starts from the defaults, so
+each run moves them a little. Of the four large labs, only the even-numbered people are fitted on.
 """
 
 import argparse
@@ -20,9 +20,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, ndtri, stdtrit
+from scipy.stats import poisson
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "benchmarks"))
 
+import live_errors
 from drawn_galleries import (
     CASES,
     FITTED_MIXTURES,
@@ -40,10 +42,12 @@ from drawn_galleries import (
 )
 from protocols import names
 
+from skgaze import Recordings
 from skgaze.evaluation import cllr, min_cllr
 from skgaze.exceptions import DataWarning
 from skgaze.gallery import Addition, Probes
 from skgaze.gallery._judge import Judge
+from skgaze.gallery._live import evidence_against, tries_in
 from skgaze.gallery._mistakes import best_correction
 from skgaze.gallery._scorer import (
     Scores,
@@ -593,6 +597,65 @@ def fitted(start, groups, left_out=None, n_steps=150):
     return state
 
 
+def stream_scores(state, title, spans_s):
+    """Score spans of a lab's streams against each half of it, whose other half are strangers.
+
+    Give the scores and the log ratios by stream, span and template, and which template is whose.
+    """
+    sites, streams, _ = live_errors.halves(title, 0)
+    people = np.concatenate([strangers for _, strangers in sites])
+    parts = []
+    for rows, (start, stop) in product(map(streams.get, people), spans_s):
+        elapsed = (rows[:, 0] - rows[0, 0]) / 1000
+        parts.append(rows[(start <= elapsed) & (elapsed < stop)])
+    rates = [1000 / np.median(np.diff(streams[name][:, 0])) for name in people.repeat(len(spans_s))]
+    gaze = Recordings.from_arrays([rows[:, 1:] for rows in parts], unit="deg", sampling_rate=rates)
+    probes = Judge(state, 2, 6).embed(gaze)
+    for gallery, _ in sites:
+        judge = Judge(state.with_people(gallery._state.people), 2, 6)
+        scores = judge.matcher.compare(probes)
+        has_gaze = (probes.seconds > 0.5) & ((judge.needed(probes) == 0) | (spans_s[-1][0] > 0))
+        found = np.where(has_gaze[:, None], [scores.values, judge.all_log_ratios(scores)], np.nan)
+        yield *found.reshape(2, len(people), len(spans_s), -1), people[:, None] == judge.names
+
+
+def fit_tries(state):
+    """Take the fewest tries at which every lab's attempts of a minute keep the rate."""
+    looks, best = [(0, end) for end in np.unique(np.ceil(1.8 * 1.2 ** np.arange(24)) / 2)], []
+    for title in live_errors.CASES:
+        halves = [(np.nanmax(z, axis=1), own) for z, _, own in stream_scores(state, title, looks)]
+        best.append(joined(*(scores[~own.any(axis=1)].ravel() for scores, own in halves)))
+    for factor in np.arange(0.25, 3, 0.05):
+        threshold = state.calibrator._score_at(0.01 / tries_in(60, factor))
+        if max(np.mean(scores >= threshold) for scores in best) <= 0.01:
+            break
+    return round(float(factor), 2)
+
+
+def fit_checks(state):
+    """Notice strangers soonest, while no lab shows more than one false alarm an hour."""
+    checks = [(start, start + 2) for start in range(0, 120, 2)]
+    labs = [list(stream_scores(state, title, checks)) for title in live_errors.CASES]
+
+    def cost(constants):
+        delays, alarms, hours = [], np.zeros(len(labs)), np.zeros(len(labs))
+        for lab, (scores, ratios, own) in (
+            (k, half) for k, both in enumerate(labs) for half in both
+        ):
+            sums = np.nancumsum(evidence_against(scores, ratios, constants), axis=1)
+            sums -= np.minimum.accumulate(sums.clip(max=0), axis=1)
+            raised = np.maximum.accumulate(sums >= math.log(1800), axis=1).swapaxes(1, 2)
+            alarms[lab] += raised[own][:, -1].sum()
+            hours[lab] += np.isfinite(scores.swapaxes(1, 2)[own]).sum() / 1800
+            delays.append(np.median((~raised[~own]).sum(axis=1)) + 1)
+        # An hour or so of each lab shows a rate only roughly, so chance is allowed for.
+        is_kept = alarms.sum() <= hours.sum() and (poisson.sf(alarms - 1, hours) > 0.05).all()
+        return np.log(delays).mean() if is_kept else np.inf
+
+    grid = product(np.arange(1, 4.1, 0.5), np.arange(0.7, 1.35, 0.1).round(1), (1.5, 2, 3, 4))
+    return tuple(map(float, min(grid, key=cost)))
+
+
 def show_errors(state, lab):
     """Print one lab's rows."""
     for title, case in CASES.items():
@@ -628,6 +691,7 @@ def main():
         fit_tail(state)
         found = state.scorer.get_params(), state.scorer.constants_, state.calibrator.get_params()
         pp(found, compact=True)
+        print({"TRIES_PER_LOG_LENGTH": fit_tries(state), "CHECK_CONSTANTS": fit_checks(state)})
         sys.stdout.flush()
     if only != "fit":
         print("| Probes | Enrolled | Accepts | Rejects | Named | Missed | Cllr | Its minimum |")

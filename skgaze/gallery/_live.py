@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 from time import monotonic
 from typing import Any, Literal
 
@@ -36,19 +37,16 @@ _LAPSE_S = 10
 _BLOCKS_THAT_SHOW_A_WALK = 32
 _MOST_LOOKS_KEPT, _MOST_CHECKS_REMEMBERED = 1000, 150
 _DOUBT_OF_A_COPY = 2  # In nats. A few in a hundred true claims wait one look longer for it.
-# These were chosen on the even-numbered people of BioEye 2015, GazeCom and a 60 Hz Tobii.
-_EARLY_S, _TRIES_EARLY = 3, 2
 _HOPELESS_RATIO, _HOPELESS_FROM_S = -5, 8
-# The allowance is for owners who score low all day, which Lorden's bound does not foresee.
-_WIDEST_STEP, _ALLOWANCE = 2.0, 2.0
-_LEAST_OWNERS_SCORE = 1.2  # For one check. Who scores less would hardly have been accepted.
+# From scripts/fit_constants.py. `tries_in` and `evidence_against` say what they mean.
+TRIES_PER_LOG_LENGTH, CHECK_CONSTANTS = 0.5, (3.0, 1.0, 3.0)
 
 
 class LiveVerifier:
     """One attempt to verify or to name a person from a stream; made by `Gallery.live`.
 
-    It looks at all the gaze so far, at first every half second and then more rarely. Each look
-    gives a stranger another try, so each has a higher threshold than `Gallery.verify`, and the
+    It looks at all the gaze so far, at first every half second and then more rarely. The looks
+    give a stranger several tries, so they have a higher threshold than `Gallery.verify`, and the
     gallery's ``false_accept_rate`` holds for the whole attempt. A hopeless attempt ends early.
     The time limit holds for the stream's time, and for the time spent waiting for samples.
 
@@ -262,11 +260,7 @@ class LiveVerifier:
 
     def _look(self, is_last: bool) -> None:
         self._seen_s = self._gaze_s
-        # Half of the rate goes to the first seconds, in which most true claims pass.
-        tries: float = _TRIES_EARLY
-        if self._gaze_s > _EARLY_S:
-            tries += math.log(max(self._limit_s / _EARLY_S, 1))
-        threshold = self._judge.quiet_threshold(self._rate / tries, self._per)
+        threshold = self._judge.quiet_threshold(self._rate / tries_in(self._limit_s), self._per)
         gaze = self._stream.recordings(self._attempt)
         found = self._measure(gaze, math.inf if threshold is None else threshold)
         [fingerprint] = fingerprints(gaze)
@@ -309,7 +303,7 @@ class LiveVerifier:
         self._earlier.append(fingerprint)
         self._latest += blocks
         if is_new and self.log_likelihood_ratio:  # A ratio of zero means no evidence.
-            against = _evidence_against(self.score, self.log_likelihood_ratio)
+            against = float(evidence_against(self.score, self.log_likelihood_ratio))
             self.suspicion = max(self.suspicion + against / self._alarm_level, 0.0)
             self._waited_s = 0.0
             if self.saccades:  # An empty seat may give stray samples, but no saccade.
@@ -354,14 +348,22 @@ class LiveVerifier:
         return found
 
 
-def _evidence_against(score: float, log_ratio: float) -> float:
-    """Give one check's log odds for a stranger.
+def tries_in(limit_s: float, per_log_length: float = TRIES_PER_LOG_LENGTH) -> float:
+    """Give how many independent tries an attempt's looks are worth to a stranger."""
+    return 1 + per_log_length * math.log(limit_s / _FIRST_LOOK_S)
 
-    On a slow tracker the calibrated ratio expects so little of an owner that no stranger could
-    fall short of it. The odds are therefore at least those against the least owner's score.
+
+def evidence_against(
+    score: Any, log_ratio: Any, constants: Sequence[float] = CHECK_CONSTANTS
+) -> Any:
+    """Give one check's log odds for a stranger, up to a widest step.
+
+    The allowance is for owners who score low all day, which Lorden's bound does not foresee. On a
+    slow tracker the ratio expects so little of an owner that no stranger could fall short of it, so
+    the odds are at least those against the least score that an owner is taken to have.
     """
-    against_the_least = _LEAST_OWNERS_SCORE * (_LEAST_OWNERS_SCORE / 2 - score)
-    return min(max(-log_ratio - _ALLOWANCE, against_the_least), _WIDEST_STEP)
+    allowance, least, widest = constants
+    return np.minimum(np.maximum(-log_ratio - allowance, least * (least / 2 - score)), widest)
 
 
 def _is_of_an_eye(gaze: Recordings) -> bool:

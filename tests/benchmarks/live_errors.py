@@ -13,7 +13,7 @@ from functools import cache
 from unittest.mock import patch
 
 import numpy as np
-from protocols import READING, bioeye, gazecom, harpaz, names
+from protocols import READING, bioeye, gazecom, harpaz, names, other_lab
 
 import skgaze as sg
 from skgaze.exceptions import DataWarning
@@ -25,6 +25,8 @@ CASES = {
     "BioEye reading": lambda: bioeye(READING, READING),
     "Tobii": lambda: harpaz("tobii_2"),
     "GazeCom": gazecom,
+    "SMI REDn": lambda: other_lab("macdonald"),
+    "gazeRE": lambda: other_lab("gazere"),
 }
 N_CLAIMS = 16  # By each stranger.
 SEAM_S = 20

@@ -82,13 +82,12 @@ def test_its_score_is_the_gallerys(office, stranger):
     assert score == pytest.approx(office.score_claims(gaze, "sim1")[0], abs=1e-3)
 
 
-def test_later_looks_cost_further_tries(office, stranger, monkeypatch):
-    thresholds = attempt(office, stranger, time_limit_s=6).history["threshold"]
-    expected = []
-    for tries in (2, 2 + math.log(6 / 3)):
-        monkeypatch.setattr(office, "false_accept_rate", 0.01 / tries)
-        expected.append(office.threshold())
-    assert thresholds.unique().tolist() == pytest.approx(expected)
+@pytest.mark.parametrize("limit_s", [2, 6])
+def test_a_longer_attempt_costs_further_tries(office, stranger, monkeypatch, limit_s):
+    thresholds = attempt(office, stranger, time_limit_s=limit_s).history["threshold"]
+    tries = 1 + _live.TRIES_PER_LOG_LENGTH * math.log(limit_s / 0.9)
+    monkeypatch.setattr(office, "false_accept_rate", 0.01 / tries)
+    assert thresholds.unique().tolist() == pytest.approx([office.threshold()])
 
 
 def test_a_hopeless_attempt_ends_early_and_a_poor_one_does_not(office, stranger, monkeypatch):
