@@ -14,10 +14,10 @@ from scipy.linalg import eigh, solve_triangular
 
 import skgaze as sg
 from skgaze.exceptions import DataWarning
-from skgaze.gallery._file import kernel_root
 from skgaze.gallery._gallery import PRETRAINED_FILE
 from skgaze.gallery._setups import AXES_FILE, N_AXES
 from skgaze.inspection import NO_FINGERPRINT
+from skgaze.models._storage import kernel_root
 from skgaze.models.network._estimator import WEIGHTS_FILE
 
 PACKAGE = Path(sg.__file__).parent

@@ -28,12 +28,13 @@ from .gallery import (
     TransformerEmbedder,
 )
 from .gallery._embedders import PRECOMPUTED, SACCADES, is_shipped_network
-from .gallery._file import Arrays, embedder_together, runs, steps_together, working_steps
+from .gallery._file import embedder_together, runs
 from .gallery._gallery import LOWEST_RATE
 from .gallery._setups import with_signatures
 from .gallery._sites import USUAL_SACCADES
 from .inspection import fingerprint_of_checksums
 from .models import PooledClassifier
+from .models._storage import Arrays, steps_together, working_steps
 from .preprocessing._resampling import _resample_off_rate
 from .privacy._deidentify import draw_all
 from .privacy._outlines import ASSUMED_RATE, BLURS, Blur, Outline

@@ -1,41 +1,19 @@
 """A gallery's file: an uncompressed NumPy archive of numbers, with a header in JSON."""
 
 import json
-import math
 import zipfile
 from collections.abc import Callable
-from dataclasses import asdict
-from inspect import signature
-from itertools import takewhile
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg
 from sklearn.base import clone
-from sklearn.compose import ColumnTransformer
-from sklearn.frozen import FrozenEstimator
-from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import FunctionTransformer
 
 from .._files import real_path, write_files
 from .._pickling import migrations
-from ..containers import Screen
-from ..events import AdaptiveDetector, FixationRemover, IVTDetector, JuddDetector, LabelDetector
 from ..inspection import NO_FINGERPRINT
-from ..models import (
-    KernelDiscriminant,
-    PooledClassifier,
-    Scaling,
-    make_saccade_pipeline,
-    scaling_of,
-    steps_of,
-)
-from ..models.features import SaccadeFeatures
-from ..models.network import VelocityNetwork
-from ..preprocessing import Degrader, Resampler
+from ..models._storage import Arrays, cannot_store, steps_apart, steps_together
 from ._calibrator import Calibration, Findings, TailCalibrator
 from ._embedders import KINDS, Embedded, Embedder, TransformerEmbedder
 from ._judge import GalleryState
@@ -44,19 +22,10 @@ from ._setups import UNKNOWN
 from ._templates import Addition, Probes
 from ._views import Cohort
 
-Arrays = dict[str, NDArray[Any]]
 Built = TypeVar("Built")
 
 FORMAT, VERSION = "skgaze gallery", 3
 _UNKNOWN_NUMBER = -1024  # The file holds no NaN, so that one is a sign of damage.
-_RIDGE = 1e-4  # Part of the format.
-_PREPROCESSING = {"degrader": Degrader, "resampler": Resampler}
-_DETECTORS = {
-    "adaptive": AdaptiveDetector,
-    "ivt": IVTDetector,
-    "judd": JuddDetector,
-    "labels": LabelDetector,
-}
 # What zipfile, NumPy, JSON and the rebuilding raise for content that `save` did not write.
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -84,7 +53,7 @@ def write_gallery(path: Path, parameters: dict[str, Any], state: GalleryState) -
         text = json.dumps(header, default=lambda value: value.tolist(), allow_nan=False)
         members: dict[str, Any] = {name: _narrowest(array) for name, array in arrays.items()}
     except (AttributeError, TypeError, ValueError) as error:
-        raise _cannot_store("has names or settings that are neither text nor numbers") from error
+        raise cannot_store("has names or settings that are neither text nor numbers") from error
     members["header"] = np.frombuffer(text.encode(), np.uint8)
     contents = {real_path(path): lambda file: np.savez(file, **members)}
     write_files(contents, overwrite=True, private=True)
@@ -146,13 +115,6 @@ def _narrowest(array: NDArray[Any]) -> NDArray[Any]:
         candidates = (array.astype(kind) for kind in (np.float16, np.float32))
         exact = (narrow for narrow in candidates if np.array_equal(narrow, array))
         return next(exact, array) if array.dtype.kind == "f" else array
-
-
-def _cannot_store(reason: str) -> TypeError:
-    return TypeError(
-        f"This gallery {reason}, so it cannot be saved without pickle. Store it with "
-        "joblib.dump(gallery, path), and open it with joblib.load."
-    )
 
 
 def _taken_apart(parameters: dict[str, Any], state: GalleryState) -> tuple[dict[str, Any], Arrays]:
@@ -307,14 +269,14 @@ def _with_unknowns(values: NDArray[Any]) -> NDArray[Any]:
 
 def _embedder_apart(embedder: Embedder, folder: str, arrays: Arrays) -> dict[str, Any]:
     if isinstance(embedder, TransformerEmbedder):
-        steps, found = _steps_apart(embedder.transformer_)
+        steps, found = steps_apart(embedder.transformer_)
         settings = {"steps": steps, "evidence_unit": embedder.evidence_unit}
         found |= {} if embedder.variances_ is None else {"weighing": embedder.variances_}
     else:
         found = {name: v for name, v in vars(embedder).items() if isinstance(v, np.ndarray)}
         settings = {name: value for name, value in vars(embedder).items() if name not in found}
     if any(array.dtype.kind not in "biuf" for array in found.values()):
-        raise _cannot_store(f"has an embedder, {embedder.kind}, with arrays that are not numbers")
+        raise cannot_store(f"has an embedder, {embedder.kind}, with arrays that are not numbers")
     arrays |= {f"{folder}/{name}": array for name, array in found.items()}
     types = {name: array.dtype.name for name, array in found.items()}
     return {
@@ -348,147 +310,3 @@ def embedder_together(described: dict[str, Any], folder: str, arrays: Arrays) ->
     embedder: Any = object.__new__(kind)  # As unpickling does, so that it takes no later default.
     vars(embedder).update(settings | found)
     return embedder
-
-
-def _constructed(kind: type[Any], parameters: dict[str, Any]) -> Any:
-    """Make a step from those of its stored parameters that it still has."""
-    return kind(
-        **{name: parameters[name] for name in signature(kind).parameters & parameters.keys()}
-    )
-
-
-def _steps_apart(transformer: Any) -> tuple[dict[str, Any], Arrays]:
-    """Give the settings and the arrays that `transform` needs."""
-    steps = working_steps(transformer)
-    before = list(takewhile(lambda step: type(step) in _PREPROCESSING.values(), steps))
-    steps, names = steps[len(before) :], {kind: name for name, kind in _PREPROCESSING.items()}
-    settings = {"before": [[names[type(step)], step.get_params()] for step in before]}
-    if list(map(type, steps)) == [VelocityNetwork]:
-        return settings | {"network": True}, dict(steps[0].weights_)
-    if list(map(type, steps)) != [FixationRemover, SaccadeFeatures, PooledClassifier]:
-        raise _cannot_store("has a custom embedding")
-    further, arrays = _saccades_apart(*steps)
-    return settings | further, arrays
-
-
-def steps_together(settings: dict[str, Any], arrays: Arrays) -> tuple[Any, Any]:
-    """Give the transformer as a parameter, and as fitted. It can transform, but not classify."""
-    if settings.get("network"):
-        unfitted = VelocityNetwork(
-            {name: array.astype(np.float32) for name, array in arrays.items()}
-        )
-        fitted = clone(unfitted).fit(None)
-    else:
-        unfitted, fitted = _saccades_together(settings, arrays)
-    before = [
-        (f"{name}{number or ''}", _constructed(_PREPROCESSING[name], parameters))
-        for number, (name, parameters) in enumerate(settings.get("before", ()))
-    ]
-    if not before:
-        return unfitted, fitted
-    unfitted, fitted = (
-        Pipeline([*before, *getattr(rest, "steps", [("network", rest)])])
-        for rest in (unfitted, fitted)
-    )
-    return clone(unfitted), fitted
-
-
-def working_steps(transformer: Any) -> list[Any]:
-    """List the steps that change anything, through frozen estimators and pipelines."""
-    if isinstance(transformer, FrozenEstimator):
-        return working_steps(transformer.estimator)
-    if type(transformer) is Pipeline:
-        return [inner for _, step in steps_of(transformer) for inner in working_steps(step)]
-    identity = type(transformer) is FunctionTransformer and transformer.func is None
-    return [] if identity else [transformer]
-
-
-def _saccades_apart(
-    remover: FixationRemover, features: SaccadeFeatures, pool: PooledClassifier
-) -> tuple[dict[str, Any], Arrays]:
-    inner = [step for _, step in steps_of(pool.estimator_)]
-    scaler, discriminant = inner[0], inner[-1]
-    usual = len(inner) == 2 and isinstance(scaler, ColumnTransformer)
-    if not (usual and type(discriminant) is KernelDiscriminant and (scaling := scaling_of(scaler))):
-        raise _cannot_store("has a custom classifier in its embedding")
-    detector = remover.detector_
-    if not (kinds := [name for name, kind in _DETECTORS.items() if type(detector) is kind]):
-        raise _cannot_store("has a custom detector in its embedding")
-    unit, screen, slowest, fastest = features._training_setup
-    settings = {
-        "detector": kinds[0],
-        "detector_parameters": detector.get_params(),
-        "features": features.get_params(),
-        "unit": unit,
-        "screen": screen and asdict(screen),
-        "rates": [slowest, None if math.isinf(fastest) else fastest],
-        "usual_log_amplitude": pool.usual_log_amplitude_,
-        "discriminant": discriminant.get_params(),
-        "gamma": discriminant.gamma_,
-        "single_precision": discriminant.components_.dtype == np.float32,
-    }
-    arrays = {f"scaling_{name}": values for name, values in scaling._asdict().items()}
-    arrays |= {
-        "landmarks": discriminant.components_,
-        "center": discriminant.center_,
-        "whitening": _snapped(kernel_root(discriminant) @ discriminant.whitening_),
-    }
-    if hasattr(discriminant, "class_variances_"):
-        arrays["variances"] = np.array(
-            [discriminant.class_variances_, discriminant.group_variances_]
-        )
-    return settings, arrays
-
-
-def _saccades_together(settings: dict[str, Any], arrays: Arrays) -> tuple[Pipeline, Pipeline]:
-    detector = _constructed(_DETECTORS[settings["detector"]], settings["detector_parameters"])
-    pipeline, width = make_saccade_pipeline(detector=detector), len(arrays["center"])
-    pipeline.set_params(saccades=_constructed(SaccadeFeatures, settings["features"]))
-    pipeline["pool"].estimator["discriminant"].set_params(**settings["discriminant"])
-    usual = settings["usual_log_amplitude"]
-    pipeline["pool"].set_params(balance=usual is not None)
-    unfitted = clone(pipeline)
-
-    remover, features, pool = (step for _, step in pipeline.steps)
-    remover.fit(None)
-    (slowest, fastest), screen = settings["rates"], settings["screen"]
-    screen = screen and Screen(**screen)
-    features._training_setup = settings["unit"], screen, slowest, fastest or math.inf
-    names = features.get_feature_names_out()
-    pool.row_names_, pool.estimator_ = tuple(names), clone(pool.estimator)
-    pool.usual_log_amplitude_ = None if usual is None else float(usual)
-    pool.classes_, pool.class_counts_ = np.zeros(0, object), np.zeros(0, int)
-
-    scaler, discriminant = (step for _, step in pool.estimator_.steps)
-    scaling = Scaling(*np.array([arrays[f"scaling_{name}"] for name in Scaling._fields]))
-    scaling = scaling._replace(column=scaling.column.astype(int), tamed=scaling.tamed.astype(bool))
-    scaler.scaling_, scaler.feature_names_in_, scaler.n_features_in_ = scaling, names, len(names)
-    n_features = len(names[scaling.column])
-    precision = np.float32 if settings["single_precision"] else float
-    discriminant.components_ = arrays["landmarks"].reshape(width, n_features).astype(precision)
-    discriminant.center_ = arrays["center"].reshape(width)
-    if "variances" in arrays:
-        variances = arrays["variances"].reshape(2, width)
-        discriminant.class_variances_, discriminant.group_variances_ = variances
-    discriminant.gamma_ = float(settings["gamma"])
-    whitening = arrays["whitening"].reshape(width, width)
-    discriminant.whitening_ = linalg.solve_triangular(kernel_root(discriminant), whitening)
-    discriminant.n_features_in_, discriminant._n_features_out = n_features, width
-    return unfitted, pipeline
-
-
-def kernel_root(discriminant: KernelDiscriminant) -> NDArray[np.float64]:
-    """Give the Cholesky factor of the landmarks' kernel, by which the whitening is stored.
-
-    The whitening's own entries are large and cancel, so rounding them would ruin it.
-    """
-    kernel = rbf_kernel(discriminant.components_.astype(float), gamma=discriminant.gamma_)
-    return linalg.cholesky(kernel + _RIDGE * np.eye(len(kernel)))
-
-
-def _snapped(values: NDArray[np.float64]) -> NDArray[Any]:
-    """Give back the 16-bit numbers that these were loaded from, if they were."""
-    if np.abs(values).max() > np.finfo(np.float16).max:
-        return values
-    halves = values.astype(np.float16)
-    return halves if np.allclose(halves, values, rtol=0, atol=1e-9) else values
