@@ -38,7 +38,7 @@ MOST_UNUSUAL = 2.79  # From scripts/fit_constants.py.
 
 
 class Standing(NamedTuple):
-    """Where some templates lie in a spread of set-ups: each as far out as its farthest addition."""
+    """Where some templates lie in a spread of set-ups: each drawn towards its oddest addition."""
 
     spread: Spread
     setups: Floats
@@ -80,9 +80,11 @@ class Site:
         self._settle(adapted=len(members) >= adapt_from)
 
     def _standing_in(self, spread: Spread) -> Standing:
-        scorer, (setups, seconds, owners) = self._scorer, _setups_of(self._people)
+        scorer, (setups, own_s, owners) = self._scorer, _setups_of(self._people)
+        # Pooling hides a mistaken addition more than it lessens the harm, so each counts twice.
+        pooled, seconds = self.templates.setups[owners], self.templates.seconds[owners]
+        setups = pooled + (own_s / seconds.clip(1e-9))[:, None] * (setups - pooled)
         offsets = spread.offsets(setups, seconds, own=True)
-        # Pooling would dilute a mistaken addition, but not the strangers whom it lets in.
         farthest = np.lexsort((offsets, owners))[np.bincount(owners).cumsum() - 1]
         setups, seconds, offsets = setups[farthest], seconds[farthest], offsets[farthest]
         deviations = np.nan_to_num(spread.deviations(setups, seconds))
