@@ -240,7 +240,7 @@ def random_mixtures(first_seed, count):
     }
 
 
-FITTED_MIXTURES, UNFITTED_MIXTURES = MIXTURES | random_mixtures(0, 10), random_mixtures(3000, 4)
+FITTED_MIXTURES, UNFITTED_MIXTURES = MIXTURES | random_mixtures(0, 10), random_mixtures(4000, 4)
 
 
 class People(NamedTuple):

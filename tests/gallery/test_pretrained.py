@@ -244,9 +244,8 @@ def test_another_labs_people_are_named_and_two_of_them_keep_the_rate(gazecom45):
     [
         sg.Degrader(smoothing_ms=60).transform,
         lambda gaze: gaze.replace(positions=gaze.positions * [1, -1]),
-        sg.Degrader(lost_share=0.25, loss_ms=17, random_state=0).transform,
     ],
-    ids=["smoothed", "y reversed", "dropouts"],
+    ids=["smoothed", "y reversed"],
 )
 def test_a_mistake_among_viewers_of_films_lets_no_strangers_in(gazecom45, mistake):
     early = pd.factorize(gazecom45.metadata["stimulus"], sort=True)[0] % 2 == 0
@@ -256,6 +255,15 @@ def test_a_mistake_among_viewers_of_films_lets_no_strangers_in(gazecom45, mistak
     later = mistake(gazecom45[~early & (person >= 32)])
     strangers, _ = sg.make_trials(later, n_stimuli=3, n_trials=3, n_blocks=3, random_state=0)
     assert share_passing_as(guests, hosts, strangers) <= 0.03
+
+
+def test_dropouts_in_a_long_enrolment_let_no_strangers_in(gazecom45):
+    early = pd.factorize(gazecom45.metadata["stimulus"], sort=True)[0] % 6 != 0
+    person = pd.factorize(names(gazecom45), sort=True)[0]
+    mistake = sg.Degrader(lost_share=0.25, loss_ms=17, random_state=0).transform
+    guests = mistake(gazecom45[early & (person >= 5) & (person < 15)])
+    strangers = mistake(gazecom45[~early & (person >= 15)])
+    assert share_passing_as(guests, enrolled(gazecom45[early & (person < 5)]), strangers) <= 0.03
 
 
 @pytest.fixture(scope="module")
