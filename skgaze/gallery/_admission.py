@@ -19,8 +19,8 @@ from ..inspection import Fingerprint, find_originals, fresh_share, moves_like_an
 from ._calibrator import Calibration
 from ._embedders import Floats
 from ._judge import Decisions, GalleryState, Judge
-from ._mistakes import FROZEN, differences, likely_mistake
-from ._setups import pooled_setup
+from ._mistakes import differences, likely_mistake
+from ._setups import REPEATS, pooled_setup
 from ._templates import (
     LEAST_FRESH_SHARE,
     Addition,
@@ -58,6 +58,8 @@ def enrolled(judge: Judge, X: Any, y: Any, *, add: bool, source: str | None) -> 
     if state.calibration and not new.keys() <= state.people.keys():
         _refuse_wrong_names(later, state.calibration)
     if gaze is not None:
+        if any(embedder.evidence_unit for embedder in state.embedders):
+            _refuse_broken_gaze(later, new, gaze)
         # Who was enrolled before may turn out to be the odd one, once the newcomers are more.
         is_most = len(new) > len(state.people)
         _warn_of_setups(later, [*new, *(state.people.keys() - new.keys() if is_most else ())], gaze)
@@ -135,6 +137,28 @@ def _refuse_too_little(judge: Judge, people: dict[Any, Person]) -> None:
     )
 
 
+def _refuse_broken_gaze(judge: Judge, new: dict[Any, Addition], gaze: Trials) -> None:
+    """Refuse gaze against whose strangers no test holds."""
+    if refused := [name for name, addition in new.items() if not addition.whole.seconds.item()]:
+        cause = "too little gaze is unbroken to show its set-up"
+    else:
+        rows = [row for row, addition in enumerate(new.values()) if _has_frozen_axis(addition)]
+        people = judge.state.people.values()
+        if not rows or all(_has_frozen_axis(person[-1]) for person in people):
+            return  # Some trackers have one axis.
+        refused, usual = np.array(list(new))[rows].tolist(), judge.matcher.spread_around(0)
+        cause = f"{likely_mistake(gaze[rows[0]], usual)}, unlike in the others'"
+    raise NotEnoughEvidenceError(
+        f"In the recordings of {listing(refused)}, {cause}. Nobody was enrolled. Check the export, "
+        "or leave those people out.",
+        dict.fromkeys(refused, judge.minimum),
+    )
+
+
+def _has_frozen_axis(addition: Addition) -> bool:
+    return math.isclose(addition.whole.setups[0, REPEATS], 1)
+
+
 def _warn_of_setups(judge: Judge, names: list[Any], gaze: Trials) -> None:
     """Say who of these is on another set-up than most, and how. The first ones' gaze is given."""
     usual, groups = judge.matcher.unusual(names)
@@ -143,12 +167,6 @@ def _warn_of_setups(judge: Judge, names: list[Any], gaze: Trials) -> None:
         mistake = None
         if group[0] in rows and place < _MOST_TO_DIAGNOSE:
             mistake = likely_mistake(gaze[rows[group[0]]], usual)
-        if mistake in FROZEN:  # With one axis, even the lone test lets too many strangers in.
-            raise NotEnoughEvidenceError(
-                f"In the recordings of {listing(group)}, {mistake}, unlike in the others'. Nobody "
-                "was enrolled. Check the export, or leave those people out.",
-                dict.fromkeys(group, judge.minimum),
-            )
         if not (mistake or is_apart):
             continue
         setup = judge.state.people[group[0]][-1].whole.setups[0]

@@ -34,7 +34,6 @@ _BLOCK_S = BLOCK_MS / 1000
 _FIRST_LOOK_S, _LOOK_GROWTH = 0.9, 1.2
 _CHECK_S, _LEAST_GAZE_IN_A_CHECK_S = 2, 0.5
 _LAPSE_S = 10
-_BLOCKS_THAT_SHOW_A_WALK = 32
 _MOST_LOOKS_KEPT, _MOST_CHECKS_REMEMBERED = 1000, 150
 _DOUBT_OF_A_COPY = 2  # In nats. A few in a hundred true claims wait one look longer for it.
 _HOPELESS_RATIO, _HOPELESS_FROM_S = -5, 8
@@ -235,7 +234,6 @@ class LiveVerifier:
         self.saccades, self.suspicion = 0, 0.0
         self._attempt: list[Block] = []
         self._unchecked: list[Block] = []
-        self._latest: deque[Block] = deque(maxlen=_BLOCKS_THAT_SHOW_A_WALK)
         self._gaze_s = self._waited_s = self._blind_s = 0.0
         self._seen_s, self._n_repeated = 0.0, 0
         self._shortfall, self._is_unbroken = TOO_LITTLE, True
@@ -267,7 +265,8 @@ class LiveVerifier:
         enrolment = self._judge.fingerprint_of(found.columns[0])
         share = self._fresh_share(fingerprint)
         self._n_repeated = round((1 - share) * len(gaze.time))
-        has_enough = not found.needed[0] and share >= LEAST_FRESH_SHARE and _is_of_an_eye(gaze)
+        has_enough = not found.needed[0] and share >= LEAST_FRESH_SHARE
+        has_enough &= bool(moves_like_an_eye(as_trials(gaze))[0])
         self._shortfall = UNPROVEN if found.unproven[0] else NO_MATCH if has_enough else TOO_LITTLE
         is_hopeless = (
             self._gaze_s >= _HOPELESS_FROM_S and self.log_likelihood_ratio < _HOPELESS_RATIO
@@ -301,12 +300,11 @@ class LiveVerifier:
         found, [fingerprint] = self._measure(gaze), fingerprints(gaze)
         is_new = self._fresh_share(fingerprint) >= LEAST_FRESH_SHARE
         self._earlier.append(fingerprint)
-        self._latest += blocks
         if is_new and self.log_likelihood_ratio:  # A ratio of zero means no evidence.
             against = float(evidence_against(self.score, self.log_likelihood_ratio))
             self.suspicion = max(self.suspicion + against / self._alarm_level, 0.0)
             self._waited_s = 0.0
-            if self.saccades:  # An empty seat may give stray samples, but no saccade.
+            if self.saccades:  # An empty seat may give noise, but no saccade.
                 self._blind_s = _BLOCK_S * [block.gaze_s > 0 for block in blocks[::-1]].index(True)
         self._is_unbroken &= is_new and not self.suspicion
         if self._is_unbroken and len(self._attempt) * _BLOCK_S < self._limit_s:
@@ -315,10 +313,6 @@ class LiveVerifier:
             self._reject(COPY)
         elif self.suspicion >= 1:
             self._reject(TAKEOVER)
-        elif len(self._latest) * _BLOCK_S >= _LAPSE_S and not _is_of_an_eye(
-            self._stream.recordings(list(self._latest))
-        ):
-            self._lapse()
 
     def _fresh_share(self, fingerprint: Fingerprint) -> float:
         """Give the share of this gaze that repeats neither itself nor what was accepted before."""
@@ -364,7 +358,3 @@ def evidence_against(
     """
     allowance, least, widest = constants
     return np.minimum(np.maximum(-log_ratio - allowance, least * (least / 2 - score)), widest)
-
-
-def _is_of_an_eye(gaze: Recordings) -> bool:
-    return bool(moves_like_an_eye(as_trials(gaze))[0])

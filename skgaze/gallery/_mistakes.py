@@ -21,7 +21,6 @@ from ._setups import (
 _STARTS_TO_TRY = 5
 MOST_LEFT_BY_A_CORRECTION = 0.56  # From scripts/fit_constants.py.
 
-FROZEN = ("the x position never changes", "the y position never changes")
 # What an export can get wrong, and the matrix that puts it right.
 _MISTAKES = {
     "the y axis looks reversed": [[1, 0], [0, -1]],
@@ -49,7 +48,7 @@ def best_correction(gaze: Recordings, usual: Spread, most_s: float) -> tuple[str
     if not len(seen := start.positions[~np.isnan(start.positions[:, 0])]):
         return None, 1
     if not (extents := np.ptp(seen, axis=0)).all():
-        return FROZEN[extents.argmin()], 0
+        return f"the {'xy'[extents.argmin()]} position never changes", 0
 
     def measured(matrix: Floats) -> tuple[Floats, Floats]:
         changed = start.replace(positions=start.positions @ matrix)

@@ -310,8 +310,9 @@ def lone_traits(scorer: SiteScorer, setups: Floats, seconds: Floats) -> tuple[Fl
     """Give the twins' distance, or a guess at it, and what foretells the lone test's gap."""
     faults, twins = faults_of(setups), setups[:, TWIN_DISTANCE]
     twins = np.where(np.isnan(twins), _linear(scorer.usual_twins, faults), twins)
+    twins[seconds == 0] = np.nan  # Without any set-up there is no test.
     unfamiliarity = np.fmax(np.exp(setups[:, UNFAMILIARITY]), scorer.usual_unfamiliarity)
-    log_minutes = np.log(np.where(seconds > 0, seconds / 60, 1))
+    log_minutes = np.log(seconds.clip(1e-9) / 60)
     return twins, [unfamiliarity, *faults, log_minutes]
 
 

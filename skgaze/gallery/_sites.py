@@ -74,7 +74,7 @@ class Site:
         ]
         # A scatter from few parts is too unsteady to stand beside one from many.
         self._leading = int(np.argmax([embedder.n_parts for embedder in embedders]))
-        self._knows_scatter = any(self.views[self._leading].deviations)
+        self._has_lone_test = self.has_setups and embedders[self._leading].n_parts > 0
         self._traits = lone_traits(scorer, self.templates.setups, self.templates.seconds)
         self.standing = self._standing_in(Spread.of(*self.templates[1:], scorer._units))
         self._settle(adapted=len(members) >= adapt_from)
@@ -89,11 +89,12 @@ class Site:
         setups, seconds, offsets = setups[farthest], seconds[farthest], offsets[farthest]
         deviations = np.nan_to_num(spread.deviations(setups, seconds))
         is_far = (offsets >= scorer.far_offset) | (deviations.max(axis=1) >= scorer.far_outlier)
+        is_far |= (seconds == 0) & self._has_lone_test
         return Standing(spread, setups, offsets, deviations, is_far)
 
     def _settle(self, *, adapted: bool) -> None:
         """Place the templates among those against whom their scores are normalised."""
-        self.adapted, is_alone = adapted, self._knows_scatter and not adapted
+        self.adapted, is_alone = adapted, self._has_lone_test and not adapted
         self._home = self._scorer._home if is_alone else None
         self._usual = self._standing_in(self._home) if self._home else self.standing
         # Whether nothing but each owner's own gaze shows how near strangers come here.
@@ -163,7 +164,7 @@ class Site:
             scores = site_scores(scorer, self.likenesses(probes, absent), pairs)
         else:
             scores = self._against_cohort(probes, pairs)
-        if self._knows_scatter:
+        if self._has_lone_test:
             view, signs = scorer._constants[self._leading], self.signs(probes, pairs)
             alone = lone_test(scorer, self.distances(probes), self._leading)
             limits, expected, _ = limits_of(view, scores, alone, signs, pairs.n_people)

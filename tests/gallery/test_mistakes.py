@@ -165,10 +165,42 @@ def test_data_that_does_not_fit_is_no_calibration(office, colleagues, change, re
 
 
 def test_a_frozen_axis_is_not_enrolled_beside_whole_gaze(office, colleagues):
-    gaze = of(colleagues, "sim4", 0).to_unit("deg")
-    with pytest.raises(NotEnoughEvidenceError, match="sim4, the y position never changes"):
-        office.enrol(gaze.replace(positions=gaze.positions * [1, 0]), "sim4")
-    assert "sim4" not in office.classes_
+    gaze = colleagues.query("session == 'day1'").to_unit("deg")
+    names = "new " + gaze.metadata["observer"].astype(str)
+    with pytest.raises(
+        NotEnoughEvidenceError, match="sim4, the y position never changes"
+    ) as caught:
+        office.enrol(gaze.replace(positions=gaze.positions * [1, 0]), names)
+    assert (len(caught.value.needed), len(office.classes_)) == (5, 4)
+
+
+def with_every_third_lost(gaze):
+    lost = np.arange(len(gaze.time))[:, None] % 3 == 0
+    return gaze.replace(positions=np.where(lost, np.nan, gaze.positions))
+
+
+@pytest.mark.filterwarnings("ignore::skgaze.exceptions.DataWarning")
+@pytest.mark.parametrize("name", ["sim0", "sim4"])
+def test_gaze_that_shows_no_setup_is_neither_enrolled_nor_added(office, colleagues, name):
+    with pytest.raises(NotEnoughEvidenceError, match=f"{name}, too little gaze is unbroken"):
+        office.enrol(with_every_third_lost(of(colleagues, name, 1)), name, add=True)
+
+
+@pytest.mark.filterwarnings("ignore::skgaze.exceptions.DataWarning")
+@pytest.mark.parametrize(
+    ("change", "n_people"),
+    [
+        (with_every_third_lost, 1),
+        (with_every_third_lost, 3),
+        (lambda gaze: sg.make_windows(gaze, 2500).query("window == 0"), 1),
+    ],
+)
+def test_a_held_template_without_a_setup_or_a_scatter_accepts_nobody(colleagues, change, n_people):
+    gallery, gaze = sg.Gallery.pretrained(), change(colleagues)
+    names, firsts = np.unique(gaze.metadata["observer"], return_index=True)
+    additions = gallery._additions_of(gaze[firsts[:n_people]], names[:n_people])
+    gallery._holding(gallery._state.with_people({name: (one,) for name, one in additions.items()}))
+    assert gallery.score_all(gaze).max() < 1.1
 
 
 def test_someone_enrolled_earlier_is_named_once_most_are_on_another_setup(colleagues, first_day):
