@@ -75,6 +75,9 @@ class Site:
         # A scatter from few parts is too unsteady to stand beside one from many.
         self._leading = int(np.argmax([embedder.n_parts for embedder in embedders]))
         self._has_lone_test = self.has_setups and embedders[self._leading].n_parts > 0
+        # A new template among those of 0.2 has features in which it cannot be seen to stray.
+        n_known = np.isfinite(self.templates.setups).sum(axis=1)
+        self._n_peers = len(n_known) - np.searchsorted(np.sort(n_known), n_known)
         self._traits = lone_traits(scorer, self.templates.setups, self.templates.seconds)
         self.standing = self._standing_in(Spread.of(*self.templates[1:], scorer._units))
         self._settle(adapted=len(members) >= adapt_from)
@@ -132,7 +135,7 @@ class Site:
             np.maximum.outer(asked[0], known[0]),
             np.maximum.outer(asked[1], known[1]),
             self._usual.spread.offsets(probes.setups, probes.seconds)[:, None],
-            len(self.columns) if self.adapted else self._scorer.prior_templates,
+            self._n_peers if self.adapted else self._scorer.prior_templates,
         )
 
     def distances(self, probes: Probes) -> list[Distances]:

@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from copy import copy
+from copy import copy, deepcopy
 from importlib import resources
 
 import numpy as np
@@ -13,6 +13,7 @@ from scipy.spatial import distance
 import skgaze as sg
 from skgaze.evaluation import equal_error_rate, rank_k_accuracy, score_matrix
 from skgaze.exceptions import DataWarning
+from skgaze.gallery._setups import LOSS, N_PLAIN
 
 FILE = resources.files("skgaze.gallery") / "pretrained.npz"
 WEIGHTS = resources.files("skgaze.models.network") / "weights-1.npz"
@@ -156,6 +157,14 @@ def test_a_mistaken_export_that_is_added_to_a_template_lets_no_strangers_in(
         gallery = copy(hosts).enrol(later[place : place + 1], name, add=True)
         accepted.append(gallery._judge().decide(strangers, name, gallery.threshold()).passed)
     assert np.mean(accepted) <= 0.03
+
+
+def test_a_mistake_among_templates_with_fewer_features_lets_no_strangers_in(readers, sittings):
+    hosts = deepcopy(only(readers, readers.classes_[:20]))
+    for (addition,) in hosts._state.people.values():
+        addition.whole.setups[:, LOSS:N_PLAIN] = np.nan  # As version 0.2 stored them.
+    first, second = (run.replace(positions=run.positions.clip([-np.inf, 0])) for run in sittings)
+    assert share_passing_as(first[100:112], hosts, second[112:]) <= 0.03
 
 
 def test_a_clipped_axis_lets_no_strangers_in(readers, sittings):
