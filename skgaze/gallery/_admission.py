@@ -61,8 +61,8 @@ def enrolled(judge: Judge, X: Any, y: Any, *, add: bool, source: str | None) -> 
         if any(embedder.evidence_unit for embedder in state.embedders):
             _refuse_broken_gaze(later, new, gaze)
         # Who was enrolled before may turn out to be the odd one, once the newcomers are more.
-        is_most = len(new) > len(state.people)
-        _warn_of_setups(later, [*new, *(state.people.keys() - new.keys() if is_most else ())], gaze)
+        checked = new | state.people if len(new) > len(state.people) else new
+        _warn_of_setups(later, list(checked), gaze)
     _warn_of_doubles(later, [name for name in new if name not in earlier], set(new))
     return later
 
@@ -146,8 +146,9 @@ def _refuse_broken_gaze(judge: Judge, new: dict[Any, Addition], gaze: Trials) ->
         people = judge.state.people.values()
         if not rows or all(_has_frozen_axis(person[-1]) for person in people):
             return  # Some trackers have one axis.
-        refused, usual = np.array(list(new))[rows].tolist(), judge.matcher.spread_around(0)
-        cause = f"{likely_mistake(gaze[rows[0]], usual)}, unlike in the others'"
+        refused, steps = np.array(list(new))[rows].tolist(), np.diff(gaze[rows[0]].positions.T)
+        axis = "xy"[(np.abs(steps) > 0).sum(axis=1).argmin()]
+        cause = f"the {axis} position never changes, unlike in the others'"
     raise NotEnoughEvidenceError(
         f"In the recordings of {listing(refused)}, {cause}. Nobody was enrolled. Check the export, "
         "or leave those people out.",
@@ -329,9 +330,8 @@ def _refuse_misfits(judge: Judge, calibration: Calibration, gaze: Any) -> None:
                 "These probes are from another set-up than the enrolled people's, so they say "
                 f"nothing of strangers there: {cause}."
             )
-    if should_pass and np.median(true) < np.nanquantile(
-        matcher.false_scores(probes, columns), 0.75
-    ):
+    false = matcher.false_scores(probes, columns)
+    if should_pass and np.median(true) < np.nanquantile(false, 0.75):
         raise _unfit(
             "These probes of enrolled people match their own templates hardly better than other "
             "people's. Check their names, their unit and the screen."

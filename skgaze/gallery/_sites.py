@@ -160,9 +160,8 @@ class Site:
     def _scores(self, probes: Probes, absent: NDArray[np.intp]) -> Scores:
         scorer, pairs = self._scorer, self.pairs(probes)
         if self.is_strict and not self._home:
-            return handicapped(
-                scorer, lone_test(scorer, self.distances(probes), self._leading), pairs
-            )
+            alone = lone_test(scorer, self.distances(probes), self._leading)
+            return handicapped(scorer, alone, pairs)
         if self.adapted:
             scores = site_scores(scorer, self.likenesses(probes, absent), pairs)
         else:
