@@ -243,13 +243,10 @@ class Facts(NamedTuple):
 
 def facts_at(site, probes, true):
     """Gather what a site knows of each probe and each of its templates."""
-    facts, absent = (
-        Facts(true, site.distances(probes), site.pairs(probes)),
-        np.full(probes.size, -1),
-    )
+    facts = Facts(true, site.distances(probes), site.pairs(probes))
     if not site.adapted:
         return facts
-    signs = site.signs(probes, facts.pairs)
+    signs, absent = site.signs(probes, facts.pairs), np.full(probes.size, -1)
     return facts._replace(likenesses=site.likenesses(probes, absent), signs=signs)
 
 
@@ -343,10 +340,8 @@ def site_groups(state):
             if size > 1:
                 facts = site_facts(draws(people, size, max(120 // size, 3), state, n_strangers=40))
                 facts = thinned(facts, state.scorer, 2 * PAIRS_IN_A_GROUP)
-                importance, accepted = (
-                    AT_A_SITE * HEADLINES.get(title, 1),
-                    most_accepted(title, size),
-                )
+                importance = AT_A_SITE * HEADLINES.get(title, 1)
+                accepted = most_accepted(title, size)
                 yield Group(f"{title}, {size}", {case.lab}, importance, accepted, *facts)
     for title in WHOLE_LABS:
         people = fitting_people(case := CASES[title])

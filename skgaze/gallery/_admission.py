@@ -55,8 +55,9 @@ def enrolled(judge: Judge, X: Any, y: Any, *, add: bool, source: str | None) -> 
     joined = {name: (*earlier.get(name, ()), addition) for name, addition in new.items()}
     _refuse_too_little(judge, joined)
     later = judge.of(state.with_people(state.people | joined))
-    if state.calibration and not new.keys() <= state.people.keys():
-        _refuse_wrong_names(later, state.calibration)
+    if (calibration := state.calibration) and not new.keys() <= state.people.keys():
+        false = later.matcher.false_scores(calibration.probes, calibration.columns_in(later.names))
+        _refuse_wrong_names(later, calibration.people, false)
     if gaze is not None:
         if any(embedder.evidence_unit for embedder in state.embedders):
             _refuse_broken_gaze(later, new, gaze)
@@ -264,8 +265,9 @@ def calibrated(judge: Judge, X: Any, y: Any) -> GalleryState:
     judge.warn_of_too_little(judge.needed(probes) > 0, "were left out of the calibration")
     calibration = Calibration(probes.take(enough), people[enough])
     if state.people:
-        _refuse_wrong_names(judge, calibration)
-        _refuse_misfits(judge, calibration, X[enough] if prints else None)
+        false = judge.matcher.false_scores(calibration.probes, calibration.columns_in(judge.names))
+        _refuse_wrong_names(judge, calibration.people, false)
+        _refuse_misfits(judge, calibration, false, X[enough] if prints else None)
     return replace(state, calibration=calibration, findings=None)
 
 
@@ -287,12 +289,11 @@ def _refuse_copies(judge: Judge, prints: list[Fingerprint], codes: NDArray[np.in
         )
 
 
-def _refuse_wrong_names(judge: Judge, calibration: Calibration) -> None:
+def _refuse_wrong_names(judge: Judge, people: NDArray[Any], false: Floats) -> None:
     """Refuse probes of enrolled people under other names, which would lock those people out."""
-    false = judge.matcher.false_scores(calibration.probes, calibration.columns_in(judge.names))
     if not np.isnan(false).all():
-        _refuse_other_spellings(judge, calibration.people, false)
-        _refuse_other_names(judge, calibration.people, false)
+        _refuse_other_spellings(judge, people, false)
+        _refuse_other_names(judge, people, false)
 
 
 def _refuse_other_spellings(judge: Judge, people: NDArray[Any], false: Floats) -> None:
@@ -308,7 +309,7 @@ def _refuse_other_spellings(judge: Judge, people: NDArray[Any], false: Floats) -
         )
 
 
-def _refuse_misfits(judge: Judge, calibration: Calibration, gaze: Any) -> None:
+def _refuse_misfits(judge: Judge, calibration: Calibration, false: Floats, gaze: Any) -> None:
     """Refuse probes from another set-up, and ones that fail people whom they ought to match."""
     matcher, probes = judge.matcher, calibration.probes
     columns, scores = calibration.columns_in(judge.names), matcher.compare(probes)
@@ -330,7 +331,6 @@ def _refuse_misfits(judge: Judge, calibration: Calibration, gaze: Any) -> None:
                 "These probes are from another set-up than the enrolled people's, so they say "
                 f"nothing of strangers there: {cause}."
             )
-    false = matcher.false_scores(probes, columns)
     if should_pass and np.median(true) < np.nanquantile(false, 0.75):
         raise _unfit(
             "These probes of enrolled people match their own templates hardly better than other "

@@ -266,7 +266,7 @@ class LiveVerifier:
         share = self._fresh_share(fingerprint)
         self._n_repeated = round((1 - share) * len(gaze.time))
         has_enough = not found.needed[0] and share >= LEAST_FRESH_SHARE
-        has_enough &= bool(moves_like_an_eye(as_trials(gaze))[0])
+        has_enough = has_enough and bool(moves_like_an_eye(as_trials(gaze))[0])
         self._shortfall = UNPROVEN if found.unproven[0] else NO_MATCH if has_enough else TOO_LITTLE
         is_hopeless = (
             self._gaze_s >= _HOPELESS_FROM_S and self.log_likelihood_ratio < _HOPELESS_RATIO
