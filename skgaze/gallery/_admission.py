@@ -18,7 +18,7 @@ from ..exceptions import MismatchWarning, NotEnoughEvidenceError
 from ..inspection import Fingerprint, find_originals, fresh_share, moves_like_an_eye
 from ._calibrator import Calibration
 from ._embedders import Floats
-from ._judge import Decisions, GalleryState, Judge
+from ._judge import Decisions, GalleryState, Judge, as_text
 from ._mistakes import differences, likely_mistake
 from ._setups import REPEATS, pooled_setup
 from ._templates import (
@@ -391,7 +391,7 @@ def people_without(people: dict[Any, Person], gone: set[Any]) -> dict[Any, Perso
     traces = {f" {' '.join(_words(name))} " for name in gone}
     for words in map(_words, gone):
         # A short word or a number is inside too many others, so it counts only by itself.
-        parts = {"".join(words), *filter(str.isalpha, words)} - shared
+        parts = {"".join(words), *(set(filter(str.isalpha, words)) - shared)}
         traces |= {part for part in parts if len(part.encode()) > 2 and not part.isdigit()}
 
     def cleared(addition: Addition) -> Addition:
@@ -404,7 +404,7 @@ def people_without(people: dict[Any, Person], gone: set[Any]) -> dict[Any, Perso
 
 def _words(name: Any) -> tuple[str, ...]:
     """Part a name, as in LiAndKai too. Drop letter case, accents, leading zeros and a last .0."""
-    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).casefold().removesuffix(".0")
+    text = as_text(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)))
     bare = "".join(c for c in normalize("NFKD", text) if not combining(c))
     words = re.findall(r"\d+|[^\W\d_]+", re.sub(r"(?<=[aou])e", "", bare))  # Mueller is Müller.
     return tuple(word.lstrip("0") or "0" for word in words) or (text,)

@@ -56,14 +56,14 @@ class GalleryState:
         """Give the state that knows these people, and this gaze, as training data."""
         gaze = np.concatenate([self.training_gaze, *prints])
         salt = self.salt or hashlib.blake2b(gaze.tobytes(), digest_size=16).digest()
-        digests = frozenset(_digest(salt, _as_text(name)) for name in names)
+        digests = frozenset(_digest(salt, as_text(name)) for name in names)
         return replace(self, salt=salt, trained_on=self.trained_on | digests, training_gaze=gaze)
 
     def was_trained_on(self, X: Any, y: Any) -> NDArray[np.bool_]:
         """Tell which trials are of a person whose name or gaze was in the training data."""
         names, codes = encode_names(y, len(X))
         # Pickles of earlier releases hold the digests of exact names.
-        digests = ({_digest(self.salt, form) for form in (n, _as_text(n))} for n in names)
+        digests = ({_digest(self.salt, form) for form in (n, as_text(n))} for n in names)
         known = np.array([not found.isdisjoint(self.trained_on) for found in digests])
         if isinstance(X, Trials) and len(self.training_gaze):
             known[codes[find_originals(fingerprints(X), [self.training_gaze]) >= 0]] = True
@@ -81,7 +81,7 @@ class GalleryState:
         return [view.vectors.shape[1] for view in example.views]
 
 
-def _as_text(name: Any) -> str:
+def as_text(name: Any) -> str:
     """Write a name alike whether it was read as text or as a number, and in any letter case."""
     return str(name).casefold().removesuffix(".0")
 

@@ -120,6 +120,12 @@ def test_a_removed_name_goes_however_it_is_spelled(name, source):
     assert gallery.remove(name).additions()["source"].isna().all()
 
 
+def test_a_removed_name_goes_even_if_it_is_part_of_one_that_stays():
+    gallery = sg.Gallery("precomputed")
+    gallery.enrol(np.eye(3), ["anna", "kai", "Anna Meier"], source="annakai")
+    assert gallery.remove("anna").additions()["source"].isna().all()
+
+
 @pytest.mark.parametrize(
     "signal",
     [
