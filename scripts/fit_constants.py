@@ -30,7 +30,6 @@ from drawn_galleries import (
     FITTED_MIXTURES,
     HARD_TO_RANK,
     HOSTS,
-    MISTAKES,
     SOURCES,
     claims_in,
     draws,
@@ -40,6 +39,7 @@ from drawn_galleries import (
     own_model,
     pretrained,
 )
+from mistakes import MISTAKES
 from protocols import names
 
 from skgaze import Recordings
@@ -47,7 +47,14 @@ from skgaze.evaluation import cllr, min_cllr
 from skgaze.exceptions import DataWarning
 from skgaze.gallery import Addition, Probes
 from skgaze.gallery._judge import Judge
-from skgaze.gallery._live import evidence_against, tries_in
+from skgaze.gallery._live import (
+    CHECK_S,
+    FIRST_LOOK_S,
+    LOOK_GROWTH,
+    alarm_level,
+    evidence_against,
+    tries_in,
+)
 from skgaze.gallery._mistakes import best_correction
 from skgaze.gallery._scorer import (
     Scores,
@@ -59,14 +66,22 @@ from skgaze.gallery._scorer import (
     lowered,
     site_scores,
 )
-from skgaze.gallery._setups import N_FEATURES, TWIN_DISTANCE, UNFAMILIARITY, Spread
+from skgaze.gallery._setups import (
+    N_FEATURES,
+    N_PLAIN,
+    TWIN_DISTANCE,
+    UNFAMILIARITY,
+    Spread,
+    with_signatures,
+)
 from skgaze.gallery._sites import Site
+from skgaze.readers import BLOCK_MS
 
 LARGE_LABS = ("BioEye", "GazeCom", "Tobii", "Quest Pro")
 SACCADES, NETWORK = 0, 1
 # What a case may show at a rate of 1%. It leaves room below the 2% and 3% that are promised.
 MOST_ACCEPTED, MOST_ACCEPTED_IN_A_MIXTURE = 0.013, 0.018
-COST_OF_EXCESS = 0.15  # For each point beyond those. The first few points cost more.
+COST_OF_EXCESS = 0.18  # For each point beyond those. The first few points cost more.
 # Simulated people are so alike that a gallery of few could keep its rate only by refusing them all.
 MOST_ACCEPTED_IF_SIMULATED = 0.03
 # Whole labs, whose EER suffers from every owner that the guard turns away.
@@ -87,13 +102,15 @@ PEOPLE_IN_A_SEARCH = 25  # These labs must also keep the rate of a search among 
 SHARE_OF_STRAYS, SHARE_APART = 0.18, 0.025
 SHARE_TOLD_IN_VAIN = 0.02  # Of good probes, that are said to look mistaken.
 SHARE_OF_ODD_SPREADS = 0.1  # Of the labs' features, whose own spread is not believed in full.
-GUESTS_HOSTS_AND_DRAWS = ((1, 20, 20), (3, 20, 8), (8, 20, 3), (1, 1, 20), (1, 5, 14), (2, 50, 8))
+GUESTS_HOSTS_AND_DRAWS = ((1, 20, 20), (3, 20, 8), (8, 20, 3), (1, 1, 20), (1, 3, 14), (2, 50, 8))
 # How much each kind of group counts, against a mixture.
-ALONE, AT_A_SITE, WHOLE_LAB, WITH_FEW_HOSTS, OWN_MODEL = 35, 20, 250, 0.7, 4
+ALONE, AT_A_SITE, WHOLE_LAB, WITH_FEW_HOSTS, OWN_MODEL = 35, 20, 375, 0.7, 4
 # Every guard falls back on the lone test, and in a pair nothing shows who is the mistaken one.
 ALONE_AND_MISTAKEN, WITH_ONE_HOST = 12, 3
 # The model card's rows whose false rejects are hardest to keep low count so many times.
-HEADLINES = {"BioEye reading, 5 s": 3, "GazeCom, 20 s": 3, "Tobii": 3, "Hooge RED250, 8 images": 9}
+HEADLINES = {"Tobii": 6, "Hooge RED250, 8 images": 9} | dict.fromkeys(
+    ["BioEye reading, 5 s", "GazeCom, 20 s", "BioEye dot, then reading", "BioEye, a year later"], 5
+)
 PULL = 0.03  # Ten labs cannot settle every constant, so a step must earn its length.
 SOFTNESS = 0.15  # Of the step at a threshold, so that errors have a gradient.
 PAIRS_IN_A_GROUP = 60  # About so many true ones, and four times as many false ones.
@@ -214,8 +231,9 @@ class Facts(NamedTuple):
     true: np.ndarray
     distances: list  # In each view.
     pairs: tuple
-    likenesses: list = ()  # These two only at a site.
-    signs: list = ()
+    likenesses: list = ()  # The rest only at a site.
+    signs: tuple = ()
+    shared_by_saccades: object = ()  # With the saccades alone, a probe has no signature.
 
     def where(self, chosen):
         """Keep some pairs, in flat arrays."""
@@ -228,16 +246,18 @@ class Facts(NamedTuple):
 
     def scores(self, scorer, leading, at_site=None, *, final=False):
         """Score with the views up to the leading one. Unless `final`, a limit has no floor."""
-        alone = lone_test(up_to(leading, scorer), self.distances[: leading + 1], leading)
-        view, (scores, expected, _) = scorer._constants[leading], alone
-        if self.signs:
+        scorer, distances = up_to(leading, scorer), self.distances[: leading + 1]
+        if not self.signs:
+            scores, expected, _ = lone_test(scorer, distances, leading)
+        else:
             at_site = at_site or self.unguarded(scorer, leading)
-            n_people = self.pairs.n_people
-            scores, expected, _ = limits_of(view, at_site, alone, self.signs, n_people)
+            shared = self.signs.shared if leading == NETWORK else self.shared_by_saccades
+            signs = self.signs._replace(shared=shared)
+            scores, expected, _ = limits_of(scorer, leading, at_site, distances, signs)
             if final:
                 scores = lowered(at_site.values[:, None], scores[:, None], np.ones(1, bool))[:, 0]
         # With the saccades alone, fewer than six are not enough for any answer.
-        enough = (leading == NETWORK) | (self.distances[SACCADES].scarcity < 1 / 6)
+        enough = (leading == NETWORK) | (self.distances[SACCADES].scarcity < -math.log(6))
         return Scores(scores * enough, expected, None)
 
 
@@ -247,7 +267,9 @@ def facts_at(site, probes, true):
     if not site.adapted:
         return facts
     signs, absent = site.signs(probes, facts.pairs), np.full(probes.size, -1)
-    return facts._replace(likenesses=site.likenesses(probes, absent), signs=signs)
+    unsigned = probes._replace(setups=with_signatures(probes.setups[:, :N_PLAIN], None))
+    shared = site.signs(unsigned, facts.pairs).shared
+    return Facts(*facts[:3], site.likenesses(probes, absent), signs, shared)
 
 
 class Group(NamedTuple):
@@ -347,10 +369,11 @@ def site_groups(state):
         people = fitting_people(case := CASES[title])
         facts = site_facts(draws(people, len(people.templates), 1, state), members_claim=True)
         # Strangers must be kept out of a far larger gallery too, whose scores are in less doubt.
-        sizes = np.where(facts.true, facts.pairs.n_people, 1000)
-        facts = facts._replace(pairs=facts.pairs._replace(n_people=sizes))
+        smallness = facts.true * facts.signs.smallness
+        facts = facts._replace(signs=facts.signs._replace(smallness=smallness))
         facts = thinned(facts, state.scorer, 5 * PAIRS_IN_A_GROUP)
-        yield Group(title, {case.lab}, WHOLE_LAB, 0.01, *facts, is_whole_lab=True)
+        importance = WHOLE_LAB * (3 if title == WHOLE_LABS[0] else 1)  # One owner decides its EER.
+        yield Group(title, {case.lab}, importance, 0.01, *facts, is_whole_lab=True)
     for (lab, title), case in FITTED_MIXTURES.items():
         hosts, guests = fitting_people(HOSTS[lab]), fitting_people(case)
         for size, n_hosts, count in GUESTS_HOSTS_AND_DRAWS:
@@ -361,7 +384,7 @@ def site_groups(state):
                 name = f"{lab} {n_hosts}, {title} {size}"
                 importance = (2 if lab in LARGE_LABS else 1) if n_hosts >= 20 else WITH_FEW_HOSTS
                 importance = WITH_ONE_HOST if n_hosts == 1 else importance
-                importance *= min(len(np.unique(facts.signs[-1])) / count / size, 1)
+                importance *= min(len(np.unique(facts.signs.oddness)) / count / size, 1)
                 facts = thinned(facts, state.scorer)
                 yield Group(
                     name, {HOSTS[lab].lab, case.lab}, importance, most_accepted(name), *facts
@@ -520,11 +543,13 @@ def fit_decisions(state, samples, n_steps, *, saccades_too):
         return np.log(np.average(costs, weights=importance))
 
     def guard_of(view):
-        seen = 3 if view is network else 1e-9  # The saccades alone give a probe no signature.
+        seen = 3 if view is network else 1e-9  # These need a signature, or a second view.
         return [
-            Knob(view, "lone_chance", (-3, 0, -0.5, 0, -0.5), (3, 1.5, 0.5, 1.5, 1)),
-            Knob(view, "lone_gap", (-7, -150, -2, -3, -3, -1), (5, 0, 0, 0, 0, 0)),
-            Knob(view, "doubt", (-8, 0, -seen, 0, 0, 0, 0), (2, 4, 0, 3, 8, 4, 20)),
+            Knob(view, "lone_chance", (-3, 0, 0, -0.5), (4, 1.5, 2, 1.5)),
+            Knob(view, "lone_gap", (-9, -1, -4, -1, -3, -3, -150), (5, 1, 3, 0, 0, 0, 0)),
+            Knob(view, "site_test", (-8, -12, 0, 0, -6, 0, -4, -4), (4, 0, 8, 8, 0, 4, 0, 4)),
+            Knob(view, "site_weight", 0, 1),
+            Knob(view, "doubt", (-10, 0.1, -seen, 0, 0, 0, -2), (2, 8, 0, 6, 30, seen / 2, 0)),
         ]
 
     knobs = [Knob(saccades, "freedom", 2, 100)]
@@ -547,7 +572,8 @@ def fit_ratios(state, samples, n_steps):
         return min_cllr(group.facts.true.repeat(counts), scores.repeat(counts))
 
     def cllrs(sample):
-        facts, n_people = sample.facts, sample.facts.pairs.n_people if sample.facts.signs else 1
+        facts = sample.facts
+        n_people = 1 / facts.signs.smallness if facts.signs else 1
         scores = handicapped(scorer, facts.scores(scorer, NETWORK, final=True), facts.pairs)
         ratios = state.calibrator._log_ratios(scores, n_people)
         losses = np.logaddexp(0, np.where(facts.true, -ratios, ratios))
@@ -616,7 +642,11 @@ def stream_scores(state, title, spans_s):
 
 def fit_tries(state):
     """Take the fewest tries at which every lab's attempts of a minute keep the rate."""
-    looks, best = [(0, end) for end in np.unique(np.ceil(1.8 * 1.2 ** np.arange(24)) / 2)], []
+    ends = FIRST_LOOK_S * LOOK_GROWTH ** np.arange(math.log(60 / FIRST_LOOK_S, LOOK_GROWTH))
+    looks, best = (
+        [(0, end) for end in np.unique(np.ceil(1000 * ends / BLOCK_MS)) * BLOCK_MS / 1000],
+        [],
+    )
     for title in live_errors.CASES:
         halves = [(np.nanmax(z, axis=1), own) for z, _, own in stream_scores(state, title, looks)]
         best.append(joined(*(scores[~own.any(axis=1)].ravel() for scores, own in halves)))
@@ -629,7 +659,7 @@ def fit_tries(state):
 
 def fit_checks(state):
     """Notice strangers soonest, while no lab shows more than one false alarm an hour."""
-    checks = [(start, start + 2) for start in range(0, 120, 2)]
+    checks = [(start, start + CHECK_S) for start in range(0, 120, CHECK_S)]
     labs = [list(stream_scores(state, title, checks)) for title in live_errors.CASES]
 
     def cost(constants):
@@ -639,9 +669,9 @@ def fit_checks(state):
         ):
             sums = np.nancumsum(evidence_against(scores, ratios, constants), axis=1)
             sums -= np.minimum.accumulate(sums.clip(max=0), axis=1)
-            raised = np.maximum.accumulate(sums >= math.log(1800), axis=1).swapaxes(1, 2)
+            raised = np.maximum.accumulate(sums >= alarm_level(1), axis=1).swapaxes(1, 2)
             alarms[lab] += raised[own][:, -1].sum()
-            hours[lab] += np.isfinite(scores.swapaxes(1, 2)[own]).sum() / 1800
+            hours[lab] += np.isfinite(scores.swapaxes(1, 2)[own]).sum() * CHECK_S / 3600
             delays.append(np.median((~raised[~own]).sum(axis=1)) + 1)
         # An hour or so of each lab shows a rate only roughly, so chance is allowed for.
         is_kept = alarms.sum() <= hours.sum() and (poisson.sf(alarms - 1, hours) > 0.05).all()

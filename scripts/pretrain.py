@@ -6,11 +6,16 @@ axes of set-ups. ``--keep-network`` leaves the first as it is.
 """
 
 import argparse
+import sys
 import warnings
 from pathlib import Path
 
 import numpy as np
 from scipy.linalg import eigh, solve_triangular
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "benchmarks"))
+
+from mistakes import MISTAKES, moved, with_random_fault
 
 import skgaze as sg
 from skgaze.exceptions import DataWarning
@@ -24,8 +29,8 @@ PACKAGE = Path(sg.__file__).parent
 N_STEPS = 12_000
 SACCADES_IN_A_LANDMARK = 8
 N_TRACKERS, PEOPLE_ON_A_TRACKER, WINDOW_MS = 150, 10, 16_000
-# A reversed y, a mirrored x, swapped axes, and angles that are doubled or halved.
-MISTAKES = ([[1, 0], [0, -1]], [[-1, 0], [0, 1]], [[0, 1], [1, 0]], 2 * np.eye(2), np.eye(2) / 2)
+USUAL_MISTAKES = ("y reversed", "x mirrored", "axes swapped", "angles doubled", "angles halved")
+N_FAULTS = 9  # On each tracker.
 
 
 def halved(array):
@@ -55,11 +60,6 @@ def make_gallery(recordings):
     gallery.scorer_.cohorts_ = [cohort._replace(axes=halved(cohort.axes))]
     gallery._state.trained_on, gallery._state.training_gaze = frozenset(), NO_FINGERPRINT
     return gallery
-
-
-def moved(gaze, matrix):
-    """Map the positions linearly."""
-    return gaze.replace(positions=gaze.positions @ np.array(matrix, float))
 
 
 def on_a_random_tracker(gaze, rng):
@@ -95,16 +95,20 @@ def setup_axes(recordings):
             np.sort(rng.choice(np.flatnonzero(task), PEOPLE_ON_A_TRACKER, replace=False))
         ]
         usual = on_a_random_tracker(gaze, rng)
-        others = [*(moved(usual, matrix) for matrix in MISTAKES), on_a_random_tracker(gaze, rng)]
+        others = [
+            *(MISTAKES[name](usual) for name in USUAL_MISTAKES),
+            on_a_random_tracker(gaze, rng),
+        ]
+        others += [with_random_fault(usual, rng) for _ in range(N_FAULTS)]
         vectors.append([network.transform(setup) for setup in (usual, *others)])
     means, width = np.mean(vectors, axis=2), len(vectors[0][0][0])
-    people = np.cov((vectors - means[:, :, None]).reshape(-1, width).T)
+    people = np.cov((vectors - means[:, :, None])[:, :-N_FAULTS].reshape(-1, width).T)
     # Slight changes are the ones that go unnoticed, so each counts as much as a gross one.
     changes = (means[:, 1:] - means[:, :1]).reshape(-1, width)
-    changes /= np.linalg.norm(changes, axis=1, keepdims=True)
+    changes /= np.linalg.norm(changes, axis=1, keepdims=True).clip(1e-9)
     trackers = np.cov(means[:, 0].T)
-    setups = changes.T @ changes / len(changes) + trackers / np.trace(trackers) / 2
-    axes = eigh(setups, people + 0.4 * np.trace(people) / width * np.eye(width))[1]
+    setups = changes.T @ changes / len(changes) + trackers / np.trace(trackers) / 5
+    axes = eigh(setups, people + 0.03 * np.trace(people) / width * np.eye(width))[1]
     axes = axes[:, ::-1][:, :N_AXES]
     return (axes / np.sqrt(np.diag(axes.T @ people @ axes))).astype(np.float32)
 

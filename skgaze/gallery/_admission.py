@@ -19,8 +19,8 @@ from ..inspection import Fingerprint, find_originals, fresh_share, moves_like_an
 from ._calibrator import Calibration
 from ._embedders import Floats
 from ._judge import Decisions, GalleryState, Judge, as_text
-from ._mistakes import differences, likely_mistake
-from ._setups import REPEATS, pooled_setup
+from ._mistakes import differences, frozen_axis, has_frozen_axis, likely_mistake
+from ._setups import pooled_setup
 from ._templates import (
     LEAST_FRESH_SHARE,
     Addition,
@@ -143,22 +143,16 @@ def _refuse_broken_gaze(judge: Judge, new: dict[Any, Addition], gaze: Trials) ->
     if refused := [name for name, addition in new.items() if not addition.whole.seconds.item()]:
         cause = "too little gaze is unbroken to show its set-up"
     else:
-        rows = [row for row, addition in enumerate(new.values()) if _has_frozen_axis(addition)]
-        people = judge.state.people.values()
-        if not rows or all(_has_frozen_axis(person[-1]) for person in people):
+        people = judge.state.people.items()
+        frozen = {name: has_frozen_axis(person[-1].whole.setups[0]) for name, person in people}
+        if not (refused := [name for name in new if frozen[name]]) or all(frozen.values()):
             return  # Some trackers have one axis.
-        refused, steps = np.array(list(new))[rows].tolist(), np.diff(gaze[rows[0]].positions.T)
-        axis = "xy"[(np.abs(steps) > 0).sum(axis=1).argmin()]
-        cause = f"the {axis} position never changes, unlike in the others'"
+        cause = f"{frozen_axis(gaze[list(new).index(refused[0])])}, unlike in the others'"
     raise NotEnoughEvidenceError(
         f"In the recordings of {listing(refused)}, {cause}. Nobody was enrolled. Check the export, "
         "or leave those people out.",
         dict.fromkeys(refused, judge.minimum),
     )
-
-
-def _has_frozen_axis(addition: Addition) -> bool:
-    return math.isclose(addition.whole.setups[0, REPEATS], 1)
 
 
 def _warn_of_setups(judge: Judge, names: list[Any], gaze: Trials) -> None:

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator
 
 from .._pickling import Versioned
 from ._embedders import Floats
-from ._scorer import Scores
+from ._scorer import Scores, clear_of_lowered
 from ._sites import Matcher
 from ._templates import Probes
 
@@ -56,7 +56,8 @@ class TailCalibrator(Versioned, BaseEstimator):
 
     `Gallery.calibrate` adds the quantiles that it sees, weighing each person alike, and corrects
     the ratios by logistic regression. It never lowers a trusted threshold, whose margin is there
-    for mistaken exports that no calibration holds.
+    for mistaken exports that no calibration holds. Nor does it put one among the scores that the
+    scorer lowered to 1; it then accepts fewer than the rate allows.
 
     ``scripts/fit_constants.py`` fitted the defaults to the pretrained model.
 
@@ -91,11 +92,11 @@ class TailCalibrator(Versioned, BaseEstimator):
     def __init__(
         self,
         *,
-        tail: Sequence[float] = (0, 0.963, 20),
-        crossing: Sequence[float] = (-0.328, 0.615),
-        slope: Sequence[float] = (0.972, 0.168),
-        floor: Sequence[float] = (0.317, 1.38),
-        lift: float = 0.243,
+        tail: Sequence[float] = (0, 0.991, 30),
+        crossing: Sequence[float] = (-0.464, 0.657),
+        slope: Sequence[float] = (0.973, 0.187),
+        floor: Sequence[float] = (0.161, 1.41),
+        lift: float = -0.078,
         lowest_rate: float | None = None,
         prior_people: float = 12,
     ) -> None:
@@ -125,7 +126,7 @@ class TailCalibrator(Versioned, BaseEstimator):
         found = math.nextafter(np.interp(-at, -np.log(_RATES), findings.quantiles), math.inf)
         found += (usual - self._score_at(shown)) * max(findings.spread, 1)
         if not trusted:
-            return found
+            return clear_of_lowered(found)
         weight = math.sqrt(findings.n_pairs / (findings.n_pairs + self.prior_people**2))
         return usual + weight * max(found - usual, 0)
 

@@ -31,14 +31,14 @@ Answer = Literal["wait", "accept", "reject"]
 NO_GAZE, TAKEOVER = "no gaze", "takeover"
 
 _BLOCK_S = BLOCK_MS / 1000
-_FIRST_LOOK_S, _LOOK_GROWTH = 0.9, 1.2
-_CHECK_S, _LEAST_GAZE_IN_A_CHECK_S = 2, 0.5
+FIRST_LOOK_S, LOOK_GROWTH = 0.9, 1.2
+CHECK_S, _LEAST_GAZE_IN_A_CHECK_S = 2, 0.5
 _LAPSE_S = 10
 _MOST_LOOKS_KEPT, _MOST_CHECKS_REMEMBERED = 1000, 150
 _DOUBT_OF_A_COPY = 2  # In nats. A few in a hundred true claims wait one look longer for it.
 _HOPELESS_RATIO, _HOPELESS_FROM_S = -5, 8
 # From scripts/fit_constants.py. `tries_in` and `evidence_against` say what they mean.
-TRIES_PER_LOG_LENGTH, CHECK_CONSTANTS = 0.5, (3.0, 1.0, 3.0)
+TRIES_PER_LOG_LENGTH, CHECK_CONSTANTS = 0.3, (3.0, 1.0, 3.0)
 
 
 class LiveVerifier:
@@ -127,7 +127,7 @@ class LiveVerifier:
                     "Continuous checking needs likelihood ratios, and this gallery has none. "
                     "Calibrate it first."
                 )
-            self._alarm_level = math.log(3600 / _CHECK_S / false_alarms_per_hour)  # Lorden's bound.
+            self._alarm_level = alarm_level(false_alarms_per_hour)
         self._begin_attempt(None)
         self._returned_at = monotonic()
 
@@ -201,7 +201,7 @@ class LiveVerifier:
         {"accept", "reject"}
             The gaze since the last look gets one more. If that does not accept, it rejects.
         """
-        if self.answer == "wait" and self._gaze_s > max(self._seen_s, _FIRST_LOOK_S):
+        if self.answer == "wait" and self._gaze_s > max(self._seen_s, FIRST_LOOK_S):
             self._look(is_last=False)  # Ending a stream early must not settle the doubt of a copy.
         if self.answer == "wait":
             self._give_up()
@@ -250,7 +250,7 @@ class LiveVerifier:
         self._attempt.append(block)
         self._gaze_s += block.gaze_s
         is_last = len(self._attempt) * _BLOCK_S >= self._limit_s
-        is_due = self._gaze_s >= (self._seen_s * _LOOK_GROWTH or _FIRST_LOOK_S)
+        is_due = self._gaze_s >= (self._seen_s * LOOK_GROWTH or FIRST_LOOK_S)
         if is_due or (is_last and self._gaze_s):
             self._look(is_last)
         elif is_last:
@@ -288,7 +288,7 @@ class LiveVerifier:
         self._blind_s += max(_BLOCK_S, block.pause_s)
         if self._blind_s >= _LAPSE_S:
             self._lapse()
-        elif len(self._unchecked) * _BLOCK_S >= _CHECK_S:
+        elif len(self._unchecked) * _BLOCK_S >= CHECK_S:
             blocks, self._unchecked = self._unchecked, []
             if sum(block.gaze_s for block in blocks) >= _LEAST_GAZE_IN_A_CHECK_S:
                 self._check(blocks)
@@ -344,7 +344,12 @@ class LiveVerifier:
 
 def tries_in(limit_s: float, per_log_length: float = TRIES_PER_LOG_LENGTH) -> float:
     """Give how many independent tries an attempt's looks are worth to a stranger."""
-    return 1 + per_log_length * math.log(limit_s / _FIRST_LOOK_S)
+    return 1 + per_log_length * math.log(limit_s / FIRST_LOOK_S)
+
+
+def alarm_level(false_alarms_per_hour: float) -> float:
+    """Give the sum of evidence against a person that raises the alarm, by Lorden's bound."""
+    return math.log(3600 / CHECK_S / false_alarms_per_hour)
 
 
 def evidence_against(

@@ -7,19 +7,22 @@ import numpy as np
 from ..containers import Membership, Recordings, Trials, degrees_per_unit
 from ._embedders import Floats
 from ._setups import (
+    AXIS_LAG,
     HEADINGS,
+    JERK,
     LOSS,
     MOVEMENT,
     NOISE,
     RATE,
     REPEATS,
+    SKEW,
     Spread,
     network_vectors,
     setups_of,
 )
 
 _STARTS_TO_TRY = 5
-MOST_LEFT_BY_A_CORRECTION = 0.56  # From scripts/fit_constants.py.
+MOST_LEFT_BY_A_CORRECTION = 0.57  # From scripts/fit_constants.py.
 
 # What an export can get wrong, and the matrix that puts it right.
 _MISTAKES = {
@@ -45,10 +48,8 @@ def best_correction(gaze: Recordings, usual: Spread, most_s: float) -> tuple[str
     rows = np.flatnonzero(np.cumsum(seconds) - seconds / 2 < most_s)
     sizes = (seconds * rate).round().astype(np.intp)
     start = gaze.cut(rows, 0 * rows, sizes[rows]).load().to_unit("deg")
-    if not len(seen := start.positions[~np.isnan(start.positions[:, 0])]):
+    if np.isnan(start.positions).all():
         return None, 1
-    if not (extents := np.ptp(seen, axis=0)).all():
-        return f"the {'xy'[extents.argmin()]} position never changes", 0
 
     def measured(matrix: Floats) -> tuple[Floats, Floats]:
         changed = start.replace(positions=start.positions @ matrix)
@@ -56,6 +57,8 @@ def best_correction(gaze: Recordings, usual: Spread, most_s: float) -> tuple[str
         return setups_of(trial, network_vectors(trial))
 
     given = measured(np.eye(2))
+    if has_frozen_axis(given[0][0]):
+        return frozen_axis(start), 0
     tries = {words: np.array(matrix, float) for words, matrix in _MISTAKES.items()}
     if abs(math.log(gain := np.exp(given[0][0, MOVEMENT] - usual.centre[MOVEMENT]))) > 0.4:
         words = f"the angles look {gain:.2g} times as large (a wrong unit, screen size or distance)"
@@ -63,6 +66,17 @@ def best_correction(gaze: Recordings, usual: Spread, most_s: float) -> tuple[str
     offsets = {words: usual.offsets(*measured(matrix)).item() for words, matrix in tries.items()}
     best = min(offsets, key=offsets.__getitem__)
     return best, offsets[best] / (usual.offsets(*given).item() or np.nan)
+
+
+def has_frozen_axis(setup: Floats) -> bool:
+    """Tell whether every sample repeats the last on one axis."""
+    return math.isclose(setup[REPEATS], 1)
+
+
+def frozen_axis(gaze: Recordings) -> str:
+    """Say which axis that is."""
+    moves = np.abs(np.diff(gaze.positions, axis=0)) > 0
+    return f"the {'xy'[moves.sum(axis=0).argmin()]} position never changes"
 
 
 def differences(setup: Floats, usual: Spread) -> str:
@@ -76,8 +90,10 @@ def differences(setup: Floats, usual: Spread) -> str:
         LOSS: f"the eye is lost {found[LOSS] - 1:.2g} times a second against {other[LOSS] - 1:.2g}",
         REPEATS: f"{setup[REPEATS] ** 2:.0%} of the samples repeat the last one against "
         f"{usual.centre[REPEATS] ** 2:.0%} (rounded or clipped positions)",
+        AXIS_LAG: f"{'y' if setup[AXIS_LAG] > usual.centre[AXIS_LAG] else 'x'} lags the other axis",
     }
     words |= dict.fromkeys(HEADINGS, "the saccades head otherwise (another task, or turned axes)")
+    words |= dict.fromkeys([SKEW, JERK], "the saccades run otherwise (a filter, or a wrong order)")
     # Half a logarithm is plain to see, as are four times the usual differences between people.
     is_plain = np.abs(setup - usual.centre) > np.minimum(4 * usual.units.scales, 0.5)
     plain = dict.fromkeys(text for place, text in words.items() if is_plain[place])

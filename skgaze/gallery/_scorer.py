@@ -27,7 +27,8 @@ from ._views import Cohort, Likeness
 # Those of the tracker that the model was trained on. They are origins, and set no limit.
 _GOOD_RATE, _GOOD_NOISE, _GOOD_ROUGHNESS = np.log([250, 0.02, 1.4])
 _HARMLESS_SCORE = 1.0  # One in six strangers reaches it anyway.
-_TOLERANCES = (0.35, 0.47, 0.14, 0.26, 0.21, 0.33, 0.08, 0.16, 0.13, 0.11, 0.08, 0.41, 0.29)
+_TOLERANCES: tuple[float, ...] = (0.35, 0.47, 0.14, 0.26, 0.21, 0.33, 0.08)
+_TOLERANCES += (0.16, 0.13, 0.11, 0.08, 0.05, 0.07, 0.13, 0.41, 0.29)
 
 
 class ViewConstants(NamedTuple):
@@ -42,33 +43,39 @@ class ViewConstants(NamedTuple):
     lone_gap: Sequence[float]
     lone_spread: float
     lone_weight: float
+    site_test: Sequence[float]
+    site_weight: float
     doubt: Sequence[float]
 
 
 USUAL_CONSTANTS: dict[str | None, ViewConstants] = {
     SACCADES: ViewConstants(
         whitened=False,
-        variance=(1.23, 3.54, 0.1),
-        freedom=54,
-        even_evidence=59.2,
-        trust=(-0.158, 0.469, 0.39),
-        lone_chance=(0.248, 0.586, 0.226, 1.21, 0.359),
-        lone_gap=(-4.05, -15, -0.674, -1.11, -0.885, 0),
-        lone_spread=0.253,
-        lone_weight=0.261,
-        doubt=(-4.88, 3.99, 0, 0.062, 0.837, 1.73, 10.1),
+        variance=(1.23, 3.57, 0.096),
+        freedom=66.9,
+        even_evidence=57.6,
+        trust=(-0.23, 0.489, 0.392),
+        lone_chance=(0.51, 0.512, 1.45, 0.999),
+        lone_gap=(-5.66, -0.576, -2.98, 0, -0.667, -1.77, 0),
+        lone_spread=0.353,
+        lone_weight=0.28,
+        site_test=(-0.052, -3.25, 2.15, 4.18, -0.798, 2.03, -1.05, -0.632),
+        site_weight=0.71,
+        doubt=(-3.17, 2.8, 0, 2.47, 9.66, 0, -0.228),
     ),
     SECONDS: ViewConstants(
         whitened=True,
-        variance=(3.77, 0.948, -0.04),
+        variance=(3.77, 0.957, -0.041),
         freedom=100,
-        even_evidence=3.97,
+        even_evidence=4.09,
         trust=(0, 0, 0),
-        lone_chance=(1.37, 0.491, 0.169, 0.934, 0.653),
-        lone_gap=(2.79, -109, -0.004, -0.647, -1.36, -0.485),
-        lone_spread=0.334,
+        lone_chance=(1.25, 0.72, 0.986, 0.639),
+        lone_gap=(0.198, 0.527, 1.19, -0.297, -0.119, -0.009, -59.6),
+        lone_spread=0.314,
         lone_weight=0,
-        doubt=(-2.77, 1.11, -1.04, 0.652, 5.04, 1.97, 6.94),
+        site_test=(-4.43, -7.29, 3.61, 1.31, -1.26, 0.197, 0, -2.26),
+        site_weight=0.227,
+        doubt=(-1.43, 2.72, -1.06, 3.18, 5.44, 0.111, -0.019),
     ),
 }
 # Nothing is known of a user's own embedder, so it has the saccades' guard and plain guesses.
@@ -77,7 +84,7 @@ USUAL_CONSTANTS[None] = USUAL_CONSTANTS[SACCADES]._replace(
     freedom=100,
     even_evidence=1,
     trust=(0, 0, 0),
-    lone_chance=(0, 1, 0, 1, 0),
+    lone_chance=(0, 1, 1, 0),
     lone_weight=0,
 )
 
@@ -92,13 +99,16 @@ class SiteScorer(Versioned, BaseEstimator):
     views are fused as ``sum(w * z) / sd``, where ``w`` is the score that the owner is expected to
     get.
 
-    A template from another set-up than its site's would match every stranger on that set-up. The
-    lone test cannot be misled in that way, since it needs no centre. It scales ``log(d0 / d)``,
-    where ``d`` is the squared distance from the template, and ``d0`` is what near strangers keep:
-    a part for chance, and a gap that stays however long the gaze is. Both are foretold from the
-    enrolment itself. Each score is lowered towards the lone test's, by a doubt between 0 and 1 that
-    grows as the template lies off the site's set-up. None is lowered below 1, which no useful
-    threshold accepts, and a probe's order of the people never changes.
+    A template from another set-up than its site's would match every stranger on that set-up. A
+    distance cannot be misled in that way, since it needs no centre. The lone test scales
+    ``log(d0 / d)``, where ``d`` is the squared distance from the template, and ``d0`` is what near
+    strangers keep: a part for chance, and a gap that stays however long the gaze is. Both are
+    foretold from the enrolment itself, and so with caution. Among three or more, the site's test
+    takes ``d0`` from the members' distances instead, and may raise that score part of the way.
+
+    Each T-normalised score is lowered towards this one, by a doubt between 0 and 1 that grows as
+    the template lies off the site's set-up. None is lowered below 1, which no useful threshold
+    accepts, and a probe's order of the people never changes.
 
     Without a site, a score is standardised against the cohort of training people (S-norm; Kenny,
     2010), and lowered in the same way as the template lies off their set-up. Where that is not
@@ -111,11 +121,12 @@ class SiteScorer(Versioned, BaseEstimator):
 
     Parameters
     ----------
-    tolerances : sequence of 13 floats
+    tolerances : sequence of 16 floats
         How much one site's people usually differ. Five are for the logarithms of the rate, the
         noise, the roughness, the drift and the size of large steps. Two are for how often the eye
-        is lost and a sample repeats, and four for the saccades' headings. The last are for the
-        network's unfamiliarity with the gaze, and the distance at which it places made-up twins.
+        is lost and a sample repeats, four for the saccades' headings and three for their course.
+        The last are for the network's unfamiliarity with the gaze, and the distance at which it
+        places made-up twins.
     measuring_s : float
         The seconds of gaze from which a set-up's error is as large as those differences.
     widest_spread : float
@@ -142,21 +153,26 @@ class SiteScorer(Versioned, BaseEstimator):
         For each view, the constants to change from those usual for its unit of evidence. In a
         sequence, the first is a level, and each other one is the factor of a term.
 
-        - ``whitened``, whether the view is whitened at a site.
+        - ``whitened``, whether the view is whitened: at a site by everyone's scatter, and for a
+          distance by the template's own.
         - ``variance`` of strangers' values. Its logarithm grows with the part that the templates
           share, and with slowness.
         - ``freedom``, the degrees of freedom of strangers' ``z``.
         - ``even_evidence``, at which a vector is half the person's and half chance.
         - ``trust``, the logarithm of a factor of ``w``. It falls with slowness and noise.
         - ``lone_chance`` and ``lone_gap``, the logarithms of the two parts of ``d0``. The first
-          follows the scarcity of evidence on both sides and on the probe's, the owner's scatter and
-          the twins' distance. The second follows the unfamiliarity, slowness, noise, smoothness and
-          the enrolment's length.
+          follows the scarcity of evidence, the owner's scatter and the twins' distance. The second
+          follows the noise times the scarcity, the noise, the enrolment's length, the smoothness,
+          the slowness and the unfamiliarity.
         - ``lone_spread``, the unit of ``log(d0 / d)``. The view with the most parts leads that
           test, and ``lone_weight`` is how much of another view's score is added.
-        - ``doubt``, as log odds. It follows the template's offset, how much farther out the probe
-          lies, the outlier that they share, whether the template has another rate, how far its
-          first view lies from the site's centre, and the site's smallness.
+        - ``site_test``, which follows how a pair differs from the site's near pairs: in ``d``, the
+          scarcity, the scatter, the length of the probe's vector, the twins' distance, the noise
+          and the enrolment's length. ``site_weight`` is the part of the way.
+        - ``doubt``, as log odds. It follows the offset that the probe shares with the template,
+          how much farther out it lies, how far the template's first view lies from the site's
+          centre, the site's smallness, how far the views' scores differ, and the enrolment's
+          length.
 
     Attributes
     ----------
@@ -183,16 +199,16 @@ class SiteScorer(Versioned, BaseEstimator):
         self,
         *,
         tolerances: Sequence[float] = _TOLERANCES,
-        measuring_s: float = 9.4,
-        widest_spread: float = 2.75,
-        stray_offset: float = 1.62,
-        far_offset: float = 5.7,
-        far_outlier: float = 62.7,
+        measuring_s: float = 14,
+        widest_spread: float = 2.54,
+        stray_offset: float = 1.53,
+        far_offset: float = 5.2,
+        far_outlier: float = 62.6,
         usual_twins: Sequence[float] = (-1.99, -0.09, -0.35, -1.21),
         usual_unfamiliarity: float = 0.05,
-        prior_templates: float = 11.4,
-        correlation: float = 0.454,
-        handicaps: Sequence[float] = (0.103, 0.112, 0.308),
+        prior_templates: float = 6.45,
+        correlation: float = 0.45,
+        handicaps: Sequence[float] = (0.112, 0.071, 0.283),
         views: Sequence[Mapping[str, Any]] | None = None,
     ) -> None:
         self.tolerances = tolerances
@@ -275,18 +291,38 @@ class Pairs(NamedTuple):
     slowness: Floats  # These two are the worse side's.
     noisiness: Floats
     probe_offsets: Floats
-    n_people: Any
 
 
 class Distances(NamedTuple):
-    """What the lone test knows of some probes and templates in one view. Its arrays broadcast."""
+    """What the tests by distance know of some pairs in one view. Its arrays broadcast.
 
-    squares: Floats  # These two are shares of the square of one piece of the template's gaze.
-    scatter: Floats
+    All but the last two are logarithms.
+    """
+
+    squares: Floats
     scarcity: Floats  # The sum of the two sides' reciprocal evidence.
-    probe_scarcity: Floats
-    twins: Floats  # These two are the template's, from `lone_traits`.
-    gap_traits: Sequence[Floats]
+    scatter: Floats
+    probe_length: Floats
+    twins: Floats  # The rest are the template's, from `lone_traits`.
+    noisiness: Floats
+    minutes: Floats
+    smoothness: Floats
+    slowness: Floats
+    unfamiliarity: Floats
+
+    def of_owners(self) -> Self:
+        """Give what the templates' own people are expected to show."""
+        return self._replace(squares=self.scatter + self.scarcity)
+
+
+class Signs(NamedTuple):
+    """What a site shows of whether a probe and a template share another set-up. It broadcasts."""
+
+    shared: Floats  # These two are of offsets, as ``log1p``.
+    farther: Floats
+    oddness: Floats
+    smallness: Floats
+    near: Sequence[Distances]
 
 
 def faults_of(setups: Floats) -> Floats:
@@ -306,14 +342,14 @@ def is_poor(scorer: SiteScorer, setups: Floats) -> NDArray[np.bool_]:
     return (slowness > widest[RATE] ** 2) | (noisiness > widest[NOISE])
 
 
-def lone_traits(scorer: SiteScorer, setups: Floats, seconds: Floats) -> tuple[Floats, list[Floats]]:
-    """Give the twins' distance, or a guess at it, and what foretells the lone test's gap."""
+def lone_traits(scorer: SiteScorer, setups: Floats, seconds: Floats) -> list[Floats]:
+    """Give what templates' set-ups add to `Distances`. An unknown twins' distance is guessed."""
     faults, twins = faults_of(setups), setups[:, TWIN_DISTANCE]
     twins = np.where(np.isnan(twins), _linear(scorer.usual_twins, faults), twins)
     twins[seconds == 0] = np.nan  # Without any set-up there is no test.
     unfamiliarity = np.fmax(np.exp(setups[:, UNFAMILIARITY]), scorer.usual_unfamiliarity)
-    log_minutes = np.log(seconds.clip(1e-9) / 60)
-    return twins, [unfamiliarity, *faults, log_minutes]
+    (slowness, noisiness, smoothness), minutes = faults, np.log(seconds.clip(1e-9) / 60)
+    return [twins, noisiness, minutes, smoothness, slowness, unfamiliarity]
 
 
 def site_scores(scorer: SiteScorer, likenesses: Sequence[Likeness], pairs: Pairs) -> Scores:
@@ -355,12 +391,16 @@ def handicapped(scorer: SiteScorer, scores: Scores, pairs: Pairs) -> Scores:
 
 def lone_scores(view: ViewConstants, found: Distances) -> tuple[Floats, Floats]:
     """Standardise distances by what strangers keep. Give also what the owner should score."""
-    terms = [*map(np.log, (found.scarcity, found.probe_scarcity, found.scatter)), found.twins]
-    chance, gap = _linear(view.lone_chance, terms), _linear(view.lone_gap, found.gap_traits)
+    chance = _linear(view.lone_chance, [found.scarcity, found.scatter, found.twins])
+    level, per_scarcity, per_noise, *factors = view.lone_gap
+    traits = found.minutes, found.smoothness, found.slowness, found.unfamiliarity
+    # Noise never widens the gap, however much or little gaze there is.
+    by_noise = found.noisiness * np.minimum(per_noise + per_scarcity * found.scarcity, 0)
+    gap = _linear([level, *factors], traits) + by_noise
     strangers = np.log(np.exp(chance) + np.exp(gap))
-    owners = found.scatter * found.scarcity
-    squares = np.maximum(found.squares, owners / 10)  # Only a copy of the enrolment comes nearer.
-    scores, expected = ((strangers - np.log(near)) / view.lone_spread for near in (squares, owners))
+    scores, expected = (
+        (strangers - d.squares) / view.lone_spread for d in (found, found.of_owners())
+    )
     return scores, np.where(np.isnan(scores), np.nan, np.maximum(expected, _HARMLESS_SCORE))
 
 
@@ -373,12 +413,23 @@ def lone_test(scorer: SiteScorer, distances: Sequence[Distances], leading: int) 
     return Scores(values, expected, found[:, 0])
 
 
+def site_test(view: ViewConstants, alone: Scores, found: Distances, near: Distances) -> Floats:
+    """Raise lone scores, and those expected, where a site's people keep far apart."""
+    count = len(view.site_test) - 1  # It follows the first fields of `Distances`, in their order.
+    sides = found[:count], found.of_owners()[:count]
+    scores = np.array([_linear(view.site_test, map(np.subtract, side, near)) for side in sides])
+    return alone[:2] + view.site_weight * np.fmax(scores - alone[:2], 0)
+
+
 def limits_of(
-    view: ViewConstants, scores: Scores, alone: Scores, signs: Sequence[Floats], n_people: Any
+    scorer: SiteScorer, leading: int, scores: Scores, distances: Sequence[Distances], signs: Signs
 ) -> Scores:
-    """Move a site's scores down towards the lone test's, as far as each pair is in doubt."""
-    doubt = expit(_linear(view.doubt, [*signs, 1 / n_people]))
-    values, expected = scores[:2] - doubt * np.maximum(np.subtract(scores[:2], alone[:2]), 0)
+    """Move a site's scores down towards those by distance, as far as each pair is in doubt."""
+    view, alone = scorer._constants[leading], lone_test(scorer, distances, leading)
+    least = site_test(view, alone, distances[leading], signs.near[leading])
+    discord = np.ptp(scores.views, axis=0)  # A mistake often misleads one view alone.
+    doubt = expit(_linear(view.doubt, [*signs[:4], discord, distances[leading].minutes]))
+    values, expected = scores[:2] - doubt * np.maximum(scores[:2] - least, 0)
     return scores._replace(values=values, expected=expected)
 
 
@@ -393,6 +444,12 @@ def lowered(scores: Floats, limits: Floats, keep_rank: NDArray[np.bool_]) -> Flo
     ceilings = np.minimum.accumulate(np.where(keep_rank[order], ranked, np.inf), axis=1)
     np.put_along_axis(found, order, np.minimum(ranked, ceilings), axis=1)
     return found + (scores - found) / 1000  # That breaks the ties.
+
+
+def clear_of_lowered(threshold: float) -> float:
+    """Raise a threshold that lies among the ties of `lowered`, where it would undo the guard."""
+    above = _HARMLESS_SCORE + 0.1
+    return above if _HARMLESS_SCORE <= threshold < above else threshold
 
 
 def _linear(constants: Sequence[float], terms: Any) -> Any:

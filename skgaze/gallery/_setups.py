@@ -1,10 +1,10 @@
 """What gaze shows of its set-up: the tracker, the geometry, the export and the task."""
 
 import math
-from functools import cache, partial, reduce
+from functools import cache, partial
 from importlib import resources
 from itertools import islice
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,11 @@ from ..containers import Recording, Recordings, Trials, degrees_per_unit
 from ..models.network import N_LEARNED, PIECE_S, pieces_of, summed_vectors
 from ._embedders import Embedded, Floats, embed, shipped_network
 
-# A set-up is a row of the eleven features that `_weighed_setup` measures, two that need the shipped
+# A set-up is a row of the features that `_weighed_setup` measures, two that need the shipped
 # network, and the signature: where that network's vector lies along the axes in which simulated
 # set-ups differ most against people. Stored galleries hold such rows, so their meaning must stay.
 RATE, NOISE, ROUGHNESS, DRIFT, MOVEMENT, LOSS, REPEATS = range(7)
-HEADINGS, N_PLAIN = range(7, 11), 11
+HEADINGS, (AXIS_LAG, SKEW, JERK, N_PLAIN) = range(7, 11), range(11, 15)
 UNFAMILIARITY, TWIN_DISTANCE, N_FEATURES = range(N_PLAIN, N_PLAIN + 3)
 N_AXES, AXES_FILE = 24, "setup-axes-1.npy"
 UNKNOWN = np.full(N_FEATURES + N_AXES, np.nan)
@@ -48,18 +48,19 @@ def _weighed_setups(recordings: Recordings) -> Floats:
 
 
 def _weighed_setup(recording: Recording) -> Floats:
-    """Measure runs of three samples and one 50 ms on. Give the features and a 1, times the seconds.
+    """Measure runs of samples over 50 ms. Give the features and a 1, times the seconds.
 
     The first five are logarithms. Then come the ``log1p`` of the losses in a second, the root of
     the share of repeated samples on the axis that has more, and the second and fourth harmonics of
-    the saccades' headings, which any turn or shear moves.
+    the saccades' headings, which any turn or shear moves. The last three are their `_dynamics`.
     """
     rate = 250 if math.isnan(recording.sampling_rate) else recording.sampling_rate
     path, lag = recording.positions @ [1, 1j], max(round(rate * _LAG_MS / 1000), 2)
     # An odd stride, since a tracker may repeat every other sample.
     places = np.arange(0, len(path) - lag, len(path) // _MOST_PLACES | 1)
-    runs = path[np.add.outer((1, 2, lag), places)] - path[places]
-    steps, doubles, moves = runs[:, ~np.isnan(runs).any(axis=0)]
+    quarter = max(lag // 4, 1)
+    runs = path[np.add.outer((1, 2, quarter, 2 * quarter, lag), places)] - path[places]
+    steps, doubles, quarters, halves, moves = runs[:, ~np.isnan(runs).any(axis=0)]
     if len(moves) < _FEWEST_PLACES:
         return np.zeros(N_PLAIN + 1)
     lengths = np.hypot(np.abs([steps, doubles - 2 * steps, moves]), _FINEST)
@@ -72,7 +73,29 @@ def _weighed_setup(recording: Recording) -> Floats:
     harmonics = np.array([doubled, doubled**2]) @ weights / weights.sum()
     repeats = np.mean([steps.real == 0, steps.imag == 0], axis=1).max()
     marks = np.log1p(losses), np.sqrt(repeats), *harmonics.real, *harmonics.imag
-    return np.array([*logarithms, *marks, 1]) * len(path) / rate * len(moves) / len(places)
+    dynamics = _dynamics(steps, doubles - steps, quarters, halves - quarters, weights, large)
+    seconds = len(path) / rate * len(moves) / len(places)
+    return np.array([*logarithms, *marks, *dynamics, 1]) * seconds
+
+
+def _dynamics(
+    step: Any, next_step: Any, quarter: Any, next_quarter: Any, weights: Floats, large: float
+) -> tuple[Any, Any, float]:
+    """Measure what a filter, a delay or samples out of order do to the course of a saccade.
+
+    Give how much more x leads y than y leads x, the skew of the changes in speed, and the logarithm
+    of how much a step differs from the last in a saccade.
+    """
+
+    def size(moves: Any) -> Floats:
+        return np.hypot(np.abs(moves), _FINEST).clip(max=large / 2)  # A spike counts as a saccade.
+
+    x_first = size(quarter.real) @ size(next_quarter.imag)
+    y_first = size(quarter.imag) @ size(next_quarter.real)
+    cubes = (size(next_quarter) - size(quarter)) ** 3
+    jerk = weights @ size(next_step - step) / (weights @ (size(step) + size(next_step)))
+    lag, skew = (x_first - y_first) / (x_first + y_first), cubes.sum() / (np.abs(cubes).sum() or 1)
+    return lag, skew, math.log(jerk)
 
 
 def with_signatures(plain: Floats, network: Embedded | None) -> Floats:
@@ -183,7 +206,9 @@ class Spread(NamedTuple):
         variances = _median(((setups - centre) / units.scales) ** 2) / noise / _MEDIAN_SQUARE
         # A site that mixes set-ups cannot widen its spread far, nor can a uniform one narrow it.
         variances = variances.clip(units.widest_spread**-2, units.widest_spread**2)
-        variances += (1 - variances) / (~np.isnan(setups)).sum(axis=0).clip(1)  # Few show little.
+        few = 1 / (~np.isnan(setups)).sum(axis=0).clip(1)
+        few[RATE] = 0  # Few people show little of a spread, but a rate is set and does not vary.
+        variances += (1 - variances) * few
         return cls(centre, units.scales * np.sqrt(variances), units, noise, len(setups))
 
     def deviations(self, setups: Floats, seconds: Floats) -> Floats:
@@ -197,15 +222,15 @@ class Spread(NamedTuple):
         means = np.nansum(found, axis=1) / (~np.isnan(found)).sum(axis=1).clip(1)
         return means / max(1 + (-1 if own else 1) / self.size, 0.5)
 
-    def shared_outliers(self, asked: Floats, known: Floats, deviations: Floats) -> Floats:
-        """Give each known set-up's outlier as far as each asked one shares it, or may unseen.
-
-        The rate is left out, since one that differs much is no worse a sign than one that differs.
-        """
-        features = zip((asked - self.centre).T, (known - self.centre).T, deviations.T, strict=True)
-        shared = (np.fmin(probes[:, None] / own, 1) * square for probes, own, square in features)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return reduce(np.fmax, islice(shared, RATE + 1, None), np.zeros(1))
+    def shares(self, asked: Floats, known: Floats) -> Floats:
+        """Give the part of each known set-up's offset that each asked one shares, or may unseen."""
+        theirs, own = ((setups - self.centre) / self.widths for setups in (asked, known))
+        own = np.nan_to_num(own)
+        shared = sum(
+            np.fmax(np.fmin(np.outer(probes, np.sign(templates)), np.abs(templates)), 0) ** 2
+            for probes, templates in zip(theirs.T, own.T, strict=True)
+        )
+        return shared / (own**2).sum(axis=1).clip(1e-300)
 
 
 def _median(rows: Floats) -> Floats:

@@ -14,6 +14,7 @@ from ._scorer import (
     Distances,
     Pairs,
     Scores,
+    Signs,
     SiteScorer,
     as_normal,
     faults_of,
@@ -26,13 +27,14 @@ from ._scorer import (
     owners_cosine,
     site_scores,
 )
-from ._setups import RATE, Spread, linked
+from ._setups import Spread, linked
 from ._templates import Addition, Person, Probes, template_of
 from ._views import CentredView, Cohort, Likeness, View
 
 USUAL_SACCADES = 100  # For a template that the first release stored without their number.
 _FEWEST_IN_A_GROUP = 3
 _MOST_TO_LEAVE_OUT = 24  # Among more, one template hardly moves the centre.
+_MOST_TO_PAIR = 64
 _FEWEST_TO_COMPARE = 5
 MOST_UNUSUAL = 2.79  # From scripts/fit_constants.py.
 
@@ -43,7 +45,6 @@ class Standing(NamedTuple):
     spread: Spread
     setups: Floats
     offsets: Floats
-    deviations: Floats
     is_far: NDArray[np.bool_]
 
 
@@ -67,6 +68,7 @@ class Site:
                 scorer.cohorts_[place] or Cohort.of_nobody(vectors.shape[1]),
                 Embedded(vectors, np.nan_to_num(evidence, nan=USUAL_SACCADES)),
                 [_deviations(person, place) for person in people],
+                whitened=scorer._constants[place].whitened,
             )
             for place, (embedder, (vectors, evidence)) in enumerate(
                 zip(embedders, self.templates.views, strict=True)
@@ -90,10 +92,10 @@ class Site:
         offsets = spread.offsets(setups, seconds, own=True)
         farthest = np.lexsort((offsets, owners))[np.bincount(owners).cumsum() - 1]
         setups, seconds, offsets = setups[farthest], seconds[farthest], offsets[farthest]
-        deviations = np.nan_to_num(spread.deviations(setups, seconds))
-        is_far = (offsets >= scorer.far_offset) | (deviations.max(axis=1) >= scorer.far_outlier)
+        outliers = np.nan_to_num(spread.deviations(setups, seconds)).max(axis=1)
+        is_far = (offsets >= scorer.far_offset) | (outliers >= scorer.far_outlier)
         is_far |= (seconds == 0) & self._has_lone_test
-        return Standing(spread, setups, offsets, deviations, is_far)
+        return Standing(spread, setups, offsets, is_far)
 
     def _settle(self, *, adapted: bool) -> None:
         """Place the templates among those against whom their scores are normalised."""
@@ -105,8 +107,7 @@ class Site:
 
     @cached_property
     def _centred(self) -> list[CentredView]:
-        views = zip(self.views, self._scorer._constants, strict=True)
-        return [CentredView(view, whitened=constants.whitened) for view, constants in views]
+        return list(map(CentredView, self.views))
 
     def compare(self, probes: Probes, absent: NDArray[np.intp]) -> Scores:
         """Score each probe as if the person in its column of `absent`, unless -1, were not here."""
@@ -135,27 +136,48 @@ class Site:
             np.maximum.outer(asked[0], known[0]),
             np.maximum.outer(asked[1], known[1]),
             self._usual.spread.offsets(probes.setups, probes.seconds)[:, None],
-            self._n_peers if self.adapted else self._scorer.prior_templates,
         )
 
     def distances(self, probes: Probes) -> list[Distances]:
-        """Give what the lone test needs in each view."""
+        """Give what the tests by distance need in each view."""
         views = zip(self.views, probes.views, self._scorer._constants, strict=True)
         return [
             Distances(*view.distances(asked, constants.even_evidence), *self._traits)
             for view, asked, constants in views
         ]
 
-    def signs(self, probes: Probes, pairs: Pairs) -> list[Floats]:
+    @cached_property
+    def _near(self) -> list[Distances]:
+        """What near pairs of members show in each view; NaN for those to whom that says nothing.
+
+        In a gallery of two, the distance may be that between set-ups. A template that is far, or
+        that has no signature to show it, may be on a set-up where people lie nearer.
+        """
+        rows = np.arange(size := len(self.columns))[:: 1 + size // _MOST_TO_PAIR]
+        unlike = self.standing.is_far | np.isnan(self.templates.setups[:, -1])
+        applies = np.where(unlike | (self._n_peers < _FEWEST_IN_A_GROUP), np.nan, 0)
+        found = []
+        for distances in self.distances(self.templates.take(rows)):
+            pairs = np.array([field[:, rows] for field in np.broadcast_arrays(*distances)])
+            known = np.isfinite(pairs[0]) & (rows[:, None] != rows)
+            pairs = pairs[:, known] if known.any() else np.full((len(pairs), 1), np.nan)
+            quartile = np.quantile(pairs[0], 0.25, method="lower")
+            found.append(Distances(quartile + applies, *np.median(pairs[1:], axis=1)))
+        return found
+
+    def signs(self, probes: Probes, pairs: Pairs) -> Signs:
         """Give the signs that a probe and a template share a set-up which is not the site's."""
-        spread, setups, offsets, deviations, is_far = self._usual
+        spread, setups, offsets, is_far = self._usual
         own, asked = np.log1p(offsets), np.log1p(pairs.probe_offsets)
-        # Without a signature, a probe's offset is no match for a template's.
-        farther = np.maximum(asked - own, 0) * ~np.isnan(probes.setups[:, -1:])
-        shared = spread.shared_outliers(probes.setups, setups, deviations)
-        other_rate = np.tanh(deviations[:, RATE])
-        oddness = self._centred[0].oddness if self.adapted else 0 * own
-        return [np.where(is_far, np.inf, own), farther, np.log1p(shared), other_rate, oddness]
+        # Without a signature, a probe shows too little to clear a template.
+        is_signed = ~np.isnan(probes.setups[:, -1:])
+        farther = np.maximum(asked - own, 0) * is_signed
+        shares = np.where(is_signed, spread.shares(probes.setups, setups), 1)
+        shared = np.where(is_far, np.inf, np.log1p(offsets * shares))
+        if self.adapted:
+            return Signs(shared, farther, self._centred[0].oddness, 1 / self._n_peers, self._near)
+        unknown = Distances(*np.full((len(Distances._fields), 1), np.nan))
+        return Signs(shared, farther, 0 * own, 0 * own, [unknown] * len(self.views))
 
     def _scores(self, probes: Probes, absent: NDArray[np.intp]) -> Scores:
         scorer, pairs = self._scorer, self.pairs(probes)
@@ -167,9 +189,8 @@ class Site:
         else:
             scores = self._against_cohort(probes, pairs)
         if self._has_lone_test:
-            view, signs = scorer._constants[self._leading], self.signs(probes, pairs)
-            alone = lone_test(scorer, self.distances(probes), self._leading)
-            limits, expected, _ = limits_of(view, scores, alone, signs, pairs.n_people)
+            distances, signs = self.distances(probes), self.signs(probes, pairs)
+            limits, expected, _ = limits_of(scorer, self._leading, scores, distances, signs)
         else:  # With no lone test to fall back on, a stray's scores fade to nothing.
             kept = np.interp(self._usual.offsets, (scorer.stray_offset, scorer.far_offset), (1, 0))
             limits, expected = scores.values * kept * ~self._usual.is_far, scores.expected
@@ -292,7 +313,7 @@ class Matcher:
         # Between equals, the usual set-up is the one that was there before.
         usual = max(known, key=lambda site: (len(site.columns), site not in groups))
         new, found = set(groups.pop(usual, ())), [(groups[s], True) for s in known if s in groups]
-        spread, _, offsets, _, is_far = usual.standing
+        spread, _, offsets, is_far = usual.standing
         for place in np.argsort(-offsets):
             name = self.names[usual.columns[place]].item()
             if name in new and (offsets[place] > self.stray_offset or is_far[place]):

@@ -53,9 +53,11 @@ class View:
         cohort: Cohort,
         templates: Embedded,
         deviations: list[list[Floats]],
+        *,
+        whitened: bool,
     ) -> None:
         self.embedder, self.cohort, self.templates = embedder, cohort, templates
-        self.deviations = deviations
+        self.deviations, self.whitened = deviations, whitened and embedder.n_parts > 0
         self._least = PIECE_S if isinstance(embedder._embedding, VelocityNetwork) else 1e-6
 
     def weights(self, found: Embedded) -> Floats:
@@ -82,19 +84,24 @@ class View:
         squares = ((vectors - np.median(vectors, axis=0)) ** 2).sum(axis=1)
         return squares / (np.median(squares) or np.inf)
 
-    def distances(
-        self, probes: Embedded, even_evidence: float
-    ) -> tuple[Floats, Floats, Floats, Floats]:
-        """Give the squared distances, the templates' scatter, and the two scarcities of evidence.
+    def distances(self, probes: Embedded, even_evidence: float) -> list[Floats]:
+        """Give the first four fields of `Distances`; NaN without a scatter or a probe's evidence.
 
-        The first two have no unit. The first is NaN without a scatter or a probe's evidence.
+        The squares and the scatter are shares of the square of one piece of the template's gaze.
         """
         metric, vectors, lengths, scatter = self._for_distances
-        squares = probes.vectors**2 @ metric.T - 2 * probes.vectors @ vectors.T + lengths
+        probe_lengths = probes.vectors**2 @ metric.T
+        squares = probe_lengths - 2 * probes.vectors @ vectors.T + lengths
+        if self.whitened:
+            axes, places = self._own_axes
+            along = (probes.vectors.astype(np.float32) @ axes.T).reshape(-1, *places.shape) - places
+            squares -= np.einsum("ptk,ptk->pt", along, along)
         squares[probes.evidence == 0] = np.nan
-        unit = np.where(scatter > 0, scatter + even_evidence * lengths, np.nan)
         asked, known = (1 / side.evidence.clip(self._least) for side in (probes, self.templates))
-        return squares.clip(0) / unit, scatter / unit, np.add.outer(asked, known), asked[:, None]
+        scarcity, unit = np.add.outer(asked, known), scatter + even_evidence * lengths
+        squares = np.maximum(squares, scatter * scarcity / 10)  # Only a copy comes nearer.
+        found = squares / unit, scarcity, scatter / unit, probe_lengths.clip(1e-300)
+        return list(map(np.log, found))
 
     @cached_property
     def _for_distances(self) -> tuple[Floats, Floats, Floats, Floats]:
@@ -107,7 +114,25 @@ class View:
             # their mean shows their scatter, which long parts from several stimuli overstate.
             most = np.where(evidence > self.embedder.n_parts * PIECE_S, 1 - lengths, np.inf)
             scatter = np.minimum(scatter, PIECE_S * most)
-        return weights**2, weights**2 * vectors, lengths, scatter
+        return weights**2, weights**2 * vectors, lengths, np.where(scatter > 0, scatter, np.nan)
+
+    @cached_property
+    def _own_axes(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """The axes of each person's scatter, one below the other, and their templates along them.
+
+        To take the squares along these out of a distance is to whiten it as `_whitening` does.
+        """
+        vectors, weights = self.templates.vectors, self.weights(self.templates)
+        count = min(max(sum(map(len, own)) for own in self.deviations), self.embedder.n_parts)
+        axes = np.zeros((len(vectors), max(count, 1), vectors.shape[1]), np.float32)
+        for own, groups, factors in zip(axes, self.deviations, weights, strict=True):
+            if groups and (rows := np.concatenate(groups) * factors).any():
+                _, lengths, directions = np.linalg.svd(rows, full_matrices=False)
+                usual = lengths @ lengths / (len(rows) - len(groups))
+                shares = lengths / np.sqrt(lengths**2 + usual)
+                own[: len(lengths)] = (shares[:, None] * directions * factors)[: len(own)]
+        places = np.einsum("tkj,tj->tk", axes, vectors.astype(np.float32))
+        return axes.reshape(-1, vectors.shape[1]), places
 
 
 class Likeness(NamedTuple):
@@ -123,9 +148,9 @@ class Likeness(NamedTuple):
 class CentredView:
     """Templates at one site, with what its members share taken out."""
 
-    def __init__(self, view: View, *, whitened: bool) -> None:
+    def __init__(self, view: View) -> None:
         self._view = view
-        self._whitening = _whitening(view.deviations) if whitened else None
+        self._whitening = _whitening(view.deviations) if view.whitened else None
         self._vectors = self._prepared(view.templates)
         self._cohort = view.cohort
         if self._whitening is not None:

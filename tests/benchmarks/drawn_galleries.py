@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from mistakes import MISTAKES, RARE_MISTAKES, UNFITTED_KINDS, with_mistake
 from protocols import (
     DOT,
     READING,
@@ -30,15 +31,6 @@ from skgaze.gallery import Probes
 from skgaze.gallery._judge import Judge
 
 
-def moved(gaze, matrix):
-    return gaze.replace(positions=gaze.positions @ np.array(matrix, float))
-
-
-def with_time_scaled(gaze, factor):
-    metadata = gaze.metadata.assign(sampling_rate=gaze.sampling_rates / factor)
-    return sg.Recordings(gaze.positions, factor * gaze.time, gaze.offsets, metadata, unit="deg")
-
-
 def simulated(**settings):
     gaze = sg.datasets.simulate_observers(60, 8, n_sessions=2, random_state=1, **settings)
     first, later = (gaze.query(f"session == 'day{day}'") for day in (0, 1))
@@ -54,58 +46,6 @@ def noisy_probes():
     return {"probes": noise.transform(bioeye(READING, READING)["probes"])}
 
 
-def rounded(gaze, step):
-    return gaze.replace(positions=(gaze.positions / step).round() * step)
-
-
-def with_random_mistake(gaze, seed):
-    """Make one or two of eight kinds of mistake, each of a random size."""
-    rng = np.random.default_rng(seed)
-
-    def between(low, high):
-        return float(np.exp(rng.uniform(np.log(low), np.log(high))))
-
-    def degraded(**faults):
-        return sg.Degrader(**faults, random_state=0).transform(gaze)
-
-    def turn():
-        heading = np.exp(1j * rng.uniform(-np.pi, np.pi))
-        matrix = np.array([[heading.real, heading.imag], [-heading.imag, heading.real]])
-        return matrix * [1, rng.choice([-1, 1])]
-
-    kinds = (
-        lambda: moved(gaze, turn()),
-        lambda: moved(gaze, np.eye(2) + rng.normal(0, 0.3, (2, 2))),
-        lambda: moved(gaze, np.eye(2) * between(1.3, 3) ** rng.choice([-1, 1])),
-        lambda: with_time_scaled(gaze, between(1.15, 1.8) ** rng.choice([-1, 1])),
-        lambda: rounded(gaze, between(0.2, 1)),
-        lambda: degraded(**{rng.choice(["noise_deg", "colored_noise_deg"]): between(0.1, 0.6)}),
-        lambda: degraded(smoothing_ms=between(30, 120)),
-        lambda: degraded(lost_share=between(0.05, 0.3), loss_ms=between(10, 200)),
-    )
-    for kind in rng.choice(len(kinds), 1 + (rng.random() < 0.4), replace=False):
-        gaze = kinds[kind]()
-    return gaze
-
-
-MISTAKES = {
-    "y reversed": lambda gaze: moved(gaze, [[1, 0], [0, -1]]),
-    "x mirrored": lambda gaze: moved(gaze, [[-1, 0], [0, 1]]),
-    "axes swapped": lambda gaze: moved(gaze, [[0, 1], [1, 0]]),
-    "angles doubled": lambda gaze: moved(gaze, [[2, 0], [0, 2]]),
-    "angles halved": lambda gaze: moved(gaze, [[0.5, 0], [0, 0.5]]),
-    "angles tenfold": lambda gaze: moved(gaze, [[10, 0], [0, 10]]),
-    "y frozen": lambda gaze: moved(gaze, [[1, 0], [0, 0]]),
-    "y clipped at 0": lambda gaze: gaze.replace(positions=gaze.positions.clip([-np.inf, 0])),
-    "loss as 0, 0": lambda gaze: gaze.replace(positions=np.nan_to_num(gaze.positions)),
-    "turned by 30°": lambda gaze: moved(gaze, [[0.866, 0.5], [-0.5, 0.866]]),
-    "x stretched by half": lambda gaze: moved(gaze, [[1.5, 0], [0, 1]]),
-    "rounded to 0.5°": lambda gaze: rounded(gaze, 0.5),
-    "time doubled": lambda gaze: with_time_scaled(gaze, 2),
-    "smoothed over 60 ms": sg.Degrader(smoothing_ms=60).transform,
-    "30 Hz": sg.Degrader(sampling_rate=30).transform,
-    "0.3° of noise": sg.Degrader(noise_deg=0.3, random_state=0).transform,
-}
 SOURCES = {
     "reading": lambda: bioeye(READING, READING),
     "dot": lambda: bioeye(DOT, DOT),
@@ -228,7 +168,14 @@ HOSTS_OF_RANDOM_MISTAKES = (
     "gazeRE",
     "Quest Pro",
 )
-HOSTS |= {title: CASES[title] for title in HOSTS_OF_RANDOM_MISTAKES}
+HOSTS_OF_RARE_MISTAKES = (
+    "BioEye reading, 60 s",
+    "BioEye reading, 5 s",
+    "Tobii",
+    "GazeCom, 20 s",
+    "SMI REDn",
+)
+HOSTS |= {title: CASES[title] for title in HOSTS_OF_RANDOM_MISTAKES + HOSTS_OF_RARE_MISTAKES}
 
 
 def random_mixtures(first_seed, count):
@@ -240,7 +187,15 @@ def random_mixtures(first_seed, count):
     }
 
 
-FITTED_MIXTURES, UNFITTED_MIXTURES = MIXTURES | random_mixtures(0, 10), random_mixtures(4000, 4)
+def rare_mixtures(kinds):
+    return {
+        (t, kind): CASES[t]._replace(mistake=kind) for t in HOSTS_OF_RARE_MISTAKES for kind in kinds
+    }
+
+
+FITTED_MIXTURES = MIXTURES | rare_mixtures(RARE_MISTAKES)
+FITTED_MIXTURES |= random_mixtures(0, 10) | random_mixtures(4000, 4)
+UNFITTED_MIXTURES = random_mixtures(5000, 4) | rare_mixtures(UNFITTED_KINDS)
 
 
 class People(NamedTuple):
@@ -301,8 +256,7 @@ def gaze_of(source, part, mistake):
     if mistake is None:
         return gaze
     last = np.unique(names(SOURCES[source]()["enrolment"]))[-80:]
-    gaze = gaze[np.isin(names(gaze), last)]
-    return MISTAKES[mistake](gaze) if mistake in MISTAKES else with_random_mistake(gaze, mistake)
+    return with_mistake(gaze[np.isin(names(gaze), last)], mistake)
 
 
 @kept

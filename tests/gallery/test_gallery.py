@@ -164,8 +164,11 @@ def test_false_accepts_meet_the_rate_per_claim_and_per_search(impostors_are_enro
 def test_false_accepts_of_held_out_simulated_people_are_near_the_rate(gallery):
     others = simulate_observers(400, 1, random_state=1)
     X, y = labelled(others)
-    gallery.set_params(false_accept_rate=0.1).calibrate(X[:200], y[:200])
-    accepted = gallery.decision_function(X[200:]) > gallery.threshold("claim")
-    assert accepted.mean() == pytest.approx(0.1, abs=0.025)
+    scores = gallery.calibrate(X[:200], y[:200]).decision_function(X[200:])
+    # Between these rates lie the scores that were lowered to 1, which no threshold divides.
+    for rate, tolerance in ((0.02, 0.01), (0.2, 0.035)):
+        accepted = scores > gallery.set_params(false_accept_rate=rate).threshold("claim")
+        assert accepted.mean() == pytest.approx(rate, abs=tolerance)
+    assert (scores > gallery.set_params(false_accept_rate=0.1).threshold("claim")).mean() <= 0.1
     named = [name is not None for name in gallery.identify(X[200:])]
     assert np.mean(named) == pytest.approx(0.1, abs=0.07)

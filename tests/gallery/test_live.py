@@ -31,7 +31,7 @@ def office(first_day):
 
 @pytest.fixture(scope="module")
 def owner(colleagues):
-    return stream(colleagues.query("session == 'day1' and observer == 'sim1'"))
+    return stream(colleagues.query("session == 'day1' and observer == 'sim2'"))
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +54,7 @@ def fed(verifier, *pieces):
 
 
 def attempt(office, *pieces, **settings):
-    return fed(office.live("sim1", **{"unit": "deg"} | settings), *pieces)
+    return fed(office.live("sim2", **{"unit": "deg"} | settings), *pieces)
 
 
 def fix_ratios(monkeypatch, ratio):
@@ -73,13 +73,13 @@ def test_the_owner_is_accepted_and_a_stranger_is_rejected(office, owner, strange
 
 def test_without_a_claim_it_names_the_person_or_nobody(office, owner, stranger):
     found = [fed(office.live(unit="deg", time_limit_s=20), rows) for rows in (owner, stranger)]
-    assert [(one.answer, one.observer) for one in found] == [("accept", "sim1"), ("reject", None)]
+    assert [(one.answer, one.observer) for one in found] == [("accept", "sim2"), ("reject", None)]
 
 
 def test_its_score_is_the_gallerys(office, stranger):
     gaze = sg.Recordings.from_arrays([stranger[:1000, 1:]], unit="deg", sampling_rate=250)
     score = attempt(office, stranger, time_limit_s=4).score
-    assert score == pytest.approx(office.score_claims(gaze, "sim1")[0], abs=1e-3)
+    assert score == pytest.approx(office.score_claims(gaze, "sim2")[0], abs=1e-3)
 
 
 @pytest.mark.parametrize("limit_s", [2, 6])
@@ -101,8 +101,8 @@ def test_a_hopeless_attempt_ends_early_and_a_poor_one_does_not(office, stranger,
 
 @pytest.mark.parametrize(("per_hour", "n_checks"), [(50, 2), (2, 4), (0.1, 5)])
 def test_rarer_false_alarms_need_more_evidence(office, owner, monkeypatch, per_hour, n_checks):
-    # Each check adds 3 - 1 nats, and the alarm is at log(1,800 / per_hour): 3.6, 6.8 or 9.8.
-    fix_ratios(monkeypatch, -5.0)
+    # Each check adds 2 nats, and the alarm is at log(1,800 / per_hour): 3.6, 6.8 or 9.8.
+    fix_ratios(monkeypatch, -2 - _live.CHECK_CONSTANTS[0])
     verifier = attempt(office, owner, false_alarms_per_hour=per_hour)
     looks = verifier.history
     accepted_at = looks["seconds"][looks["answer"] == "accept"].min()
@@ -209,15 +209,15 @@ def test_an_attempt_ends_when_the_clock_stops(office, owner):
     ],
     ids=["as it is", "a rounded part", "noised", "at half the rate"],
 )
-@pytest.mark.parametrize("claim", ["sim1", None])
+@pytest.mark.parametrize("claim", ["sim2", None])
 def test_a_replay_of_the_enrolment_is_rejected(office, first_day, alter, claim):
-    replay = alter(stream(first_day.query("observer == 'sim1'")))
+    replay = alter(stream(first_day.query("observer == 'sim2'")))
     verifier = fed(office.live(claim, unit="deg"), replay)
     assert (verifier.answer, verifier.reason) == ("reject", "copy of the enrolment")
 
 
 def test_a_replay_that_follows_an_acceptance_is_rejected(office, first_day, owner):
-    replay = stream(first_day.query("observer == 'sim1'"))
+    replay = stream(first_day.query("observer == 'sim2'"))
     verifier = attempt(office, owner[:4000], replay, false_alarms_per_hour=1)
     assert verifier.reason == "copy of the enrolment"
 

@@ -174,6 +174,21 @@ def test_a_clipped_axis_lets_no_strangers_in(readers, sittings):
     )
 
 
+@pytest.mark.parametrize(
+    "rows_of",
+    [lambda rows: (rows - 3, rows), lambda rows: (rows, rows - 8), lambda rows: (rows ^ 1,) * 2],
+    ids=["x 12 ms late", "y 32 ms late", "samples swapped in pairs"],
+)
+def test_a_mistake_in_the_timing_of_samples_lets_no_strangers_in(readers, sittings, rows_of):
+    def mistake(gaze):
+        rows = np.transpose(rows_of(np.arange(len(gaze.positions))))
+        positions = np.take_along_axis(gaze.positions, rows % len(rows), axis=0)
+        return gaze.replace(positions=positions + 0 * positions[:, ::-1])
+
+    guests, strangers = mistake(sittings[0][20:32]), mistake(sittings[1][32:72])
+    assert share_passing_as(guests, only(readers, readers.classes_[:20]), strangers) <= 0.03
+
+
 def test_probes_on_a_wrong_clock_are_no_calibration(readers, sittings):
     probes = with_slow_clock(sittings[1][:20])
     with pytest.raises(ValueError, match=r"another set-up.*125 Hz against 250 Hz"):
@@ -388,6 +403,24 @@ def test_a_model_that_a_lab_trained_is_guarded_too(own_model, sittings, n_hosts)
         sg.Degrader(noise_deg=0.3, random_state=0).transform,
     ):
         assert share_passing_as(mistake(first[20:30]), hosts, mistake(second[30:70])) <= 0.03
+
+
+@pytest.mark.parametrize(
+    "views",
+    [None, [{"doubt": (-2, 3, 0, 0, 10, 0, 0)}]],
+    ids=["as fitted", "all strangers lowered"],
+)
+def test_a_model_for_pixels_without_a_screen_is_guarded_too(background, sittings, views):
+    def in_pixels(gaze, x=1):
+        return gaze.replace(positions=35 * gaze.positions * [x, 1] + 500, unit="px")
+
+    readers, (first, second) = background.query("stimulus == 'TEX'")[:80], sittings
+    hosts = sg.Gallery(scorer=sg.SiteScorer(views=views)).fit(in_pixels(readers), names(readers))
+    hosts.remove().enrol(in_pixels(first[:20]), names(first[:20]))
+    hosts.calibrate(in_pixels(second[70:]), names(second[70:]))
+    assert views or hosts.verify(in_pixels(second[:20]), names(second[:20])).mean() >= 0.8
+    guests, strangers = in_pixels(first[20:30], -1), in_pixels(second[30:70], -1)
+    assert share_passing_as(guests, hosts, strangers) <= 0.03
 
 
 def test_a_calibration_from_another_setup_sets_no_low_threshold(own_model, sittings):

@@ -3,11 +3,16 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.signal import lfilter
+from scipy.spatial.distance import cdist
 
 import skgaze as sg
 from skgaze.containers import as_trials
 from skgaze.exceptions import DataWarning
+from skgaze.gallery._mistakes import differences
 from skgaze.gallery._setups import (
+    AXIS_LAG,
+    JERK,
     LOSS,
     MOVEMENT,
     N_PLAIN,
@@ -50,7 +55,7 @@ def test_far_setups_are_not_linked(count):
 def test_guests_do_not_hide_each_other_and_the_sites_own_people_lie_within_two(n_guests):
     units, is_guest = sg.SiteScorer()._units, np.arange(20 + n_guests) >= 20
     setups = np.random.default_rng(0).normal(0, 1, (len(is_guest), len(UNKNOWN)))
-    setups[is_guest, :7] += 4  # That adds 7 * 16 / 37 to the mean square.
+    setups[is_guest, ::5] += 4  # That adds 16 / 5 to the mean square.
     setups, seconds = setups * units.scales, np.full(len(setups), 60)
     offsets = Spread.of(setups, seconds, units).offsets(setups, seconds, own=True)
     assert offsets[is_guest].min() > 2 > offsets[~is_guest].max()
@@ -92,26 +97,58 @@ def test_the_marks_of_an_export_are_those_of_a_known_signal(heading):
     positions = zigzag(heading)
     positions[4500:] = np.nan
     gaze = sg.Recordings.from_arrays([positions], unit="deg", sampling_rate=250)
-    marks = setups_of(as_trials(gaze), None)[0][0, LOSS:N_PLAIN]
+    marks = setups_of(as_trials(gaze), None)[0][0, LOSS:AXIS_LAG]
     # The eye is lost once in 24 s. Of the 4,488 steps with gaze 50 ms later, 44 are jumps.
     assert_allclose(marks[:2], [np.log1p(1 / 24), np.sqrt(1 - 44 / 4488)])
     angles = heading * np.array([2, 4])
     assert_allclose(marks[2:], [*np.cos(angles), *np.sin(angles)], atol=1e-3)
 
 
-def test_an_outlier_in_one_feature_counts_as_far_as_a_probe_shares_it():
-    units = sg.SiteScorer()._units
-    setups = np.random.default_rng(0).normal(0, 1, (201, len(UNKNOWN)))
-    setups[0, NOISE] = 10
-    setups, seconds = setups * units.scales, np.full(len(setups), 1e9)
-    spread = Spread.of(setups, seconds, units)
-    deviations = spread.deviations(setups, seconds)
-    assert deviations[0].max() == pytest.approx(100, rel=0.3)  # A median of 200 is good to 0.17.
-    assert deviations[1:].max() < 30
-    probes = np.tile(spread.centre, (4, 1))
-    probes[:, NOISE] = units.scales[NOISE] * np.array([30, np.nan, 5, -10])
-    shares = spread.shared_outliers(probes, setups, deviations)[:, 0] / deviations[0].max()
-    assert_allclose(shares, [1, 1, 0.5, 0], atol=0.02)
+def course_of(positions):
+    gaze = sg.Recordings.from_arrays([positions], unit="deg", sampling_rate=250)
+    return setups_of(as_trials(gaze), None)[0][0, AXIS_LAG:N_PLAIN]
+
+
+def test_the_course_of_saccades_shows_a_late_axis_a_reversal_and_a_wrong_order():
+    # The gaze jumps, then nears its goal by a fifth of the rest at each sample.
+    gaze = lfilter([0.2], [1, -0.8], zigzag(0.6, 4000), axis=0)
+    lag, skew, jerk = course_of(gaze)
+    assert lag == pytest.approx(0, abs=0.01)
+    assert skew > 0.3
+    assert course_of(gaze[::-1])[1] == pytest.approx(-skew, abs=0.01)
+    y_late = np.column_stack([gaze[3:, 0], gaze[:-3, 1]])
+    assert course_of(y_late)[0] == pytest.approx(-course_of(y_late[:, ::-1])[0])
+    assert course_of(y_late)[0] > 0.5
+    assert course_of(gaze[np.arange(4000) ^ 1])[2] > jerk + 1
+
+
+@pytest.mark.parametrize(("place", "words"), [(AXIS_LAG, "y lags"), (JERK, "saccades run other")])
+def test_another_course_of_saccades_is_named(place, words):
+    usual = Spread.of(np.zeros((5, len(UNKNOWN))), np.full(5, 60), sg.SiteScorer()._units)
+    assert words in differences(np.eye(len(UNKNOWN))[place], usual)
+
+
+def test_a_distance_is_whitened_by_the_templates_own_scatter(office, second_day):
+    judge = office._judge()
+    probes, view = judge.embed(second_day[0]).views[1], judge.matcher.sites[0].views[1]
+    squares, _, scatter, _ = view.distances(probes, even_evidence=2)
+    for place, (template, (parts,)) in enumerate(
+        zip(view.templates[0], view.deviations, strict=True)
+    ):
+        parts = parts.astype(float)
+        usual = (parts**2).sum() / (len(parts) - 1)
+        inverse = np.linalg.inv(np.eye(len(template)) + parts.T @ parts / usual)
+        expected = cdist(probes.vectors, [template], "mahalanobis", VI=inverse)[:, 0] ** 2
+        # The unit is the scatter plus twice the squared length, and the axes have single precision.
+        unit = 2 * template @ template / (1 - np.exp(scatter[place]))
+        assert_allclose(np.exp(squares[:, place]) * unit, expected, rtol=1e-4)
+
+
+def test_an_offset_counts_as_far_as_a_probe_shares_it():
+    spread = Spread(np.ones(2), np.array([1, 2]), sg.SiteScorer()._units)
+    known = np.array([[5, -5]])  # It lies 4 and 3 widths off, so the squares are 16 and 9.
+    asked = np.array([[9, -9], [np.nan, np.nan], [3, -5], [5, 7], [1, 1]])
+    assert_allclose(spread.shares(asked, known)[:, 0], np.array([25, 25, 13, 16, 0]) / 25)
 
 
 def test_a_feature_that_old_templates_lack_is_judged_by_those_who_have_it():
