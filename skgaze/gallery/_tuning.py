@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import roc_curve
 from sklearn.utils import check_scalar
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 _FEWEST_HELD_OUT, _MOST_HELD_OUT, _FEWEST_TRAINED = 3, 60, 2
 _FEWEST_STEPS, _STEPS_PER_PERSON = 300, 20
+_BELIEVED_IN_VAIN = 0.05  # The share of checks under random names that may count.
 _PROBE_MS = 20_000  # Short probes are many, and err often enough to show a gain.
 _MOST_MS = 300_000  # Of one person's gaze, to enrol from and again to probe with.
 
@@ -178,4 +180,11 @@ def _errors(empty: "Gallery", check: _Check) -> tuple[float, float]:
 def _calibrated(empty: "Gallery", check: _Check) -> "Gallery":
     """Fit the thresholds to the held-out people, and keep nothing else of them."""
     gallery = empty.enrol(check.enrolment, check.enrolled_names)
+    scores, is_true = (
+        gallery.score_all(check.probes),
+        check.probe_names[:, None] == gallery.classes_,
+    )
+    test = scipy.stats.mannwhitneyu(scores[is_true], scores[~is_true], alternative="greater")
+    if test.pvalue > _BELIEVED_IN_VAIN:
+        raise ValueError("They match themselves no better than by chance. Check their names.")
     return gallery.calibrate(check.probes, check.probe_names).remove(check.enrolled_names)
