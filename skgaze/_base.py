@@ -1,6 +1,6 @@
 """The base of the steps that work on ragged data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, TransformerTags
 
 from ._watchers import LeakWatcher
+from .containers import Recordings, Trials, as_recordings_or_trials
 
 
 def mark_ragged_and_stateless(tags: Tags) -> Tags:
@@ -17,6 +18,15 @@ def mark_ragged_and_stateless(tags: Tags) -> Tags:
     tags.input_tags.two_d_array = False
     tags.transformer_tags = TransformerTags(preserves_dtype=[])
     return tags
+
+
+def change_recordings(X: Any, change: Callable[[Recordings], Recordings]) -> Recordings | Trials:
+    """Change the recordings that X uses, and keep trials as trials."""
+    X = as_recordings_or_trials(X)
+    if isinstance(X, Recordings):
+        return change(X)
+    X = X.compact()
+    return Trials(change(X.recordings), X.membership)
 
 
 class _RaggedStep:

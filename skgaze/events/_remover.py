@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base import RaggedTransformer
+from .._base import RaggedTransformer, change_recordings
 from .._pickling import Versioned
 from .._text import counted, listing
 from .._warnings import tally
-from ..containers import Recording, Recordings, Trials, as_recordings_or_trials
+from ..containers import Recording, Recordings, Trials
 from ..plugins import PluginUser, describe, hookimpl
 from ._adaptive import AdaptiveDetector
 from ._detectors import IVTDetector, JuddDetector, LabelDetector
@@ -72,12 +72,8 @@ class FixationRemover(Versioned, PluginUser, RaggedTransformer):
         Trials or Recordings
             Trials for trials, and recordings otherwise, with the detector's marks as ``kept``.
         """
-        X = as_recordings_or_trials(X)
         detect = partial(_detect_all, self._plugin())
-        if isinstance(X, Recordings):
-            return X.mark(detect)
-        X = X.compact()
-        return Trials(X.recordings.mark(detect), X.membership)
+        return change_recordings(X, lambda recordings: recordings.mark(detect))
 
 
 def _detect_all(detector: Any, recordings: Recordings) -> NDArray[np.bool_]:

@@ -10,15 +10,13 @@ import numpy as np
 import scipy  # It loads scipy.signal, which is slow to import, at its first use.
 from numpy.typing import NDArray
 
-from .._base import RaggedTransformer
+from .._base import RaggedTransformer, change_recordings
 from .._checks import check_number
 from .._random import Seed, generator
 from ..containers import (
     Recording,
     Recordings,
     Trials,
-    as_recordings_or_trials,
-    as_trials,
     checked_rates,
     equal_axes,
 )
@@ -138,15 +136,14 @@ class Degrader(RaggedTransformer):
         Trials or Recordings
             The same kind as X, in the same unit.
         """
+        return change_recordings(X, self._degraded)
+
+    def _degraded(self, recordings: Recordings) -> Recordings:
         ranges, seed = self._ranges(), int(generator(self.random_state).integers(2**63))
-        X = as_recordings_or_trials(X)
-        trials = as_trials(X)
         # The stimulus tells apart recordings that look alike, such as simulated still gaze.
-        stimuli = np.array([zlib.crc32(str(name).encode()) for name in trials.metadata["stimulus"]])
-        degraded = trials.recordings.apply(
-            partial(_degrade_all, ranges, seed), stimuli, reshapes=self.sampling_rate is not None
-        )
-        return degraded if isinstance(X, Recordings) else Trials(degraded, trials.membership)
+        stimuli = [zlib.crc32(str(name).encode()) for name in recordings.metadata["stimulus"]]
+        change = partial(_degrade_all, ranges, seed)
+        return recordings.apply(change, np.array(stimuli), reshapes=self.sampling_rate is not None)
 
     def _ranges(self) -> dict[str, tuple[float, float]]:
         ranges = {}

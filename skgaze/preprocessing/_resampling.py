@@ -10,7 +10,7 @@ import scipy  # It loads scipy.signal, which is slow to import, at its first use
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from .._base import RaggedTransformer
+from .._base import RaggedTransformer, change_recordings
 from .._checks import check_number
 from .._pickling import Versioned
 from .._text import counted
@@ -19,7 +19,6 @@ from ..containers import (
     Recording,
     Recordings,
     Trials,
-    as_recordings_or_trials,
     checked_rates,
     offsets_from,
     ranges,
@@ -84,11 +83,7 @@ class Resampler(Versioned, RaggedTransformer):
         rate = check_number(self.sampling_rate, "sampling_rate", 0, np.inf)
         checked_rates(rate)
         tolerance = check_number(self.tolerance, "tolerance", 0, 1, closed="left")
-        X = as_recordings_or_trials(X)
-        if isinstance(X, Recordings):
-            return _resample_all(X, rate, tolerance)
-        X = X.compact()
-        return Trials(_resample_all(X.recordings, rate, tolerance), X.membership)
+        return change_recordings(X, partial(_resample_all, rate=rate, tolerance=tolerance))
 
 
 def _resample_all(recordings: Recordings, rate: float, tolerance: float) -> Recordings:

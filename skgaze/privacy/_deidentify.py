@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._base import RaggedTransformer
+from .._base import RaggedTransformer, change_recordings
 from .._pickling import Versioned
 from .._random import Seed, generator
 from .._text import counted, listing
 from .._warnings import tally, warn
-from ..containers import Recordings, Trials, as_recordings_or_trials, degrees_per_unit, offsets_from
+from ..containers import Recordings, Trials, degrees_per_unit, offsets_from
 from ..events import event_table
 from ._crowds import CROWD, dominates, kept_columns, mixed, pools_of
 from ._outlines import (
@@ -121,11 +121,8 @@ class Deidentifier(Versioned, RaggedTransformer):
             are dropped. The result for a store still refers to the raw samples, so share its
             files and never its pickle.
         """
-        X = as_recordings_or_trials(X)
-        if isinstance(X, Recordings):
-            return protect(X, **self.get_params(deep=False))[0]
-        X = X.compact()
-        return Trials(protect(X.recordings, **self.get_params(deep=False))[0], X.membership)
+        settings = self.get_params(deep=False)
+        return change_recordings(X, lambda recordings: protect(recordings, **settings)[0])
 
 
 def check_strength(name: str) -> None:
