@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from scipy.special import fdtri
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.utils import check_scalar
+from sklearn.utils import _safe_indexing, check_scalar
 
 from .._checks import check_number
 from .._random import Seed, generator
@@ -26,7 +26,7 @@ from ..steps import Fits
 from ._claims import Floats
 from ._cross_validation import folds_of, sign_of
 from ._measures import Measure, d_prime
-from ._runner import LabelledGaze, Model, rows_of, score_matrix, train
+from ._runner import LabelledGaze, Model, score_matrix, train
 
 By = Literal["group", "fit", "feature"] | Mapping[str, str | Sequence[str]]
 
@@ -326,7 +326,8 @@ def feature_importance(
     with once_per_cause(), silenced("reversed_scores"):
         trained = train(Model(estimator), gaze, folds_of(cv, gaze), n_jobs)
         y_true = gaze.y[np.concatenate(trained.tests)]
-        halves = list(map(_at_features, trained.estimators, (rows_of(X, t) for t in trained.tests)))
+        held_out = (_safe_indexing(X, test) for test in trained.tests)
+        halves = list(map(_at_features, trained.estimators, held_out))
 
         def measured(chosen: Sequence[str]) -> float:
             parts = [

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
+from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._progress import progress_bar
@@ -166,20 +166,13 @@ class LabelledGaze:
                         "another detector."
                     )
         wanted = wanted[np.isin(wanted, rows)]
-        return rows_of(X, rows.searchsorted(wanted)), wanted
+        return _safe_indexing(X, rows.searchsorted(wanted)), wanted
 
 
 def _applied(step: Any, X: Any, training: bool) -> Any:
     if callable(step):
         return step(X)
     return clone(step).fit_transform(X) if training else clone(step).fit(X).transform(X)
-
-
-def rows_of(X: Any, rows: Rows) -> Any:
-    """Take trials by their positions, from any kind of X."""
-    if isinstance(X, list):
-        return [X[row] for row in rows]
-    return X.iloc[rows] if isinstance(X, pd.DataFrame | pd.Series) else X[rows]
 
 
 class Scored(NamedTuple):

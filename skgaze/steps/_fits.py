@@ -84,9 +84,6 @@ class Fits(np.ndarray):
     def __reduce__(self) -> tuple[Any, ...]:
         return Fits, (np.asarray(self), self.families, self.groups)
 
-    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        return self.__reduce__()
-
 
 def _width(families: Sequence[Family]) -> int:
     return sum(len(family.parameters) for family in families)
