@@ -102,11 +102,10 @@ def probes_by_label(recordings: "sg.Recordings", labels: list[Any] | None = None
     import numpy as np
     import pandas as pd
 
-    from ..containers import Membership, offsets_from
+    from ..model_selection import pooled_by
 
     codes = pd.factorize(np.array(labels or [0] * len(recordings), object))[0]
-    members = Membership(offsets_from(np.bincount(codes)), np.argsort(codes, kind="stable"))
-    return sg.Trials(recordings, members)
+    return pooled_by(recordings, codes)
 
 
 def source_of(paths: tuple[Path, ...]) -> str:

@@ -158,7 +158,7 @@ def _describe(
     x, y = flight.change(motion.path if has_azimuth(unit, screen) else places).T
     amplitude = np.hypot(x, y)
     if recording.degrees_per_unit is not None:
-        amplitude = angle_between(places[flight.start], places[flight.stop], "deg", screen)
+        amplitude = angle_between(places[flight.start], places[flight.stop], screen)
     speed = np.where(flight.stop > flight.start, flight.highest(motion.speed), np.nan)
     speed *= np.nan if np.isnan(recording.sampling_rate) else 1
     of_eye = np.where(is_blink, np.nan, 1)  # There the lid moves the signal.

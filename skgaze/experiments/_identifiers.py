@@ -26,7 +26,7 @@ from ..models import (
     make_noise_pipeline,
     make_saccade_pipeline,
 )
-from ..preprocessing import Degrader
+from ..preprocessing import ASSUMED_RATE, Degrader
 from ..steps import make_gpd_pipeline
 from ._folds import Probes
 
@@ -43,7 +43,6 @@ _TITLES = {
 }
 _COLUMNS = ("duration", "previous_duration", "in_x", "in_y", "out_x", "out_y", "x", "y", "pause")
 _ROUGH_DEGREE = {"deg": 1.0, "px": 35.0, "normalized": 0.025}
-_ASSUMED_RATE = 250.0
 _LONGEST_SACCADE_MS = 80.0  # Shorter pauses count alike, so that no saccade's speed shows.
 
 
@@ -156,7 +155,7 @@ def fixation_rows(trials: Trials, detector: Any) -> TrialValues:
     table = event_table(trials.recordings, detector)
     table = table[table["event"] == "fixation"]
     recording = table["recording"].to_numpy()
-    ms = 1000 / np.nan_to_num(trials.recordings.sampling_rates, nan=_ASSUMED_RATE)[recording]
+    ms = 1000 / np.nan_to_num(trials.recordings.sampling_rates, nan=ASSUMED_RATE)[recording]
     start, stop = (table[name].to_numpy() * ms for name in ("first_sample", "last_sample"))
     degree = _ROUGH_DEGREE[table["unit"].iloc[0]] if len(table) else 1
     places = table[["mean_x", "mean_y"]].to_numpy(float) / degree

@@ -35,20 +35,20 @@ def has_azimuth(unit: str, screen: Screen | None) -> bool:
     return unit == "deg" and not (screen and screen.has_geometry)
 
 
-def angle_between(start: Floats, end: Floats, unit: str, screen: Screen | None) -> Floats:
-    """Give the degrees between two lines of sight, from positions of shape ``(n, 2)``."""
-    one, other = (_lines_of_sight(points, unit, screen) for points in (start, end))
+def angle_between(start: Floats, end: Floats, screen: Screen | None) -> Floats:
+    """Give the degrees between two lines of sight, from degrees of shape ``(n, 2)``."""
+    one, other = (_lines_of_sight(points, screen) for points in (start, end))
     apart, together = (np.sqrt(np.square(one + sign * other).sum(axis=0)) for sign in (-1, 1))
     return 2 * np.degrees(np.arctan2(apart, together))
 
 
-def _lines_of_sight(points: Floats, unit: str, screen: Screen | None) -> Floats:
+def _lines_of_sight(points: Floats, screen: Screen | None) -> Floats:
     """Give unit vectors, as columns."""
-    if screen is None or has_azimuth(unit, screen):
+    if screen is None or not screen.has_geometry:
         azimuth, elevation = np.radians(points).T
         level = np.cos(elevation)
         return np.array([level * np.sin(azimuth), np.sin(elevation), level * np.cos(azimuth)])
-    u, v = _on_unit_screen(points, unit, screen).T
+    u, v = _on_unit_screen(points, "deg", screen).T
     return np.array([u, v, np.ones_like(u)]) / np.sqrt(1 + u * u + v * v)
 
 

@@ -13,13 +13,7 @@ from numpy.typing import NDArray
 from .._base import RaggedTransformer, change_recordings
 from .._checks import check_number
 from .._random import Seed, generator
-from ..containers import (
-    Recording,
-    Recordings,
-    Trials,
-    checked_rates,
-    equal_axes,
-)
+from ..containers import Recording, Recordings, Trials, checked_rates, equal_axes
 from ._resampling import change_each, filtered, resample
 
 Setting = float | tuple[float, float]

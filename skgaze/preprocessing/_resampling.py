@@ -15,14 +15,7 @@ from .._checks import check_number
 from .._pickling import Versioned
 from .._text import counted
 from .._warnings import warn
-from ..containers import (
-    Recording,
-    Recordings,
-    Trials,
-    checked_rates,
-    offsets_from,
-    ranges,
-)
+from ..containers import Recording, Recordings, Trials, checked_rates, offsets_from, ranges
 from ._angles import unwrapped, wrapped_like
 from ._pace import EVEN, Pace, pace_of
 

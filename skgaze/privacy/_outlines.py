@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..containers import Recording
+from ..preprocessing import ASSUMED_RATE
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
-ASSUMED_RATE = 250.0  # As the detectors assume.
 STRETCH_MS = 200.0  # Gaze that travels without a saccade is followed no finer than this.
 _LONGEST_GAP_MS = 10_000.0  # A gap in the timestamps becomes lost samples, so it needs a bound.
 _TRAVEL_DEG = 1.5  # A fixation drifts less.

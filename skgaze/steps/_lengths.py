@@ -305,7 +305,7 @@ class SaccadeAmplitudes(_Lengths):
         starts, stops = np.hstack([np.empty((2, 0), np.intp), *parts])
         start, end = step_ends(recordings, starts, stops)
         if recordings.unit == "deg" and metric is euclidean_distance:
-            lengths = angle_between(start, end, "deg", recordings.screen)
+            lengths = angle_between(start, end, recordings.screen)
         else:
             lengths = self._lengths(metric, start, end, recordings)
         defined = self._defined(lengths, "saccade")
