@@ -1,6 +1,7 @@
 """What a pickle holds of skgaze: public names and a version, and the way in for older pickles."""
 
 import sys
+import threading
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from inspect import isclass, isfunction
@@ -8,6 +9,7 @@ from types import ModuleType
 from typing import Any
 
 VERSION = 3  # Of the estimators' pickled state. Earlier releases wrote none.
+by_value_lock = threading.RLock()  # cloudpickle's list of by-value modules is global.
 
 
 def publish(package: str) -> None:

@@ -2,7 +2,6 @@
 
 import sys
 import sysconfig
-import threading
 from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -14,6 +13,7 @@ import cloudpickle
 import pandas as pd
 import pluggy
 
+from .._pickling import by_value_lock
 from .._warnings import warn
 from ..exceptions import PluginWarning
 
@@ -30,7 +30,6 @@ _BUILT_IN = (
 )
 
 run_time: dict[Kind, dict[str, Any]] = {kind: {} for kind in KINDS}
-_by_value_lock = threading.RLock()  # cloudpickle's list of by-value modules is global.
 
 # Each hook returns {name: object} and computes nothing.
 hookspec = pluggy.HookspecMarker("skgaze")
@@ -273,7 +272,7 @@ def freeze(value: Any) -> bytes:
     The code is part of the bytes, so ``Pipeline(memory=...)`` sees when it was edited.
     """
     module = _users_module(value)
-    with _by_value_lock:
+    with by_value_lock:
         if module is None or module.__name__ in cloudpickle.list_registry_pickle_by_value():
             return cloudpickle.dumps(value)
         cloudpickle.register_pickle_by_value(module)

@@ -7,7 +7,6 @@ import json
 import os
 import re
 import sys
-import threading
 import uuid
 import zipfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -22,6 +21,7 @@ from typing import Any, Literal, NamedTuple
 import cloudpickle
 import numpy as np
 
+from .._pickling import by_value_lock
 from .._text import counted, listing
 from .._warnings import Note, held, release, silenced, warn
 from ..containers import Recordings, Screen
@@ -29,7 +29,6 @@ from ._folder import CATALOGUES, SAMPLES, Entry, Store, is_store
 
 _PACKAGE = Path(__file__).parents[1]
 _PARSERS = ("numpy", "pandas", "pyarrow", "scipy", "h5py", "pyxdf", "openpyxl")
-_by_value_lock = threading.Lock()  # cloudpickle's list of by-value modules is global.
 _CLASS_ID = re.compile("[0-9a-f]{32}")  # cloudpickle draws one for each class in each process.
 
 
@@ -256,7 +255,7 @@ def _place_of(folder: Any, pattern: str) -> tuple[str, str]:
 def _stamps_of_readers(readers: Mapping[str, Any]) -> dict[str, str]:
     """Hash each reader's pickle, which holds the code and constants of its user or its plugin."""
     packages = {str(getattr(one, "__module__", "")).partition(".")[0] for one in readers.values()}
-    with _by_value_lock, ExitStack() as registered:
+    with by_value_lock, ExitStack() as registered:
         by_value = cloudpickle.list_registry_pickle_by_value()
         for name, module in list(sys.modules.items()):
             if name not in by_value and _is_editable(name, module, packages):
