@@ -18,6 +18,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d
+from scipy.special import pdtrc
 
 from ..containers import Recording, Recordings, Trials
 from ..preprocessing import fingerprint as checksum_of
@@ -114,15 +115,37 @@ def copy_evidence(probe: Fingerprint, stored: Fingerprint) -> float:
         return math.inf
     joined = _end_to_end(known)
     matches = (match(one, joined) for one in asked)
-    return max(found.timing + found.drift for found in matches) - math.log(len(asked))
+    lined_up = max(found.timing + found.drift for found in matches) - math.log(len(asked))
+    return max(lined_up, _same_marks(_end_to_end(asked), joined))
+
+
+def _same_marks(one: Record, other: Record) -> float:
+    """Weigh the marks whose finest signs are equal, as in a copy whose pieces have been moved.
+
+    How often that happens by chance shows within each side.
+    """
+    words = [
+        (side.signs & np.uint32(2 ** _BENDS[0][1] - 1)).reshape(-1, 4) for side in (one, other)
+    ]
+    here, there = (list(map(bytes, side[_are_telling(side)])) for side in words)
+    if not (n_shared := len(set(here) & set(there))):
+        return -math.inf
+    n_repeats = sum(len(side) - len(set(side)) for side in (here, there))
+    n_pairs = math.comb(len(here), 2) + math.comb(len(there), 2)
+    expected = (n_repeats + 1) * len(here) * len(there) / (n_pairs + 1)
+    return -math.log(pdtrc(n_shared - 1, expected) + 1e-300)
+
+
+def _are_telling(marks: NDArray[np.uint32]) -> NDArray[np.bool_]:
+    """With few signs, or all alike as in a smooth pursuit, marks are equal by chance."""
+    return np.bitwise_count(marks).min(axis=1) >= 3
 
 
 def fresh_share(fingerprint: Fingerprint) -> float:
     """Give the share of the gaze that does not repeat itself."""
     signs = [record.signs.reshape(-1, 4) for record in records(fingerprint)]
     marks = np.concatenate([np.zeros((0, 4), np.uint32), *signs])
-    # With few signs, or all alike as in a smooth pursuit, marks are equal by chance.
-    marks = marks[np.bitwise_count(marks).min(axis=1) >= 3]
+    marks = marks[_are_telling(marks)]
     return len(np.unique(marks, axis=0)) / len(marks) if len(marks) else 1.0
 
 

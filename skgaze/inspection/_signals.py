@@ -64,8 +64,9 @@ def _verdict(recording: Recording) -> int:
     """Give 1 for eye movement, -1 for something else, and 0 where there is too little to tell."""
     size = max(round(np.nan_to_num(recording.sampling_rate, nan=250) * _LAG_MS / 1000), 1)
     positions = recording.positions
-    means = positions[: len(positions) // size * size].reshape(-1, size, 2).mean(axis=1)
-    moves = np.hypot(*(means[2:] - means[:-2]).T)
+    # Medians, since a spike is no jump.
+    places = np.median(positions[: len(positions) // size * size].reshape(-1, size, 2), axis=1)
+    moves = np.hypot(*(places[2:] - places[:-2]).T)
     if len(moves := moves[moves > 0]) < _FEWEST_MOVES:
         return 0
     rest, jump = np.quantile(moves, [0.25, 0.98])
