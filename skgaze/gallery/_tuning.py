@@ -37,6 +37,14 @@ class _Check(NamedTuple):
     probe_names: NDArray[Any]
 
 
+class _Errors(NamedTuple):
+    """What one network shows on the held-out people."""
+
+    eer: float
+    false_accepts: float
+    p_value: float  # Of the true claims' lead, if the names were random.
+
+
 def fine_tuned(
     gallery: "Gallery",
     X: Any,
@@ -64,17 +72,16 @@ def fine_tuned(
         network = VelocityNetwork(start, n_steps=n_steps, device=device, verbose=verbose)
         tuned = network.set_params(random_state=rng).fit(trials[trained], labels[trained]).weights_
 
-        eer_before, false_accepts_before = _errors(gallery._with_network(start), check)
-        eer_after, false_accepts_after = _errors(gallery._with_network(tuned), check)
-        helped = eer_after < eer_before
-        outcome = f"the held-out people's EER went from {eer_before:.1%} to {eer_after:.1%}."
+        before, after = (_errors(gallery._with_network(w), check) for w in (start, tuned))
+        helped = after.eer < before.eer
+        outcome = f"the held-out people's EER went from {before.eer:.1%} to {after.eer:.1%}."
+        weights, errors = (tuned, after) if helped else (start, before)
         try:
-            stricter = _calibrated(gallery._with_network(tuned if helped else start), check)
+            stricter = _calibrated(gallery._with_network(weights), check, errors)
         except ValueError as error:  # Such as wrong names, with which a lower EER means nothing.
-            helped, stricter = False, None
+            helped, stricter, weights, errors = False, None, start, before
             outcome += f" But their gaze can test neither weights nor thresholds. {error}"
-        false_accepts = false_accepts_after if helped else false_accepts_before
-        result = gallery._with_network(tuned if helped else start)
+        result, false_accepts = gallery._with_network(weights), errors.false_accepts
         if stricter is not None and false_accepts > gallery.false_accept_rate:
             result = stricter
         if helped:
@@ -83,16 +90,16 @@ def fine_tuned(
     result.tuning_ = {
         "n_trained": n_trained,
         "n_held_out": n_held_out,
-        "eer_before": eer_before,
-        "eer_after": eer_after,
+        "eer_before": before.eer,
+        "eer_after": after.eer,
         "helped": helped,
         "false_accepts": false_accepts,
         "calibrated": result is stricter,
     }
     if verbose:
         tqdm.write(
-            f"Tuned on {n_trained} people. On {n_held_out} others, the EER was {eer_before:.1%} "
-            f"before and {eer_after:.1%} after, so the {'new' if helped else 'old'} weights are "
+            f"Tuned on {n_trained} people. On {n_held_out} others, the EER was {before.eer:.1%} "
+            f"before and {after.eer:.1%} after, so the {'new' if helped else 'old'} weights are "
             f"kept.\nThey accepted {false_accepts:.1%} of false claims, where "
             f"{gallery.false_accept_rate * 100:g}% may be, so the thresholds "
             f"{'were calibrated on those people' if result is stricter else 'stay as they are'}."
@@ -167,24 +174,20 @@ def _early_and_late(recordings: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFram
     return early, late.assign(probe=(late["ms"].cumsum() - late["ms"]) // _PROBE_MS)
 
 
-def _errors(empty: "Gallery", check: _Check) -> tuple[float, float]:
-    """Give the held-out people's EER, and the share of their false claims that is accepted."""
+def _errors(empty: "Gallery", check: _Check) -> _Errors:
+    """Enrol the held-out people, and score their probes."""
     gallery = empty.enrol(check.enrolment, check.enrolled_names)
     scores = gallery.score_all(check.probes)
     is_true = check.probe_names[:, None] == gallery.classes_
     false_accepts, true_accepts, _ = roc_curve(is_true.ravel(), scores.ravel())
     eer = np.interp(1, false_accepts + true_accepts, false_accepts)
-    return float(eer), float(np.mean(scores[~is_true] > gallery.threshold()))
-
-
-def _calibrated(empty: "Gallery", check: _Check) -> "Gallery":
-    """Fit the thresholds to the held-out people, and keep nothing else of them."""
-    gallery = empty.enrol(check.enrolment, check.enrolled_names)
-    scores, is_true = (
-        gallery.score_all(check.probes),
-        check.probe_names[:, None] == gallery.classes_,
-    )
     test = scipy.stats.mannwhitneyu(scores[is_true], scores[~is_true], alternative="greater")
-    if test.pvalue > _BELIEVED_IN_VAIN:
+    return _Errors(float(eer), float(np.mean(scores[~is_true] > gallery.threshold())), test.pvalue)
+
+
+def _calibrated(empty: "Gallery", check: _Check, errors: _Errors) -> "Gallery":
+    """Fit the thresholds to the held-out people, and keep nothing else of them."""
+    if errors.p_value > _BELIEVED_IN_VAIN:
         raise ValueError("They match themselves no better than by chance. Check their names.")
+    gallery = empty.enrol(check.enrolment, check.enrolled_names)
     return gallery.calibrate(check.probes, check.probe_names).remove(check.enrolled_names)
