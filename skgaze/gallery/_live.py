@@ -180,8 +180,7 @@ class LiveVerifier:
         {"wait", "accept", "reject"}
             A rejection is final. So is an acceptance, except in continuous checking.
         """
-        if not self.is_over:
-            self._note_waiting(monotonic() - self._returned_at)
+        self._note_waiting()
         for block in () if self.is_over else self._stream.blocks(samples):
             self.seconds += _BLOCK_S
             if self.answer == "accept":
@@ -201,6 +200,7 @@ class LiveVerifier:
         {"accept", "reject"}
             The gaze since the last look gets one more. If that does not accept, it rejects.
         """
+        self._note_waiting()
         if self.answer == "wait" and self._gaze_s > max(self._seen_s, FIRST_LOOK_S):
             self._look(is_last=False)  # Ending a stream early must not settle the doubt of a copy.
         if self.answer == "wait":
@@ -238,9 +238,12 @@ class LiveVerifier:
         self._seen_s, self._n_repeated = 0.0, 0
         self._shortfall, self._is_unbroken = TOO_LITTLE, True
 
-    def _note_waiting(self, seconds: float) -> None:
+    def _note_waiting(self) -> None:
         """Count the wall clock's time between calls, since a stalled stream has no other."""
-        self._waited_s += seconds
+        if self.is_over:
+            return
+        self._waited_s += (now := monotonic()) - self._returned_at
+        self._returned_at = now
         if self.answer == "accept" and self._waited_s >= _LAPSE_S:
             self._lapse()
         elif self.answer == "wait" and self._waited_s >= self._limit_s + _BLOCK_S:

@@ -52,8 +52,10 @@ class SampleStream:
     def blocks(self, samples: Any) -> Iterator[Block]:
         """Take further rows, and give the blocks that they finish."""
         rows = self._as_rows(samples)
-        stamped = np.isfinite(rows[:, 0]) & ~((rows[:, 0] == 0) & np.isnan(rows[:, 1]))
-        self.n_ignored += int((~stamped).sum())
+        is_lost = ~np.isfinite(rows[:, 1:]).all(axis=1)
+        rows[is_lost, 1:] = np.nan
+        stamped = np.isfinite(rows[:, 0]) & ~((rows[:, 0] == 0) & is_lost)
+        self.n_ignored += int((~stamped & ~is_lost).sum())
         self._pending = np.concatenate([self._pending, rows[stamped]])
         if self._rate or self._learn_clock():
             while (block := self._next_block()) is not None:

@@ -194,6 +194,21 @@ def test_the_wall_clock_ends_a_stalled_attempt_and_an_acceptance(office, owner, 
         assert [waiting.update([]), seated.update([])] == answers
 
 
+def test_an_acceptance_has_lapsed_when_a_stalled_stream_is_finished(office, owner, clock):
+    seated = attempt(office, owner[:4000], false_alarms_per_hour=1)
+    assert seated.answer == "accept"
+    clock[0] = 11
+    assert seated.finish() == "reject"
+
+
+def test_lost_samples_are_not_counted_as_ignored_however_they_are_written(office, owner):
+    rows = owner.copy()
+    rows[0, 1:], rows[100:110, 2] = np.nan, np.inf
+    with warnings.catch_warnings(action="error"):
+        verifier = attempt(office, rows)
+    assert (verifier.answer, verifier.n_ignored) == ("accept", 0)
+
+
 def test_an_attempt_ends_when_the_clock_stops(office, owner):
     verifier = attempt(office, owner[:100], np.tile(owner[100], (10_000, 1)), time_limit_s=3)
     assert (verifier.answer, verifier.reason) == ("reject", "not enough evidence")
