@@ -35,9 +35,10 @@ from .gallery._sites import USUAL_SACCADES
 from .inspection import fingerprint_of_checksums
 from .models import PooledClassifier
 from .models._storage import Arrays, steps_together, working_steps
+from .preprocessing import ASSUMED_RATE
 from .preprocessing._resampling import _resample_off_rate
 from .privacy._deidentify import draw_all
-from .privacy._outlines import ASSUMED_RATE, BLURS, Blur, Outline
+from .privacy._outlines import BLURS, Blur, Outline
 from .steps import Fits
 from .steps._hellinger import point_names
 

@@ -127,8 +127,9 @@ def benchmark(
     durations = _levels(probe_ms, "probe_ms", np.inf, "right")
     noises = _levels(noise_deg, "noise_deg", np.inf, "left")
     levels = [(ms, noises[0]) for ms in durations] + [(durations[0], deg) for deg in noises[1:]]
-    is_number = isinstance(random_state, int)
-    seed = random_state if is_number else int(generator(random_state).integers(2**32))
+    if not isinstance(random_state, int | np.integer):
+        random_state = int(generator(random_state).integers(2**32))
+    seed = int(random_state)
     options: dict[str, Any] = {"confidence_level": confidence_level, "random_state": seed}
     chosen = _choose_models(models, built_in=built_in, background=background is not None)
     with once_per_cause() as notes:
