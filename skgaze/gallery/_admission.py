@@ -9,7 +9,7 @@ from unicodedata import combining, normalize
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import bdtrc, ndtri
+from scipy.special import ndtri, pdtrc
 
 from .._text import counted, listing
 from .._warnings import silenced, warn
@@ -292,8 +292,8 @@ def _refuse_wrong_names(judge: Judge, people: NDArray[Any], false: Floats) -> No
 
 def _refuse_other_spellings(judge: Judge, people: NDArray[Any], false: Floats) -> None:
     """Refuse names that are nearly enrolled ones, if their gaze is like those people's too."""
-    spelled = {_words(name): column for column, name in enumerate(judge.names.tolist())}
-    columns = np.array([spelled.get(_words(name), -1) for name in people.tolist()])
+    spelled = {_spellings(name)[-1]: column for column, name in enumerate(judge.names.tolist())}
+    columns = np.array([spelled.get(_spellings(name)[-1], -1) for name in people.tolist()])
     rows = np.flatnonzero((columns >= 0) & ~np.isnan(false[np.arange(len(people)), columns]))
     if len(rows) and np.median(false[rows, columns[rows]]) > 1:
         pairs = dict.fromkeys(f"{people[row]} for {judge.names[columns[row]]}" for row in rows)
@@ -339,14 +339,13 @@ def _refuse_other_names(judge: Judge, people: NDArray[Any], false: Floats) -> No
     spread = np.nanmedian(np.abs(false - centre)) / ndtri(0.75)
     n_pairs = len(names) * len(judge.names)  # Strangers may score widely, but few cannot show it.
     spread = 1 + max(spread - 1, 0) * n_pairs / (n_pairs + 100)
-    limit = max(centre, 0) - spread * ndtri(0.01 / len(judge.names))
-    passing = np.zeros((len(names), len(judge.names)))
-    np.add.at(passing, codes, false >= limit)
-    matching = np.flatnonzero(passing.max(axis=1) > np.bincount(codes) / 2)
+    tries = np.bincount(codes)[codes] * len(judge.names)  # Those under each probe's name.
+    scores = np.nan_to_num(false, nan=-np.inf)
+    rows = np.flatnonzero(scores.max(axis=1) >= max(centre, 0) - spread * ndtri(0.01 / tries))
     # One template that many people match is no wrong name, but what a calibration is for.
-    count = len(np.unique(passing[matching].argmax(axis=1)))
-    if count and bdtrc(count - 1, len(names), _STRANGERS_NAMED) < _REFUSED_IN_VAIN:
-        pairs = (f"{names[row]} matches {judge.names[passing[row].argmax()]}" for row in matching)
+    matched = dict(zip(judge.names[scores[rows].argmax(axis=1)], people[rows], strict=True))
+    if matched and pdtrc(len(matched) - 1, _STRANGERS_NAMED * len(names)) < _REFUSED_IN_VAIN:
+        pairs = (f"{name} matches {enrolled}" for enrolled, name in matched.items())
         raise _unfit(
             "Many of the calibration's people are enrolled under other names: "
             f"{listing(pairs, 3)}. Their true claims would count as strangers', so give each "
@@ -381,24 +380,25 @@ def _judge_of_stand_ins(state: GalleryState, calibration: Calibration) -> Judge:
 def people_without(people: dict[Any, Person], gone: set[Any]) -> dict[Any, Person]:
     """Leave people out, and drop any other person's source that names one of them."""
     kept = {name: person for name, person in people.items() if name not in gone}
-    shared = {word for name in kept for word in _words(name)}
-    traces = {f" {' '.join(_words(name))} " for name in gone}
-    for words in map(_words, gone):
+    shared = {word for name in kept for words in _spellings(name) for word in words}
+    traces = set()
+    for words in (words for name in gone for words in _spellings(name)):
+        traces.add(f" {' '.join(words)} ")
         # A short word or a number is inside too many others, so it counts only by itself.
         parts = {"".join(words), *(set(filter(str.isalpha, words)) - shared)}
         traces |= {part for part in parts if len(part.encode()) > 2 and not part.isdigit()}
 
     def cleared(addition: Addition) -> Addition:
-        words = _words(addition.source or "")
-        text = f" {' '.join(words)} {''.join(words)}"
+        text = "".join(f" {' '.join(w)} {''.join(w)}" for w in _spellings(addition.source or ""))
         return replace(addition, source=None) if any(t in text for t in traces) else addition
 
     return {name: tuple(map(cleared, person)) for name, person in kept.items()}
 
 
-def _words(name: Any) -> tuple[str, ...]:
-    """Part a name, as in LiAndKai too. Drop letter case, accents, leading zeros and a last .0."""
+def _spellings(name: Any) -> list[tuple[str, ...]]:
+    """Part a name, as in LiAndKai too, without accents or leading zeros. Mueller is also Muller."""
     text = as_text(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)))
     bare = "".join(c for c in normalize("NFKD", text) if not combining(c))
-    words = re.findall(r"\d+|[^\W\d_]+", re.sub(r"(?<=[aou])e", "", bare))  # Mueller is Müller.
-    return tuple(word.lstrip("0") or "0" for word in words) or (text,)
+    forms = bare, re.sub(r"(?<=[aou])e", "", bare)
+    words = (re.findall(r"\d+|[^\W\d_]+", form) for form in forms)
+    return [tuple(word.lstrip("0") or "0" for word in some) or (text,) for some in words]

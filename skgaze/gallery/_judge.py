@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -83,7 +84,7 @@ class GalleryState:
 
 def as_text(name: Any) -> str:
     """Write a name alike whether it was read as text or as a number, and in any letter case."""
-    return str(name).casefold().removesuffix(".0")
+    return re.sub(r"^0+(?=\d+$)", "", str(name).strip().casefold().removesuffix(".0"))
 
 
 def _digest(salt: bytes, name: Any) -> bytes:

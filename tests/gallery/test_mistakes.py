@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -59,6 +60,23 @@ def test_a_copy_of_the_enrolment_is_rejected_but_still_ranked(office, colleagues
         office.calibrate(probe, "visitor")
 
 
+@pytest.mark.parametrize(
+    "order",
+    [
+        lambda rng: np.flatnonzero(rng.random(15_000) > 0.02),
+        lambda rng: rng.permutation(np.arange(15_000).reshape(-1, 125)).ravel(),
+    ],
+    ids=["rows dropped", "pieces shuffled"],
+)
+def test_a_copy_is_known_when_its_times_no_longer_agree(order):
+    gaze = sg.datasets.simulate_observers(1, 2, duration_ms=60_000, random_state=0).to_unit("deg")
+    rows = order(np.random.default_rng(0))
+    paths = [recording.positions[rows] for recording in gaze]
+    probes = sg.Recordings.from_arrays(paths, unit="deg", sampling_rate=250)
+    reasons = sg.Gallery.pretrained().enrol(gaze[:1], "ann").decide(probes, "ann")["reason"]
+    assert (reasons == "copy of the enrolment").tolist() == [True, False]
+
+
 def test_thirty_copies_of_a_second_count_as_less_than_two(office, colleagues):
     second = of(colleagues, "sim0", 1).to_unit("deg")[0].positions[:250]
     looped = sg.Recordings.from_arrays([np.tile(second, (30, 1))], unit="deg", sampling_rate=250)
@@ -81,11 +99,17 @@ def test_two_names_for_one_person_in_one_call_are_named(colleagues):
         (["ann", np.nan], ValueError, "missing"),
         (["ann", None], ValueError, "missing"),
         ([1, "1"], TypeError, "all text or all numbers"),
+        (pd.to_datetime(["2020", "2021"]), TypeError, "all text or all numbers"),
     ],
 )
 def test_names_that_would_turn_into_other_names_are_refused(names, error, message):
     with pytest.raises(error, match=message):
         sg.Gallery("precomputed").enrol(np.eye(2), names)
+
+
+def test_names_in_a_column_of_nullable_integers_stay_integers():
+    gallery = sg.Gallery("precomputed").enrol(np.eye(2), pd.Series([1, 2], dtype="Int64"))
+    assert list(map(str, gallery.classes_)) == ["1", "2"]
 
 
 def test_removing_none_is_an_error_and_removes_nobody():
@@ -113,6 +137,7 @@ def test_a_removed_name_goes_from_other_peoples_sources(source, kept):
         ("Zoë", "zoe\u0308_kai"),
         ("José", "jose_kai"),
         ("Müller", "mueller_kai"),
+        ("Joe", "joekai"),
     ],
 )
 def test_a_removed_name_goes_however_it_is_spelled(name, source):
@@ -132,6 +157,7 @@ def test_a_removed_name_goes_even_if_it_is_part_of_one_that_stays():
         lambda rng: rng.standard_t(2, (5000, 2)).cumsum(axis=0) / 20,
         lambda rng: rng.standard_cauchy((5000, 2)).cumsum(axis=0) / 100,
         lambda rng: rng.normal(0, 2, (5000, 2)),
+        lambda rng: rng.normal(0, rng.choice([0.05, 5], (5000, 1), p=[0.99, 0.01]), (5000, 2)),
         lambda rng: 8 * np.sin(np.outer(np.arange(5000), rng.uniform(0.005, 0.02, 2))),
     ],
 )
@@ -160,6 +186,7 @@ def test_loss_written_as_zero_gives_the_template_of_the_clean_gaze(colleagues):
         (lambda gaze: gaze.replace(positions=35 * gaze.positions), str, "another set-up.*as large"),
         (lambda gaze: gaze, str.upper, "spelled otherwise.*SIM0 for sim0"),
         (lambda gaze: gaze, lambda name: f"p{name[-1]}", "other names: p. matches sim"),
+        (lambda gaze: gaze, lambda _: "controls", "other names: controls matches sim"),
     ],
 )
 def test_data_that_does_not_fit_is_no_calibration(office, colleagues, change, rename, cause):
@@ -246,8 +273,11 @@ def test_a_template_that_many_match_raises_the_threshold_and_is_no_wrong_name():
     assert gallery.calibrate(visitors, 100 + np.arange(20)).threshold() > before + 0.5
 
 
-@pytest.mark.parametrize(("trained", "asked"), [("Ann", "ann"), (267, "267"), ("267", 267.0)])
-def test_a_training_person_is_known_in_any_letter_case_and_as_a_number(trained, asked):
+@pytest.mark.parametrize(
+    ("trained", "asked"),
+    [("Ann", "ann"), (267, "267"), ("267", 267.0), ("001", 1), ("p1", "P1 ")],
+)
+def test_a_training_person_is_known_however_the_name_is_written(trained, asked):
     other = "bob" if isinstance(trained, str) else 1
     gallery = sg.Gallery("precomputed").fit(np.eye(2), [trained, other]).remove()
     assert gallery.was_trained_on(np.ones((1, 2)), asked).all()
