@@ -81,21 +81,22 @@ LARGE_LABS = ("BioEye", "GazeCom", "Tobii", "Quest Pro")
 SACCADES, NETWORK = 0, 1
 # What a case may show at a rate of 1%. It leaves room below the 2% and 3% that are promised.
 MOST_ACCEPTED, MOST_ACCEPTED_IN_A_MIXTURE = 0.013, 0.018
-COST_OF_EXCESS = 0.18  # For each point beyond those. The first few points cost more.
+COST_OF_EXCESS = 0.2  # For each point beyond those. The first few points cost more.
 # Simulated people are so alike that a gallery of few could keep its rate only by refusing them all.
 MOST_ACCEPTED_IF_SIMULATED = 0.03
-# Whole labs, whose EER suffers from every owner that the guard turns away.
-WHOLE_LABS = (
-    "BioEye reading, 60 s",
-    "BioEye reading, noisy probes",
-    "BioEye dot",
-    "BioEye dot, then reading",
-    "BioEye reading, 5 s each",
-    "GazeCom, 20 s",
-    "Tobii",
-    "SMI REDn",
-    "EyeT4Empathy",
-)
+# Whole labs, whose EER suffers from every owner that the guard turns away, and how often each
+# counts. In the first, one owner decides the EER.
+WHOLE_LABS = {
+    "BioEye reading, 60 s": 3,
+    "BioEye reading, noisy probes": 1,
+    "BioEye dot": 1,
+    "BioEye dot, then reading": 1,
+    "BioEye reading, 5 s each": 1,
+    "GazeCom, 20 s": 1,
+    "Tobii": 1,
+    "SMI REDn": 1,
+    "EyeT4Empathy": 1,
+}
 GOOD_TRACKERS = ("BioEye reading, 60 s", "BioEye dot", "GazeCom, 60 s")
 PEOPLE_IN_A_SEARCH = 25  # These labs must also keep the rate of a search among so many.
 # The shares of a site's own people whose export is checked for mistakes, and who are called apart.
@@ -372,7 +373,7 @@ def site_groups(state):
         smallness = facts.true * facts.signs.smallness
         facts = facts._replace(signs=facts.signs._replace(smallness=smallness))
         facts = thinned(facts, state.scorer, 5 * PAIRS_IN_A_GROUP)
-        importance = WHOLE_LAB * (3 if title == WHOLE_LABS[0] else 1)  # One owner decides its EER.
+        importance = WHOLE_LAB * WHOLE_LABS[title]
         yield Group(title, {case.lab}, importance, 0.01, *facts, is_whole_lab=True)
     for (lab, title), case in FITTED_MIXTURES.items():
         hosts, guests = fitting_people(HOSTS[lab]), fitting_people(case)
@@ -546,10 +547,10 @@ def fit_decisions(state, samples, n_steps, *, saccades_too):
         seen = 3 if view is network else 1e-9  # These need a signature, or a second view.
         return [
             Knob(view, "lone_chance", (-3, 0, 0, -0.5), (4, 1.5, 2, 1.5)),
-            Knob(view, "lone_gap", (-9, -1, -4, -1, -3, -3, -150), (5, 1, 3, 0, 0, 0, 0)),
-            Knob(view, "site_test", (-8, -12, 0, 0, -6, 0, -4, -4), (4, 0, 8, 8, 0, 4, 0, 4)),
-            Knob(view, "site_weight", 0, 1),
-            Knob(view, "doubt", (-10, 0.1, -seen, 0, 0, 0, -2), (2, 8, 0, 6, 30, seen / 2, 0)),
+            Knob(view, "lone_gap", (-9, -1, -4, 0, -1, -3, -3, -150), (5, 1, 3, 2, 0, 0, 0, 0)),
+            Knob(view, "site_test", (-8, -12, 0, 0, 0), (4, 0, 8, 8, 4)),
+            Knob(view, "site_weight", -4, 4),
+            Knob(view, "doubt", (-10, 0.1, 0, -seen, 0, 0, 0, -1), (2, 8, 4, 0, 6, 30, seen, 0)),
         ]
 
     knobs = [Knob(saccades, "freedom", 2, 100)]
@@ -602,7 +603,7 @@ def fit_tail(state):
     labs = [embedded(CASES[title]) for title in WHOLE_LABS]
     sizes = [len(people.templates) // 2 for people in labs]
     claims = [claims_in(draws(*lab, 12, state)) for lab in zip(labs, sizes, strict=True)]
-    for freedom in (100, 50, 30, 20, 15, 10):
+    for freedom in (100, 50, 30, 25, 20, 15, 10):
         calibrator.tail = (0, round(float(at_one_percent / stdtrit(freedom, 0.99)), 4), freedom)
         named = [errors(found, calibrator)[2] for found in claims]
         if np.average(named, weights=sizes) <= 0.01 and max(named) <= MOST_ACCEPTED_IN_A_MIXTURE:
@@ -643,10 +644,8 @@ def stream_scores(state, title, spans_s):
 def fit_tries(state):
     """Take the fewest tries at which every lab's attempts of a minute keep the rate."""
     ends = FIRST_LOOK_S * LOOK_GROWTH ** np.arange(math.log(60 / FIRST_LOOK_S, LOOK_GROWTH))
-    looks, best = (
-        [(0, end) for end in np.unique(np.ceil(1000 * ends / BLOCK_MS)) * BLOCK_MS / 1000],
-        [],
-    )
+    looks = [(0, end) for end in np.unique(np.ceil(1000 * ends / BLOCK_MS)) * BLOCK_MS / 1000]
+    best = []
     for title in live_errors.CASES:
         halves = [(np.nanmax(z, axis=1), own) for z, _, own in stream_scores(state, title, looks)]
         best.append(joined(*(scores[~own.any(axis=1)].ravel() for scores, own in halves)))

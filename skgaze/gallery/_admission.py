@@ -191,7 +191,7 @@ def _warn_of_doubles(judge: Judge, names: list[Any], in_this_call: set[Any]) -> 
         templates = Probes.concat([template_of(judge.state.people[name]) for name in some])
         scores = np.fmax(judge.matcher.false_scores(templates, judge.columns(some)), -np.inf)
         for row in np.flatnonzero(scores.max(axis=1) >= threshold):
-            name, double = some[row], judge.names[scores[row].argmax()].item()
+            name, double = some[row], judge.names.item(scores[row].argmax())
             pairs[frozenset((name, double))] = (
                 "{} matches {}".format(*sorted((name, double)))
                 if double in in_this_call

@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator
 from .._pickling import Versioned
 from ._embedders import Floats
 from ._scorer import Scores, clear_of_lowered
+from ._setups import N_PLAIN, pooled_setup
 from ._sites import Matcher
 from ._templates import Probes
 
@@ -42,6 +43,7 @@ class Findings(NamedTuple):
     n_independent: float  # How many independent scores the pairs are worth.
     n_people: int
     correction: list[float]  # A factor and an offset for the log ratios.
+    setup: Sequence[float] = ()  # The probes' pooled plain features, as far as they are known.
 
 
 class TailCalibrator(Versioned, BaseEstimator):
@@ -56,8 +58,9 @@ class TailCalibrator(Versioned, BaseEstimator):
 
     `Gallery.calibrate` adds the quantiles that it sees, weighing each person alike, and corrects
     the ratios by logistic regression. It never lowers a trusted threshold, whose margin is there
-    for mistaken exports that no calibration holds. Nor does it put one among the scores that the
-    scorer lowered to 1; it then accepts fewer than the rate allows.
+    for mistaken exports that no calibration holds. It lowers another only while the gallery has one
+    site, which is that of the probes. Nor does it put one among the scores that the scorer lowered
+    to 1; it then accepts fewer than the rate allows.
 
     ``scripts/fit_constants.py`` fitted the defaults to the pretrained model.
 
@@ -93,10 +96,10 @@ class TailCalibrator(Versioned, BaseEstimator):
         self,
         *,
         tail: Sequence[float] = (0, 0.991, 30),
-        crossing: Sequence[float] = (-0.464, 0.657),
-        slope: Sequence[float] = (0.973, 0.187),
-        floor: Sequence[float] = (0.161, 1.41),
-        lift: float = -0.078,
+        crossing: Sequence[float] = (-0.433, 0.643),
+        slope: Sequence[float] = (1.19, 0.03),
+        floor: Sequence[float] = (0.207, 1.38),
+        lift: float = -0.045,
         lowest_rate: float | None = None,
         prior_people: float = 12,
     ) -> None:
@@ -157,12 +160,12 @@ class TailCalibrator(Versioned, BaseEstimator):
         )
         # Every person weighs the same, however many probes they gave.
         weights = np.broadcast_to(1 / counts[person, None], scores.shape)
-        quantiles = np.quantile(
-            scores[false], 1 - _RATES, weights=weights[false], method="inverted_cdf"
-        )
         # Probes from another set-up match nobody, which says nothing of strangers on this one.
-        if np.median(matcher.nearest_spread(calibration.probes)[1]) > matcher.stray_offset:
-            quantiles = np.maximum(quantiles, [self._score_at(rate) for rate in _RATES])
+        is_near = matcher.is_near(calibration.probes)
+        fair = false & is_near if (false & is_near).any() else false
+        quantiles = np.quantile(
+            scores[fair], 1 - _RATES, weights=weights[fair], method="inverted_cdf"
+        )
         correction = [1.0, 0.0]
         if n_members := int((columns[first] >= 0).sum()):
             usual = matcher.compare(calibration.probes)
@@ -170,9 +173,13 @@ class TailCalibrator(Versioned, BaseEstimator):
             ratios = self._straight_ratios(usual, len(matcher.names))
             prior = self.prior_people if self.lowest_rate else 1
             correction = _correction(ratios, ~false, weights, prior / n_members)
-        n_pairs, spread = int(false[first].sum()), float(scores[false].std())
-        n_independent = n_pairs * _worth_of_a_pair(scores, person)
-        return Findings(quantiles.tolist(), spread, n_pairs, n_independent, len(first), correction)
+        n_pairs, spread = max(int(fair[first].sum()), 1), float(scores[fair].std())
+        n_independent = n_pairs * _worth_of_a_pair(np.where(fair, scores, np.nan), person)
+        setup = pooled_setup(*calibration.probes[1:])[:N_PLAIN]
+        known = setup[~np.isnan(setup)].tolist()
+        return Findings(
+            quantiles.tolist(), spread, n_pairs, n_independent, len(first), correction, known
+        )
 
 
 def _power(constants: Sequence[float], expected: Floats) -> Floats:

@@ -438,7 +438,7 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
             The estimator.
         """
         judge = self._judge()
-        people, name = judge.state.people, judge.names[judge.claimed(name, 1)[0]].item()
+        people, name = judge.state.people, judge.names.item(judge.claimed(name, 1)[0])
         earlier = people[name][:-1]
         people = people | {name: earlier} if earlier else people_without(people, {name})
         return self._holding(judge.state.with_people(people))

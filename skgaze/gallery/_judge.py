@@ -238,9 +238,11 @@ class Judge:
         if per == "search":  # Each template gives a stranger one try.
             each = -math.expm1(math.log1p(-rate) / len(self.matcher.names))
         self._warn_if_extrapolated(rate, per, calibrator.lowest_rate)
-        return calibrator._threshold(
-            rate if per == "claim" else each, self.findings, trusted=trusted
-        )
+        rate = rate if per == "claim" else each
+        found = calibrator._threshold(rate, self.findings, trusted=trusted)
+        if anyone and self.findings and not self.matcher.has_only(self.findings.setup):
+            return max(found, calibrator._score_at(rate))
+        return found
 
     def quiet_threshold(self, rate: float, per: str) -> float | None:
         """Give a threshold for a check of the gallery's own, or None if there is none."""
@@ -283,7 +285,7 @@ class Judge:
 
     def fingerprint_of(self, column: int) -> Fingerprint:
         """Give the fingerprint of all the gaze in a person's template."""
-        return fingerprint_of(self.state.people[self.names[column].item()])
+        return fingerprint_of(self.state.people[self.names.item(column)])
 
     def claimed(self, claims: ArrayLike, n_probes: int) -> NDArray[np.intp]:
         """Give the column of each probe's claim."""

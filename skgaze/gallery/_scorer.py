@@ -52,30 +52,30 @@ USUAL_CONSTANTS: dict[str | None, ViewConstants] = {
     SACCADES: ViewConstants(
         whitened=False,
         variance=(1.23, 3.57, 0.096),
-        freedom=66.9,
-        even_evidence=57.6,
-        trust=(-0.23, 0.489, 0.392),
-        lone_chance=(0.51, 0.512, 1.45, 0.999),
-        lone_gap=(-5.66, -0.576, -2.98, 0, -0.667, -1.77, 0),
-        lone_spread=0.353,
-        lone_weight=0.28,
-        site_test=(-0.052, -3.25, 2.15, 4.18, -0.798, 2.03, -1.05, -0.632),
-        site_weight=0.71,
-        doubt=(-3.17, 2.8, 0, 2.47, 9.66, 0, -0.228),
+        freedom=75.7,
+        even_evidence=55.8,
+        trust=(-0.257, 0.491, 0.389),
+        lone_chance=(-0.607, 0.598, 1.13, 0.608),
+        lone_gap=(-4.31, -0.286, -1.78, 0.736, -0.059, 0, -2.29, 0),
+        lone_spread=0.27,
+        lone_weight=0.228,
+        site_test=(-1.29, -3.24, 2.36, 4.79, 2.74),
+        site_weight=2.41,
+        doubt=(-3.67, 2.06, 0.872, 0, 2.73, 8.94, 0, -0.213),
     ),
     SECONDS: ViewConstants(
         whitened=True,
         variance=(3.77, 0.957, -0.041),
         freedom=100,
-        even_evidence=4.09,
+        even_evidence=4.21,
         trust=(0, 0, 0),
-        lone_chance=(1.25, 0.72, 0.986, 0.639),
-        lone_gap=(0.198, 0.527, 1.19, -0.297, -0.119, -0.009, -59.6),
-        lone_spread=0.314,
+        lone_chance=(1.47, 0.692, 0.978, 0.744),
+        lone_gap=(0.169, 0.622, 1.59, 0.452, -0.265, -0.642, 0, -55.2),
+        lone_spread=0.327,
         lone_weight=0,
-        site_test=(-4.43, -7.29, 3.61, 1.31, -1.26, 0.197, 0, -2.26),
-        site_weight=0.227,
-        doubt=(-1.43, 2.72, -1.06, 3.18, 5.44, 0.111, -0.019),
+        site_test=(-4.92, -7.63, 3.68, 3.08, 0.269),
+        site_weight=-0.65,
+        doubt=(-1.28, 1.6, 1.18, -1.86, 2.69, 3.84, 0.133, -0.141),
     ),
 }
 # Nothing is known of a user's own embedder, so it has the saccades' guard and plain guesses.
@@ -162,17 +162,16 @@ class SiteScorer(Versioned, BaseEstimator):
         - ``trust``, the logarithm of a factor of ``w``. It falls with slowness and noise.
         - ``lone_chance`` and ``lone_gap``, the logarithms of the two parts of ``d0``. The first
           follows the scarcity of evidence, the owner's scatter and the twins' distance. The second
-          follows the noise times the scarcity, the noise, the enrolment's length, the smoothness,
-          the slowness and the unfamiliarity.
+          follows the noise times the scarcity, the noise, the scatter, the enrolment's length, the
+          smoothness, the slowness and the unfamiliarity.
         - ``lone_spread``, the unit of ``log(d0 / d)``. The view with the most parts leads that
           test, and ``lone_weight`` is how much of another view's score is added.
         - ``site_test``, which follows how a pair differs from the site's near pairs: in ``d``, the
-          scarcity, the scatter, the length of the probe's vector, the twins' distance, the noise
-          and the enrolment's length. ``site_weight`` is the part of the way.
-        - ``doubt``, as log odds. It follows the offset that the probe shares with the template,
-          how much farther out it lies, how far the template's first view lies from the site's
-          centre, the site's smallness, how far the views' scores differ, and the enrolment's
-          length.
+          scarcity, the scatter and the twins' distance. ``site_weight`` is the part of the way, as
+          log odds, which fall with the offset that the probe shares with the template.
+        - ``doubt``, as log odds. It follows that shared offset, the same in the rate alone, how
+          much farther out the probe lies, how far the template's first view lies from the site's
+          centre, the site's smallness, how far the views' scores differ, and the site's test.
 
     Attributes
     ----------
@@ -206,9 +205,9 @@ class SiteScorer(Versioned, BaseEstimator):
         far_outlier: float = 62.6,
         usual_twins: Sequence[float] = (-1.99, -0.09, -0.35, -1.21),
         usual_unfamiliarity: float = 0.05,
-        prior_templates: float = 6.45,
-        correlation: float = 0.45,
-        handicaps: Sequence[float] = (0.112, 0.071, 0.283),
+        prior_templates: float = 5.78,
+        correlation: float = 0.449,
+        handicaps: Sequence[float] = (0.1, 0.047, 0.271),
         views: Sequence[Mapping[str, Any]] | None = None,
     ) -> None:
         self.tolerances = tolerances
@@ -302,7 +301,6 @@ class Distances(NamedTuple):
     squares: Floats
     scarcity: Floats  # The sum of the two sides' reciprocal evidence.
     scatter: Floats
-    probe_length: Floats
     twins: Floats  # The rest are the template's, from `lone_traits`.
     noisiness: Floats
     minutes: Floats
@@ -318,11 +316,12 @@ class Distances(NamedTuple):
 class Signs(NamedTuple):
     """What a site shows of whether a probe and a template share another set-up. It broadcasts."""
 
-    shared: Floats  # These two are of offsets, as ``log1p``.
+    shared: Floats  # These three are of offsets, as ``log1p``.
+    shared_rate: Floats
     farther: Floats
     oddness: Floats
     smallness: Floats
-    near: Sequence[Distances]
+    near: Sequence[Distances]  # In each view.
 
 
 def faults_of(setups: Floats) -> Floats:
@@ -393,7 +392,7 @@ def lone_scores(view: ViewConstants, found: Distances) -> tuple[Floats, Floats]:
     """Standardise distances by what strangers keep. Give also what the owner should score."""
     chance = _linear(view.lone_chance, [found.scarcity, found.scatter, found.twins])
     level, per_scarcity, per_noise, *factors = view.lone_gap
-    traits = found.minutes, found.smoothness, found.slowness, found.unfamiliarity
+    traits = found.scatter, found.minutes, found.smoothness, found.slowness, found.unfamiliarity
     # Noise never widens the gap, however much or little gaze there is.
     by_noise = found.noisiness * np.minimum(per_noise + per_scarcity * found.scarcity, 0)
     gap = _linear([level, *factors], traits) + by_noise
@@ -401,7 +400,8 @@ def lone_scores(view: ViewConstants, found: Distances) -> tuple[Floats, Floats]:
     scores, expected = (
         (strangers - d.squares) / view.lone_spread for d in (found, found.of_owners())
     )
-    return scores, np.where(np.isnan(scores), np.nan, np.maximum(expected, _HARMLESS_SCORE))
+    # Where even the owner would fail, hardly anything is expected, and a failure says little.
+    return scores, np.where(np.isnan(scores), np.nan, np.log1p(np.exp(expected)))
 
 
 def lone_test(scorer: SiteScorer, distances: Sequence[Distances], leading: int) -> Scores:
@@ -413,22 +413,24 @@ def lone_test(scorer: SiteScorer, distances: Sequence[Distances], leading: int) 
     return Scores(values, expected, found[:, 0])
 
 
-def site_test(view: ViewConstants, alone: Scores, found: Distances, near: Distances) -> Floats:
-    """Raise lone scores, and those expected, where a site's people keep far apart."""
-    count = len(view.site_test) - 1  # It follows the first fields of `Distances`, in their order.
-    sides = found[:count], found.of_owners()[:count]
-    scores = np.array([_linear(view.site_test, map(np.subtract, side, near)) for side in sides])
-    return alone[:2] + view.site_weight * np.fmax(scores - alone[:2], 0)
+def site_test(view: ViewConstants, found: Distances, near: Distances) -> Floats:
+    """Standardise distances by those of near members. Give also what the owner should score."""
+    terms = found.scarcity - near.scarcity, found.scatter - near.scatter, found.twins - near.twins
+    sides = found, found.of_owners()
+    return np.array([_linear(view.site_test, [d.squares - near.squares, *terms]) for d in sides])
 
 
 def limits_of(
     scorer: SiteScorer, leading: int, scores: Scores, distances: Sequence[Distances], signs: Signs
 ) -> Scores:
     """Move a site's scores down towards those by distance, as far as each pair is in doubt."""
-    view, alone = scorer._constants[leading], lone_test(scorer, distances, leading)
-    least = site_test(view, alone, distances[leading], signs.near[leading])
+    view, alone = scorer._constants[leading], lone_test(scorer, distances, leading)[:2]
+    by_site = site_test(view, distances[leading], signs.near[leading])
+    least = alone + expit(view.site_weight - signs.shared) * np.fmax(by_site - alone, 0)
+    terms = signs.shared, signs.shared_rate, signs.farther, signs.oddness, signs.smallness
     discord = np.ptp(scores.views, axis=0)  # A mistake often misleads one view alone.
-    doubt = expit(_linear(view.doubt, [*signs[:4], discord, distances[leading].minutes]))
+    nearness = np.nan_to_num(by_site[0], nan=view.site_test[0])
+    doubt = expit(_linear(view.doubt, [*terms, discord, nearness]))
     values, expected = scores[:2] - doubt * np.maximum(scores[:2] - least, 0)
     return scores._replace(values=values, expected=expected)
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.constants import golden_ratio
 
 from .._warnings import silenced
 from ..containers import Recording, Recordings, Trials, degrees_per_unit
@@ -56,8 +57,10 @@ def _weighed_setup(recording: Recording) -> Floats:
     """
     rate = 250 if math.isnan(recording.sampling_rate) else recording.sampling_rate
     path, lag = recording.positions @ [1, 1j], max(round(rate * _LAG_MS / 1000), 2)
-    # An odd stride, since a tracker may repeat every other sample.
-    places = np.arange(0, len(path) - lag, len(path) // _MOST_PLACES | 1)
+    stride = len(path) // _MOST_PLACES | 1
+    places = np.arange(0, len(path) - lag - stride + 1, stride)
+    # Regular strides could fall in step with samples that a logger repeats.
+    places += (np.arange(len(places)) * golden_ratio % 1 * stride).astype(int)
     quarter = max(lag // 4, 1)
     runs = path[np.add.outer((1, 2, quarter, 2 * quarter, lag), places)] - path[places]
     steps, doubles, quarters, halves, moves = runs[:, ~np.isnan(runs).any(axis=0)]
@@ -110,6 +113,19 @@ def with_signatures(plain: Floats, network: Embedded | None) -> Floats:
         setups[known, UNFAMILIARITY] = np.log((network.vectors[known, N_LEARNED:] ** 2).sum(axis=1))
         setups[known, N_FEATURES:] = network.vectors[known] @ _axes()
     return setups
+
+
+def has_signature(setups: Floats) -> NDArray[np.bool_]:
+    """Tell which set-ups the shipped network has seen."""
+    return ~np.isnan(setups[:, N_FEATURES])
+
+
+def shows_more(setups: Floats, others: Floats) -> NDArray[np.bool_]:
+    """Tell which set-ups have features in which the others cannot vouch for them.
+
+    Version 0.2 measured only five, in which swapped axes look like any others.
+    """
+    return np.any((~np.isnan(setups) & np.isnan(others))[:, :N_PLAIN], axis=1)
 
 
 def twin_distance(gaze: Recordings) -> float:
@@ -213,24 +229,35 @@ class Spread(NamedTuple):
 
     def deviations(self, setups: Floats, seconds: Floats) -> Floats:
         """Give each set-up's deviations; NaN where a feature is unknown."""
-        noise = np.maximum(self.units.noise(seconds), self.usual_noise)
-        return ((setups - self.centre) / self.widths) ** 2 / noise[:, None]
+        return ((setups - self.centre) / self.widths) ** 2 / self._noise(seconds)[:, None]
 
     def offsets(self, setups: Floats, seconds: Floats, *, own: bool = False) -> Floats:
-        """Give the offsets; 0 where unknown. The centre errs towards its `own` people."""
+        """Give the offsets; 0 where unknown."""
         found = self.deviations(setups, seconds)
         means = np.nansum(found, axis=1) / (~np.isnan(found)).sum(axis=1).clip(1)
-        return means / max(1 + (-1 if own else 1) / self.size, 0.5)
+        return means / self._bias(own=own)
 
-    def shares(self, asked: Floats, known: Floats) -> Floats:
-        """Give the part of each known set-up's offset that each asked one shares, or may unseen."""
-        theirs, own = ((setups - self.centre) / self.widths for setups in (asked, known))
-        own = np.nan_to_num(own)
-        shared = sum(
-            np.fmax(np.fmin(np.outer(probes, np.sign(templates)), np.abs(templates)), 0) ** 2
+    def shared_offsets(
+        self, asked: Floats, members: Floats, seconds: Floats, features: Any = slice(None)
+    ) -> Floats:
+        """Give the offset that each asked set-up shares with each member's, or may share unseen.
+
+        This is the deviations' root mean square, so that one in a single feature still counts.
+        """
+        theirs, own = (((s - self.centre) / self.widths)[:, features] for s in (asked, members))
+        counts, own = (~np.isnan(own)).sum(axis=1).clip(1), np.nan_to_num(own)
+        squares = sum(
+            (np.fmin(np.outer(probes, np.sign(templates)), np.abs(templates)).clip(0) ** 2) ** 2
             for probes, templates in zip(theirs.T, own.T, strict=True)
         )
-        return shared / (own**2).sum(axis=1).clip(1e-300)
+        return np.sqrt(squares / counts) / self._noise(seconds) / self._bias(own=True)
+
+    def _noise(self, seconds: Floats) -> Floats:
+        return np.maximum(self.units.noise(seconds), self.usual_noise)
+
+    def _bias(self, *, own: bool) -> float:
+        """Give the factor on an offset from a centre that errs towards its own people."""
+        return max(1 + (-1 if own else 1) / self.size, 0.5)
 
 
 def _median(rows: Floats) -> Floats:

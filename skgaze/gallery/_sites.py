@@ -27,7 +27,7 @@ from ._scorer import (
     owners_cosine,
     site_scores,
 )
-from ._setups import Spread, linked
+from ._setups import RATE, Spread, has_signature, linked, shows_more, with_signatures
 from ._templates import Addition, Person, Probes, template_of
 from ._views import CentredView, Cohort, Likeness, View
 
@@ -94,7 +94,7 @@ class Site:
         setups, seconds, offsets = setups[farthest], seconds[farthest], offsets[farthest]
         outliers = np.nan_to_num(spread.deviations(setups, seconds)).max(axis=1)
         is_far = (offsets >= scorer.far_offset) | (outliers >= scorer.far_outlier)
-        is_far |= (seconds == 0) & self._has_lone_test
+        is_far |= ((seconds == 0) | shows_more(setups, spread.centre)) & self._has_lone_test
         return Standing(spread, setups, offsets, is_far)
 
     def _settle(self, *, adapted: bool) -> None:
@@ -121,6 +121,11 @@ class Site:
                 without = self._without(place)._scores(probes.take(rows), places[rows])
                 scores.values[rows] = without.values
         return scores
+
+    def holds(self, setups: Floats, seconds: Floats, limit: float) -> NDArray[np.bool_]:
+        """Tell which set-ups are seen to lie within this offset."""
+        spread = self.standing.spread
+        return (spread.offsets(setups, seconds) < limit) & ~shows_more(spread.centre, setups)
 
     def likenesses(self, probes: Probes, absent: NDArray[np.intp]) -> list[Likeness]:
         """Compare in each view."""
@@ -150,34 +155,35 @@ class Site:
     def _near(self) -> list[Distances]:
         """What near pairs of members show in each view; NaN for those to whom that says nothing.
 
-        In a gallery of two, the distance may be that between set-ups. A template that is far, or
-        that has no signature to show it, may be on a set-up where people lie nearer.
+        In a gallery of two, the distance may be that between set-ups. A template without a
+        signature may be, unseen, on a set-up where people lie nearer.
         """
         rows = np.arange(size := len(self.columns))[:: 1 + size // _MOST_TO_PAIR]
-        unlike = self.standing.is_far | np.isnan(self.templates.setups[:, -1])
-        applies = np.where(unlike | (self._n_peers < _FEWEST_IN_A_GROUP), np.nan, 0)
+        applies = has_signature(self.templates.setups) & (self._n_peers >= _FEWEST_IN_A_GROUP)
         found = []
         for distances in self.distances(self.templates.take(rows)):
             pairs = np.array([field[:, rows] for field in np.broadcast_arrays(*distances)])
             known = np.isfinite(pairs[0]) & (rows[:, None] != rows)
             pairs = pairs[:, known] if known.any() else np.full((len(pairs), 1), np.nan)
-            quartile = np.quantile(pairs[0], 0.25, method="lower")
-            found.append(Distances(quartile + applies, *np.median(pairs[1:], axis=1)))
+            quartile = np.where(applies, np.quantile(pairs[0], 0.25, method="lower"), np.nan)
+            found.append(Distances(quartile, *np.median(pairs[1:], axis=1)))
         return found
 
     def signs(self, probes: Probes, pairs: Pairs) -> Signs:
         """Give the signs that a probe and a template share a set-up which is not the site's."""
         spread, setups, offsets, is_far = self._usual
-        own, asked = np.log1p(offsets), np.log1p(pairs.probe_offsets)
         # Without a signature, a probe shows too little to clear a template.
-        is_signed = ~np.isnan(probes.setups[:, -1:])
-        farther = np.maximum(asked - own, 0) * is_signed
-        shares = np.where(is_signed, spread.shares(probes.setups, setups), 1)
-        shared = np.where(is_far, np.inf, np.log1p(offsets * shares))
-        if self.adapted:
-            return Signs(shared, farther, self._centred[0].oddness, 1 / self._n_peers, self._near)
-        unknown = Distances(*np.full((len(Distances._fields), 1), np.nan))
-        return Signs(shared, farther, 0 * own, 0 * own, [unknown] * len(self.views))
+        is_signed = has_signature(probes.setups)[:, None]
+        asked, seconds = np.where(is_signed, probes.setups, np.nan), self.templates.seconds
+        shared = np.where(is_far, np.inf, np.log1p(spread.shared_offsets(asked, setups, seconds)))
+        rate = np.log1p(spread.shared_offsets(probes.setups, setups, seconds, [RATE]))
+        farther = np.maximum(np.log1p(pairs.probe_offsets) - np.log1p(offsets), 0) * is_signed
+        if not self.adapted:
+            unknown = [Distances(*np.full((len(Distances._fields), 1), np.nan))] * len(self.views)
+            return Signs(shared, rate, farther, 0 * offsets, 0 * offsets, unknown)
+        # Two people's centre lies between them, so whoever is like one of them seems far out.
+        farther *= np.maximum(1 - 2 / self._n_peers, 0)
+        return Signs(shared, rate, farther, self._centred[0].oddness, 1 / self._n_peers, self._near)
 
     def _scores(self, probes: Probes, absent: NDArray[np.intp]) -> Scores:
         scorer, pairs = self._scorer, self.pairs(probes)
@@ -243,7 +249,7 @@ class Matcher:
         adapt_from: float,
     ) -> None:
         self.names, self._people = np.array(list(people)), people
-        self.stray_offset = scorer.stray_offset
+        self.stray_offset, self._far_offset = scorer.stray_offset, scorer.far_offset
         additions = [addition for person in people.values() for addition in person]
         setups, seconds, owners = _setups_of(people.values())
         labels = _site_labels(scorer, setups, seconds, owners)
@@ -293,13 +299,25 @@ class Matcher:
 
     def spread_around(self, column: int) -> Spread:
         """Give the spread of the site on which a person was first enrolled."""
-        return self._site_of[self._people[self.names[column].item()][0]].standing.spread
+        return self._site_of[self._people[self.names.item(column)][0]].standing.spread
 
     def nearest_spread(self, probes: Probes) -> tuple[Spread, Floats]:
         """Give the site that most probes lie nearest to, and each probe's offset from any site."""
         spreads = [site.standing.spread for site in self.sites]
         found = np.array([spread.offsets(probes.setups, probes.seconds) for spread in spreads])
         return spreads[np.bincount(found.argmin(axis=0)).argmax()], found.min(axis=0)
+
+    def is_near(self, probes: Probes) -> NDArray[np.bool_]:
+        """Tell which probes are from a set-up on which each person is enrolled."""
+        found = np.zeros((probes.size, len(self.names)), bool)
+        for site in self.sites:
+            found[np.ix_(site.holds(*probes[1:], self._far_offset), site.columns)] = True
+        return found
+
+    def has_only(self, features: Sequence[float]) -> bool:
+        """Tell whether there is but one site, and it has these first features."""
+        setup = with_signatures(np.array([features]), None), np.array([np.inf])
+        return len(self.sites) == 1 and self.sites[0].holds(*setup, self.stray_offset).item()
 
     def unusual(self, names: Sequence[Any]) -> tuple[Spread, list[tuple[list[Any], bool]]]:
         """Find who was last enrolled on another set-up than most.
@@ -315,7 +333,7 @@ class Matcher:
         new, found = set(groups.pop(usual, ())), [(groups[s], True) for s in known if s in groups]
         spread, _, offsets, is_far = usual.standing
         for place in np.argsort(-offsets):
-            name = self.names[usual.columns[place]].item()
+            name = self.names.item(usual.columns[place])
             if name in new and (offsets[place] > self.stray_offset or is_far[place]):
                 found.append(([name], bool(is_far[place])))
         return spread, found

@@ -194,13 +194,11 @@ def encode_names(y: Any, n_trials: int) -> tuple[list[Any], NDArray[np.intp]]:
     given = np.array(labels, object).ravel()
     if pd.isna(given).any():
         raise ValueError("y has missing labels (None or NaN); name an observer for each trial.")
-    are_plain = all(np.isscalar(name) for name in given)
-    if len({isinstance(name, str) for name in given}) > 1 or not are_plain:
+    if len({isinstance(name, str) for name in given}) > 1:
         raise TypeError("The enrolled names must be all text or all numbers; convert y.")
     if np.isinf([name for name in given if isinstance(name, float)]).any():
         raise ValueError("y contains infinity; name an observer for each trial.")
-    # scikit-learn would turn pandas' own integers into floats.
-    names, codes = encode_labels(y.tolist() if isinstance(y, pd.Series) else labels, n_trials)
+    names, codes = encode_labels(labels, n_trials)
     return names.tolist(), codes
 
 

@@ -85,13 +85,12 @@ class View:
         return squares / (np.median(squares) or np.inf)
 
     def distances(self, probes: Embedded, even_evidence: float) -> list[Floats]:
-        """Give the first four fields of `Distances`; NaN without a scatter or a probe's evidence.
+        """Give the first three fields of `Distances`; NaN without a scatter or a probe's evidence.
 
         The squares and the scatter are shares of the square of one piece of the template's gaze.
         """
         metric, vectors, lengths, scatter = self._for_distances
-        probe_lengths = probes.vectors**2 @ metric.T
-        squares = probe_lengths - 2 * probes.vectors @ vectors.T + lengths
+        squares = probes.vectors**2 @ metric.T - 2 * probes.vectors @ vectors.T + lengths
         if self.whitened:
             axes, places = self._own_axes
             along = (probes.vectors.astype(np.float32) @ axes.T).reshape(-1, *places.shape) - places
@@ -100,8 +99,7 @@ class View:
         asked, known = (1 / side.evidence.clip(self._least) for side in (probes, self.templates))
         scarcity, unit = np.add.outer(asked, known), scatter + even_evidence * lengths
         squares = np.maximum(squares, scatter * scarcity / 10)  # Only a copy comes nearer.
-        found = squares / unit, scarcity, scatter / unit, probe_lengths.clip(1e-300)
-        return list(map(np.log, found))
+        return [np.log(squares / unit), np.log(scarcity), np.log(scatter / unit)]
 
     @cached_property
     def _for_distances(self) -> tuple[Floats, Floats, Floats, Floats]:

@@ -191,7 +191,11 @@ def _line_up(
     hits = np.abs(there[nearest] - shifted) <= tolerance
     # People who follow one target agree roughly, and so also at a lag that is one sample off.
     spacing = max(np.median(np.diff(there)), period)
-    chance = min(max(period / spacing, hits[1:].mean()), _KEPT_BY_A_COPY)
+    # Marks on a grid, as from a logger that repeats samples, agree that often at many other lags.
+    some = lags[:: 1 + len(lags) // _MOST_MARKS_ASKED]
+    n_alike = np.searchsorted(lags, some + tolerance) - np.searchsorted(lags, some - tolerance) - 1
+    chance = max(period / spacing, hits[1:].mean(), np.median(n_alike) / len(asked))
+    chance = min(chance, _KEPT_BY_A_COPY)
     ratios = np.where(hits[0], _KEPT_BY_A_COPY / chance, (1 - _KEPT_BY_A_COPY) / (1 - chance))
     sums = np.append(0, np.log(ratios).cumsum())
     stop = int((sums - np.minimum.accumulate(sums)).argmax())

@@ -325,7 +325,7 @@ def check_labels(y: ArrayLike, n_trials: int, name: str = "y") -> NDArray[Any]:
     """Coerce labels to an array with one for each trial."""
     if y is None:
         raise ValueError(f"{name} is None; pass each trial's observer, as make_trials gives it.")
-    labels = column_or_1d(y, warn=True)
+    labels = column_or_1d(np.asarray(y), warn=True)  # It would make floats of nullable integers.
     if len(labels) != n_trials:
         raise ValueError(
             f"{name} has {counted(len(labels), 'label')} for {counted(n_trials, 'trial')}; pass "

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from mistakes import MISTAKES, RARE_MISTAKES, UNFITTED_KINDS, with_mistake
+from mistakes import BLURRING_MISTAKES, MISTAKES, RARE_MISTAKES, UNFITTED_KINDS, with_mistake
 from protocols import (
     DOT,
     READING,
@@ -187,15 +187,15 @@ def random_mixtures(first_seed, count):
     }
 
 
-def rare_mixtures(kinds):
-    return {
-        (t, kind): CASES[t]._replace(mistake=kind) for t in HOSTS_OF_RARE_MISTAKES for kind in kinds
-    }
+def named_mixtures(kinds, hosts=HOSTS_OF_RARE_MISTAKES):
+    return {(title, kind): CASES[title]._replace(mistake=kind) for title in hosts for kind in kinds}
 
 
-FITTED_MIXTURES = MIXTURES | rare_mixtures(RARE_MISTAKES)
-FITTED_MIXTURES |= random_mixtures(0, 10) | random_mixtures(4000, 4)
-UNFITTED_MIXTURES = random_mixtures(5000, 4) | rare_mixtures(UNFITTED_KINDS)
+FITTED_MIXTURES = MIXTURES | named_mixtures(RARE_MISTAKES) | random_mixtures(0, 10)
+FITTED_MIXTURES |= named_mixtures(BLURRING_MISTAKES, HOSTS_OF_RANDOM_MISTAKES)
+for first_seed in (4000, 5000, 6000):
+    FITTED_MIXTURES |= random_mixtures(first_seed, 4)
+UNFITTED_MIXTURES = random_mixtures(7000, 4) | named_mixtures(UNFITTED_KINDS)
 
 
 class People(NamedTuple):

@@ -69,6 +69,15 @@ MISTAKES = {
 }
 
 
+# Each draws all people together, so they try the tests by distance hardest.
+BLURRING_MISTAKES = {
+    "dropouts": sg.Degrader(lost_share=0.25, loss_ms=17, random_state=0).transform,
+    "noise and a slow clock": lambda gaze: with_time_scaled(
+        sg.Degrader(colored_noise_deg=0.25, random_state=0).transform(gaze), 1.5
+    ),
+}
+
+
 def on_each(change):
     """Make a mistake from a function of one recording's path, as complex numbers, and its rate."""
 
@@ -212,5 +221,5 @@ ON_PATHS = {name: on_each(change) for name, change in (RARE_MISTAKES | UNFITTED_
 def with_mistake(gaze, mistake):
     """Make the mistake of this name, or the random one of this seed."""
     if isinstance(mistake, str):
-        return (MISTAKES | ON_PATHS)[mistake](gaze)
+        return (MISTAKES | BLURRING_MISTAKES | ON_PATHS)[mistake](gaze)
     return with_random_mistake(gaze, mistake)

@@ -3,6 +3,7 @@ import copy
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import t
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
@@ -172,3 +173,24 @@ def test_false_accepts_of_held_out_simulated_people_are_near_the_rate(gallery):
     assert (scores > gallery.set_params(false_accept_rate=0.1).threshold("claim")).mean() <= 0.1
     named = [name is not None for name in gallery.identify(X[200:])]
     assert np.mean(named) == pytest.approx(0.1, abs=0.07)
+
+
+@pytest.mark.filterwarnings("ignore::skgaze.exceptions.DataWarning")
+@pytest.mark.parametrize("withdrawn", [[], ["0"]])
+def test_guests_whose_setup_no_calibration_holds_never_lower_the_threshold(gallery, withdrawn):
+    visitors = simulate_observers(60, 1, random_state=1)
+    gallery.set_params(false_accept_rate=0.02).calibrate(visitors, list(map(str, range(60))))
+    before, guests = gallery.threshold(), simulate_observers(10, 6, random_state=2)
+    gallery.remove(withdrawn).enrol(*labelled(sg.Resampler(60).transform(guests)))
+    assert gallery.threshold() >= max(before, t.isf(0.02, *np.roll(gallery.calibrator_.tail, 1)))
+
+
+@pytest.mark.filterwarnings("ignore::skgaze.exceptions.DataWarning")
+def test_a_training_setup_of_version_0_2_vouches_for_no_new_template(gallery):
+    gallery = gallery.remove()
+    gallery.scorer_.home_[:, 5:] = np.nan
+    gaze = simulate_observers(24, 6, random_state=1).to_unit("deg")
+    X, y = sg.make_trials(gaze.replace(positions=-gaze.positions[:, ::-1]), disjoint=None)
+    gallery.enrol(X[:4], y[:4])
+    assert gallery._judge().matcher.sites[0].is_strict
+    assert np.mean(gallery.score_all(X[4:]) > t.isf(0.01, 30)) <= 0.03

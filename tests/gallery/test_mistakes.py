@@ -1,6 +1,8 @@
 """What goes wrong at enrolment and at the door is named, and can be taken back."""
 
 import warnings
+from itertools import combinations
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,8 @@ from numpy.testing import assert_allclose
 
 import skgaze as sg
 from skgaze.exceptions import DataWarning, LeakageWarning, MismatchWarning, NotEnoughEvidenceError
+from skgaze.gallery._setups import REPEATS
+from skgaze.inspection import copy_evidence, fingerprints
 
 
 def of(colleagues, name, day):
@@ -77,6 +81,18 @@ def test_a_copy_is_known_when_its_times_no_longer_agree(order):
     assert (reasons == "copy of the enrolment").tolist() == [True, False]
 
 
+def test_a_logger_that_repeats_samples_makes_no_copy_and_no_frozen_axis():
+    gaze = sg.datasets.simulate_observers(6, 2, duration_ms=60_000, random_state=0).to_unit("deg")
+    paths = [recording.positions[::9].repeat(9, axis=0) for recording in gaze]
+    held, y = sg.Recordings.from_arrays(paths, unit="deg", sampling_rate=250), list("abcdef")
+    gallery = sg.Gallery.pretrained().enrol(held[::2], y)
+    repeats = gallery._judge().embed(held).setups[:, REPEATS] ** 2
+    assert_allclose(repeats, 8 / 9, atol=0.01)
+    found = fingerprints(held)
+    evidence = [copy_evidence(one, other) for one, other in combinations(found, 2)]
+    assert np.mean(np.greater(evidence, 3)) <= np.exp(-3)
+
+
 def test_thirty_copies_of_a_second_count_as_less_than_two(office, colleagues):
     second = of(colleagues, "sim0", 1).to_unit("deg")[0].positions[:250]
     looped = sg.Recordings.from_arrays([np.tile(second, (30, 1))], unit="deg", sampling_rate=250)
@@ -99,7 +115,6 @@ def test_two_names_for_one_person_in_one_call_are_named(colleagues):
         (["ann", np.nan], ValueError, "missing"),
         (["ann", None], ValueError, "missing"),
         ([1, "1"], TypeError, "all text or all numbers"),
-        (pd.to_datetime(["2020", "2021"]), TypeError, "all text or all numbers"),
     ],
 )
 def test_names_that_would_turn_into_other_names_are_refused(names, error, message):
@@ -107,9 +122,17 @@ def test_names_that_would_turn_into_other_names_are_refused(names, error, messag
         sg.Gallery("precomputed").enrol(np.eye(2), names)
 
 
-def test_names_in_a_column_of_nullable_integers_stay_integers():
-    gallery = sg.Gallery("precomputed").enrol(np.eye(2), pd.Series([1, 2], dtype="Int64"))
+@pytest.mark.parametrize("kind", [pd.Series, pd.Index, pd.array])
+def test_names_that_are_nullable_integers_stay_integers(kind):
+    gallery = sg.Gallery("precomputed").enrol(np.eye(2), kind([1, 2], dtype="Int64"))
     assert list(map(str, gallery.classes_)) == ["1", "2"]
+
+
+def test_names_may_be_any_objects_that_sort(first_day, second_day):
+    names = [UUID(int=int(name[-1])) for name in first_day.metadata["observer"]]
+    gallery, (X, _) = sg.Gallery.pretrained().enrol(first_day, names), second_day
+    assert gallery.verify(X[[2, 4]], [UUID(int=2)] * 2).tolist() == [True, False]
+    assert len(gallery.undo(UUID(int=2)).classes_) == 3
 
 
 def test_removing_none_is_an_error_and_removes_nobody():

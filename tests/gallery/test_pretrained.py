@@ -407,7 +407,7 @@ def test_a_model_that_a_lab_trained_is_guarded_too(own_model, sittings, n_hosts)
 
 @pytest.mark.parametrize(
     "views",
-    [None, [{"doubt": (-2, 3, 0, 0, 10, 0, 0)}]],
+    [None, [{"doubt": (-2, 3, 0, 0, 0, 10, 0, 0)}]],
     ids=["as fitted", "all strangers lowered"],
 )
 def test_a_model_for_pixels_without_a_screen_is_guarded_too(background, sittings, views):

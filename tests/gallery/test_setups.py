@@ -131,7 +131,7 @@ def test_another_course_of_saccades_is_named(place, words):
 def test_a_distance_is_whitened_by_the_templates_own_scatter(office, second_day):
     judge = office._judge()
     probes, view = judge.embed(second_day[0]).views[1], judge.matcher.sites[0].views[1]
-    squares, _, scatter, _ = view.distances(probes, even_evidence=2)
+    squares, _, scatter = view.distances(probes, even_evidence=2)
     for place, (template, (parts,)) in enumerate(
         zip(view.templates[0], view.deviations, strict=True)
     ):
@@ -148,7 +148,18 @@ def test_an_offset_counts_as_far_as_a_probe_shares_it():
     spread = Spread(np.ones(2), np.array([1, 2]), sg.SiteScorer()._units)
     known = np.array([[5, -5]])  # It lies 4 and 3 widths off, so the squares are 16 and 9.
     asked = np.array([[9, -9], [np.nan, np.nan], [3, -5], [5, 7], [1, 1]])
-    assert_allclose(spread.shares(asked, known)[:, 0], np.array([25, 25, 13, 16, 0]) / 25)
+    squares = np.array([[16, 9], [16, 9], [4, 9], [16, 0], [0, 0]])
+    found = spread.shared_offsets(asked, known, seconds=np.array([np.inf]))
+    assert_allclose(found[:, 0], np.sqrt((squares**2).mean(axis=1)))
+
+
+def test_in_a_pair_no_probe_counts_as_farther_out(colleagues, second_day):
+    slow = sg.Resampler(60).transform(second_day[0])
+    for last, expected in (("sim1", False), ("sim3", True)):
+        gaze = colleagues.query(f"session == 'day0' and observer <= '{last}'")
+        judge = sg.Gallery.pretrained().enrol(gaze, gaze.metadata["observer"])._judge()
+        (site,), probes = judge.matcher.sites, judge.embed(slow)
+        assert site.signs(probes, site.pairs(probes)).farther.any() == expected
 
 
 def test_a_feature_that_old_templates_lack_is_judged_by_those_who_have_it():
