@@ -95,7 +95,7 @@ class TailCalibrator(Versioned, BaseEstimator):
     def __init__(
         self,
         *,
-        tail: Sequence[float] = (0, 0.991, 30),
+        tail: Sequence[float] = (0, 0.98, 25),
         crossing: Sequence[float] = (-0.433, 0.643),
         slope: Sequence[float] = (1.19, 0.03),
         floor: Sequence[float] = (0.207, 1.38),

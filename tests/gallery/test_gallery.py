@@ -193,4 +193,7 @@ def test_a_training_setup_of_version_0_2_vouches_for_no_new_template(gallery):
     X, y = sg.make_trials(gaze.replace(positions=-gaze.positions[:, ::-1]), disjoint=None)
     gallery.enrol(X[:4], y[:4])
     assert gallery._judge().matcher.sites[0].is_strict
-    assert np.mean(gallery.score_all(X[4:]) > t.isf(0.01, 30)) <= 0.03
+    assert (
+        np.mean(gallery.score_all(X[4:]) > t.isf(0.01, *np.roll(gallery.calibrator_.tail, 1)))
+        <= 0.03
+    )

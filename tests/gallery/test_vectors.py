@@ -70,14 +70,14 @@ def test_adapting_undoes_what_a_site_adds_to_everyone():
 @pytest.mark.parametrize("n_enrolled", [4, 30])
 def test_calibrating_on_those_enrolled_keeps_the_rate_for_strangers(n_enrolled):
     rng, rates = np.random.default_rng(0), []
-    for _ in range(20):
+    for _ in range(600 // n_enrolled):  # The rate varies widely between small galleries.
         people = rng.normal(size=(n_enrolled, WIDTH))
         gallery = empty_gallery(rng, adapt_from=2, false_accept_rate=0.1)
         gallery.enrol(people, np.arange(n_enrolled)).calibrate(*rows_of(people, 20, rng))
         rates.append(
             np.mean(gallery.score_all(rng.normal(size=(300, WIDTH))) > gallery.threshold())
         )
-    assert 0.07 < np.mean(rates) < 0.15
+    assert 0.08 < np.mean(rates) < 0.13
 
 
 def test_many_probes_of_few_people_do_not_vouch_for_a_search():
