@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ..containers import Membership, Recordings, Trials, degrees_per_unit
+from ..preprocessing import ASSUMED_RATE
 from ._embedders import Floats
 from ._setups import (
     AXIS_LAG,
@@ -43,7 +44,7 @@ def best_correction(gaze: Recordings, usual: Spread, most_s: float) -> tuple[str
     """Undo each mistake in turn. Name the best try, and give the share of the offset it leaves."""
     if degrees_per_unit(gaze.unit, gaze.screen) is None:
         return None, 1
-    rate = np.nan_to_num(gaze.sampling_rates, nan=250)
+    rate = np.nan_to_num(gaze.sampling_rates, nan=ASSUMED_RATE)
     seconds = np.minimum(gaze.n_samples / rate, most_s / min(len(gaze), _STARTS_TO_TRY))
     rows = np.flatnonzero(np.cumsum(seconds) - seconds / 2 < most_s)
     sizes = (seconds * rate).round().astype(np.intp)

@@ -13,6 +13,7 @@ from scipy.constants import golden_ratio
 from .._warnings import silenced
 from ..containers import Recording, Recordings, Trials, degrees_per_unit
 from ..models.network import N_LEARNED, PIECE_S, pieces_of, summed_vectors
+from ..preprocessing import ASSUMED_RATE
 from ._embedders import Embedded, Floats, embed, shipped_network
 
 # A set-up is a row of the features that `_weighed_setup` measures, two that need the shipped
@@ -55,7 +56,7 @@ def _weighed_setup(recording: Recording) -> Floats:
     the share of repeated samples on the axis that has more, and the second and fourth harmonics of
     the saccades' headings, which any turn or shear moves. The last three are their `_dynamics`.
     """
-    rate = 250 if math.isnan(recording.sampling_rate) else recording.sampling_rate
+    rate = ASSUMED_RATE if math.isnan(recording.sampling_rate) else recording.sampling_rate
     path, lag = recording.positions @ [1, 1j], max(round(rate * _LAG_MS / 1000), 2)
     stride = len(path) // _MOST_PLACES | 1
     places = np.arange(0, len(path) - lag - stride + 1, stride)
@@ -135,7 +136,7 @@ def twin_distance(gaze: Recordings) -> float:
     with larger movements and a slower one. Give the mean logarithm of their squared distances.
     """
     # The distance varies with the stimulus, so the pieces are spread over most of the gaze.
-    seconds = (gaze.n_samples / np.nan_to_num(gaze.sampling_rates, nan=250)).sum()
+    seconds = (gaze.n_samples / np.nan_to_num(gaze.sampling_rates, nan=ASSUMED_RATE)).sum()
     stride = max(int(seconds / (1.5 * _PIECES_FOR_TWINS * PIECE_S)), 1)
     sums = np.sum(gaze.map_chunks(partial(_summed_twins, stride=stride)), axis=0)
     if not sums.any():

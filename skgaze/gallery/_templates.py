@@ -22,6 +22,7 @@ from ..inspection import (
     with_loss_marked,
 )
 from ..models import encode_labels, labelled_recordings
+from ..preprocessing import ASSUMED_RATE
 from ._embedders import SECONDS, Embedded, Embedder, Floats, embed, is_shipped_network
 from ._setups import (
     MOVEMENT,
@@ -290,7 +291,7 @@ def _deviations(embedders: Sequence[Embedder], people: Trials) -> Iterator[tuple
 def _parts_of(people: Trials, most: int) -> tuple[Trials, NDArray[np.intp]]:
     """Cut each person's gaze into consecutive parts. Give them, and the person of each."""
     recordings = people.recordings
-    durations = recordings.n_samples / np.nan_to_num(recordings.sampling_rates, nan=250)
+    durations = recordings.n_samples / np.nan_to_num(recordings.sampling_rates, nan=ASSUMED_RATE)
     spans: list[tuple[int, int, int]] = []  # A recording, a first sample and a length.
     spans_per_part: list[int] = []
     owners: list[int] = []

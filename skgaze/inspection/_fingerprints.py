@@ -124,10 +124,8 @@ def _same_marks(one: Record, other: Record) -> float:
 
     How often that happens by chance shows within each side.
     """
-    words = [
-        (side.signs & np.uint32(2 ** _BENDS[0][1] - 1)).reshape(-1, 4) for side in (one, other)
-    ]
-    here, there = (list(map(bytes, side[_are_telling(side)])) for side in words)
+    finest = np.uint32(2 ** _BENDS[0][1] - 1)
+    here, there = (list(map(bytes, _telling(side.signs & finest))) for side in (one, other))
     if not (n_shared := len(set(here) & set(there))):
         return -math.inf
     n_repeats = sum(len(side) - len(set(side)) for side in (here, there))
@@ -136,16 +134,19 @@ def _same_marks(one: Record, other: Record) -> float:
     return -math.log(pdtrc(n_shared - 1, expected) + 1e-300)
 
 
-def _are_telling(marks: NDArray[np.uint32]) -> NDArray[np.bool_]:
-    """With few signs, or all alike as in a smooth pursuit, marks are equal by chance."""
-    return np.bitwise_count(marks).min(axis=1) >= 3
+def _telling(signs: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    """Give a row for each mark whose signs tell it from others.
+
+    With few signs, or all alike as in a smooth pursuit, marks are equal by chance.
+    """
+    marks = signs.reshape(-1, 4)
+    return marks[np.bitwise_count(marks).min(axis=1) >= 3]
 
 
 def fresh_share(fingerprint: Fingerprint) -> float:
     """Give the share of the gaze that does not repeat itself."""
-    signs = [record.signs.reshape(-1, 4) for record in records(fingerprint)]
-    marks = np.concatenate([np.zeros((0, 4), np.uint32), *signs])
-    marks = marks[_are_telling(marks)]
+    telling = [_telling(record.signs) for record in records(fingerprint)]
+    marks = np.concatenate([np.zeros((0, 4), np.uint32), *telling])
     return len(np.unique(marks, axis=0)) / len(marks) if len(marks) else 1.0
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from .._text import counted
 from .._warnings import warn
 from ..containers import Recording, Recordings, Trials
+from ..preprocessing import ASSUMED_RATE
 
 Floats = NDArray[np.float64]
 
@@ -62,7 +63,8 @@ def _seconds_for_an_eye(recordings: Recordings) -> Floats:
 
 def _verdict(recording: Recording) -> int:
     """Give 1 for eye movement, -1 for something else, and 0 where there is too little to tell."""
-    size = max(round(np.nan_to_num(recording.sampling_rate, nan=250) * _LAG_MS / 1000), 1)
+    rate = np.nan_to_num(recording.sampling_rate, nan=ASSUMED_RATE)
+    size = max(round(rate * _LAG_MS / 1000), 1)
     positions = recording.positions
     # Medians, since a spike is no jump.
     places = np.median(positions[: len(positions) // size * size].reshape(-1, size, 2), axis=1)
