@@ -21,9 +21,10 @@ import skgaze as sg
 from skgaze.exceptions import DataWarning
 from skgaze.gallery._gallery import PRETRAINED_FILE
 from skgaze.gallery._setups import AXES_FILE, N_AXES
-from skgaze.inspection import NO_FINGERPRINT
+from skgaze.inspection import fingerprint_of_checksums
 from skgaze.models._storage import kernel_root
 from skgaze.models.network._estimator import WEIGHTS_FILE
+from skgaze.preprocessing import fingerprint
 
 PACKAGE = Path(sg.__file__).parent
 N_STEPS = 12_000
@@ -49,7 +50,7 @@ def train_network(recordings):
 
 
 def make_gallery(recordings):
-    """Train the saccade view. It holds nobody's name, saccade or fingerprint."""
+    """Train the saccade view. Of its people it holds only a checksum of each recording."""
     embedding = sg.make_saccade_pipeline()
     embedding.set_params(pool__estimator__discriminant__n_averaged=SACCADES_IN_A_LANDMARK)
     gallery = sg.Gallery(embedding).fit(recordings, recordings.metadata["observer"]).remove()
@@ -58,7 +59,8 @@ def make_gallery(recordings):
     discriminant.whitening_ = solve_triangular(root, halved(root @ discriminant.whitening_))
     (cohort,) = gallery.scorer_.cohorts_
     gallery.scorer_.cohorts_ = [cohort._replace(axes=halved(cohort.axes))]
-    gallery._state.trained_on, gallery._state.training_gaze = frozenset(), NO_FINGERPRINT
+    gallery._state.trained_on = frozenset()
+    gallery._state.training_gaze = fingerprint_of_checksums(sorted(map(fingerprint, recordings)))
     return gallery
 
 

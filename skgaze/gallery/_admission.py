@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 from unicodedata import combining, normalize
@@ -40,8 +41,9 @@ MOST_UPDATES = 8
 _MISMATCHES_MISSED = 0.01  # The share of strangers' additions that may go unnoticed.
 _FALSE_DOUBLES = 0.01  # The share of enrolments that may be told of a double in vain.
 _STRANGERS_NAMED, _REFUSED_IN_VAIN = 0.03, 0.001
-_SCORES_AT_ONCE = 500_000
 _MOST_TO_DIAGNOSE = 8
+# Numbers in a source that name nobody.
+_DATES_AND_SESSIONS = r"\d{4}-\d\d-\d\d|^(session|stimulus) \d+(, \d+)*( and \d+ more)?$"
 
 
 def enrolled(judge: Judge, X: Any, y: Any, *, add: bool, source: str | None) -> Judge:
@@ -185,9 +187,7 @@ def _warn_of_doubles(judge: Judge, names: list[Any], in_this_call: set[Any]) -> 
     if (threshold := judge.quiet_threshold(_FALSE_DOUBLES / len(names), "search")) is None:
         return
     pairs: dict[frozenset[Any], str] = {}
-    at_once = max(_SCORES_AT_ONCE // len(judge.names), 1)
-    for start in range(0, len(names), at_once):
-        some = names[start : start + at_once]
+    for some in map(names.__getitem__, judge.matcher.batches(len(names))):
         templates = Probes.concat([template_of(judge.state.people[name]) for name in some])
         scores = np.fmax(judge.matcher.false_scores(templates, judge.columns(some)), -np.inf)
         for row in np.flatnonzero(scores.max(axis=1) >= threshold):
@@ -201,7 +201,7 @@ def _warn_of_doubles(judge: Judge, names: list[Any], in_this_call: set[Any]) -> 
         warn(
             "two_names",
             f"{listing(pairs.values())}. If they are one person, remove one name: two templates "
-            "of one person make both reject that person.",
+            "lower each other's scores, and either name may be given.",
         )
 
 
@@ -209,8 +209,7 @@ def fit_to_add(judge: Judge, probes: Probes, found: Decisions, rate: float) -> N
     """Tell which accepted probes are so surely their claimed people's that they may be added."""
     with silenced():
         strict = judge.threshold(rate / UPDATE_STRICTNESS, "claim")
-    fit = found.passed & (found.score >= strict)
-    fit &= found.scores.values.argmax(axis=1) == found.columns
+    fit = found.passed & found.is_best & (found.scores.values >= strict)
     enrolments = {
         name: tuple(addition for addition in person if not addition.is_update)
         for name, person in judge.state.people.items()
@@ -285,22 +284,32 @@ def _refuse_copies(judge: Judge, prints: list[Fingerprint], codes: NDArray[np.in
 
 def _refuse_wrong_names(judge: Judge, people: NDArray[Any], false: Floats) -> None:
     """Refuse probes of enrolled people under other names, which would lock those people out."""
-    if not np.isnan(false).all():
-        _refuse_other_spellings(judge, people, false)
-        _refuse_other_names(judge, people, false)
+    if np.isnan(false).all():
+        return
+    _refuse_likely_names(judge, people, false, lambda name: _spellings(name)[-1], by_chance=0.5)
+    # Visitors may be numbered as members are, so there the gaze must rule out chance.
+    _refuse_likely_names(judge, people, false, _numbers_in, by_chance=_REFUSED_IN_VAIN)
+    _refuse_other_names(judge, people, false)
 
 
-def _refuse_other_spellings(judge: Judge, people: NDArray[Any], false: Floats) -> None:
-    """Refuse names that are nearly enrolled ones, if their gaze is like those people's too."""
-    spelled = {_spellings(name)[-1]: column for column, name in enumerate(judge.names.tolist())}
-    columns = np.array([spelled.get(_spellings(name)[-1], -1) for name in people.tolist()])
-    rows = np.flatnonzero((columns >= 0) & ~np.isnan(false[np.arange(len(people)), columns]))
-    if len(rows) and np.median(false[rows, columns[rows]]) > 1:
-        pairs = dict.fromkeys(f"{people[row]} for {judge.names[columns[row]]}" for row in rows)
+def _refuse_likely_names(
+    judge: Judge, people: NDArray[Any], false: Floats, key: Callable[[Any], Any], by_chance: float
+) -> None:
+    """Refuse names that have the key of enrolled ones, if their gaze is like those people's too."""
+    known = {key(name): column for column, name in enumerate(judge.names.tolist())}
+    columns = np.array([known.get(key(name), -1) for name in people.tolist()])
+    rows = np.flatnonzero((columns >= 0) & ~np.isnan(false).any(axis=1))
+    pairs = dict.fromkeys(f"{people[row]} for {judge.names[columns[row]]}" for row in rows)
+    least = -ndtri(by_chance) * math.sqrt(math.pi / 2 / max(len(pairs), 1))  # For a median.
+    if pairs and np.median(false[rows, columns[rows]]) > max(least, 1):
         raise _unfit(
             "The calibration's names are spelled otherwise than the gallery's: "
             f"{listing(pairs, 3)}. Their true claims would count as strangers', so make them agree."
         )
+
+
+def _numbers_in(name: Any) -> Any:
+    return tuple(filter(str.isdigit, _spellings(name)[0])) or name
 
 
 def _refuse_misfits(judge: Judge, calibration: Calibration, false: Floats, gaze: Any) -> None:
@@ -311,7 +320,8 @@ def _refuse_misfits(judge: Judge, calibration: Calibration, false: Floats, gaze:
     true, expected = np.array(scores[:2])[:, members, columns[members]]
     limit = judge.state.calibrator._score_at(_MISMATCHES_MISSED)
     # On a weak tracker good probes fail too, so their failure shows nothing.
-    should_pass = len(np.unique(columns[members])) > 2 and np.median(expected) > limit
+    has_members = len(np.unique(columns[members])) > 2
+    should_pass = has_members and np.median(expected) > limit
     usual, offsets = matcher.nearest_spread(probes)
     if (offset := np.median(offsets)) > matcher.stray_offset:
         # On a noisy tracker one probe can look mistaken by chance, so the middle ones are pooled.
@@ -319,7 +329,9 @@ def _refuse_misfits(judge: Judge, calibration: Calibration, false: Floats, gaze:
         firsts = gaze.membership.indices[gaze.membership.indptr[middle]]
         mistake = likely_mistake(gaze.recordings[pd.unique(firsts)], usual, most_s=150)
         most_fail = should_pass and np.quantile(true, 0.75) < limit
-        if mistake or most_fail or offset > judge.state.scorer.far_offset:
+        # Another task is another set-up too, but one on which people still match their templates.
+        most_pass = has_members and np.median(true) > limit
+        if mistake or most_fail or (offset > judge.state.scorer.far_offset and not most_pass):
             cause = mistake or differences(pooled_setup(probes.setups, probes.seconds), usual)
             raise _unfit(
                 "These probes are from another set-up than the enrolled people's, so they say "
@@ -389,7 +401,8 @@ def people_without(people: dict[Any, Person], gone: set[Any]) -> dict[Any, Perso
         traces |= {part for part in parts if len(part.encode()) > 2 and not part.isdigit()}
 
     def cleared(addition: Addition) -> Addition:
-        text = "".join(f" {' '.join(w)} {''.join(w)}" for w in _spellings(addition.source or ""))
+        source = re.sub(_DATES_AND_SESSIONS, "", addition.source or "")
+        text = "".join(f" {' '.join(w)} {''.join(w)}" for w in _spellings(source))
         return replace(addition, source=None) if any(t in text for t in traces) else addition
 
     return {name: tuple(map(cleared, person)) for name, person in kept.items()}

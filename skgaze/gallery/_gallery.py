@@ -701,9 +701,9 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
         ndarray of shape (n_trials, n_enrolled)
             In the order of `classes_`, and higher for a better match.
         """
-        judge = self._judge()
-        self._check_columns(X)
-        return judge.matcher.compare(judge.embed(X)).values
+        probes, matcher = self._embedded(X), self._judge().matcher
+        batches = map(probes.take, matcher.batches(probes.size))
+        return np.vstack([matcher.compare(batch).values.copy() for batch in batches])
 
     def score_claims(self, X: Any, claims: ArrayLike) -> Floats:
         """Score each probe against the person that it claims to be.
@@ -720,8 +720,8 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
         ndarray of shape (n_trials,)
             Higher for a better match.
         """
-        scores = self.score_all(X)
-        return scores[np.arange(len(scores)), self._judge().claimed(claims, len(scores))]
+        probes, judge = self._embedded(X), self._judge()
+        return judge.matcher.compare_with(probes, judge.claimed(claims, probes.size))[0].values
 
     def rank(self, X: Any, k: int | None = None) -> pd.DataFrame:
         """List each probe's candidates, best first.
@@ -780,8 +780,8 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
         ndarray of shape (n_trials,)
             The names.
         """
-        best = self.score_all(X).argmax(axis=1)
-        return self.classes_[best]
+        probes, judge = self._embedded(X), self._judge()
+        return judge.names[judge.matcher.compare_with(probes, None)[1]]
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Give the share of probes whose best match is right.
@@ -819,6 +819,10 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
         else:
             limit = check_number(threshold, "threshold", -math.inf, math.inf)
         return judge.examine(self._input(X), claims, limit)[1]
+
+    def _embedded(self, X: Any) -> Probes:
+        self._check_columns(X)
+        return self._judge().embed(X)
 
     def _input(self, X: Any) -> Any:
         self._check_columns(X)
@@ -971,7 +975,8 @@ def _pretrained_state(embedding: Any) -> GalleryState:
     # The network has learned its training people by heart, so they are no cohort for its view.
     scorer = SiteScorer().fit(embedders := (saccades, *networks), None)
     scorer.cohorts_[0] = cohort
-    return GalleryState(embedders, scorer, TailCalibrator(lowest_rate=LOWEST_RATE))
+    calibrator = TailCalibrator(lowest_rate=LOWEST_RATE)
+    return GalleryState(embedders, scorer, calibrator, training_gaze=_shipped().training_gaze)
 
 
 @cache

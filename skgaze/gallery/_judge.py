@@ -23,6 +23,7 @@ from ._calibrator import Calibration, Findings, TailCalibrator
 from ._embedders import SACCADES, SECONDS, Embedder, Floats
 from ._mistakes import likely_mistake
 from ._scorer import Scores, SiteScorer, is_poor
+from ._setups import Spread
 from ._sites import Matcher
 from ._templates import Person, Probes, as_input, encode_names, fingerprint_of
 
@@ -96,26 +97,18 @@ class Decisions(NamedTuple):
     """For each probe: the claimed or the best person, and what speaks for them."""
 
     columns: NDArray[np.intp]
-    scores: Scores  # Against everyone.
+    scores: Scores
+    is_best: NDArray[np.bool_]
     threshold: float
     saccades: Floats
     needed: NDArray[np.intp]
     unproven: NDArray[np.bool_]
     copied: NDArray[np.bool_]
 
-    def of_candidates(self, matrix: Floats) -> Floats:
-        """Pick each probe's own column."""
-        return matrix[np.arange(len(matrix)), self.columns]
-
-    @property
-    def score(self) -> Floats:
-        """Each probe's score for its claimed or best person."""
-        return self.of_candidates(self.scores.values)
-
     @property
     def reasons(self) -> NDArray[np.str_]:
         """Why each probe does not pass, or an empty text."""
-        faults = [self.needed > 0, self.copied, self.unproven, self.score < self.threshold]
+        faults = [self.needed > 0, self.copied, self.unproven, self.scores.values < self.threshold]
         return np.select(faults, [TOO_LITTLE, COPY, UNPROVEN, NO_MATCH], "")
 
     @property
@@ -174,16 +167,29 @@ class Judge:
 
     def decide(self, probes: Probes, claims: ArrayLike | None, threshold: float) -> Decisions:
         """Test each probe's claim or, without claims, its best match. Copies are not noticed."""
-        scores = self.matcher.compare(probes)
-        best = scores.values.argmax(axis=1)
-        columns = best if claims is None else self.claimed(claims, probes.size)
-        saccades, copied = probes.views[0].evidence, np.zeros(probes.size, bool)
-        needed, unproven = self.needed(probes), self.unproven[columns]
-        lacks_setup = self.matcher.lacks_setup[columns]
-        if lacks_setup.any() and self.state.calibrator.lowest_rate and not self.findings:
-            # Such a template may be from any tracker, and on a poor one it matches every stranger.
-            unproven |= lacks_setup & is_poor(self.state.scorer, probes.setups)
-        return Decisions(columns, scores, threshold, saccades, needed, unproven, copied)
+        claimed = None if claims is None else self.claimed(claims, probes.size)
+        scores, best = self.matcher.compare_with(probes, claimed)
+        columns = best if claimed is None else claimed
+        evidence = probes.views[0].evidence, self.needed(probes)
+        copied = np.zeros(probes.size, bool)
+        unproven = self.unproven[columns] | self._untried(probes, columns)
+        return Decisions(columns, scores, columns == best, threshold, *evidence, unproven, copied)
+
+    def _untried(self, probes: Probes, columns: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """Tell which claims on templates without a set-up come from one that nothing vouches for.
+
+        Such a template may be from any tracker, and on a poor one it matches every stranger.
+        """
+        state, matcher = self.state, self.matcher
+        untried = matcher.lacks_setup[columns] & bool(state.calibrator.lowest_rate)
+        if not untried.any():
+            return untried
+        is_poor_here = is_poor(state.scorer, probes.setups)
+        if not (state.calibration and state.calibration.probes.seconds.any()):
+            return untried & is_poor_here
+        tried = Spread.of(*state.calibration.probes[1:], state.scorer._units)
+        untried &= tried.offsets(*probes[1:]) >= state.scorer.far_offset
+        return untried & (is_poor_here | matcher.among_too_few[columns])
 
     def table(self, decisions: Decisions, *, searched: bool) -> pd.DataFrame:
         """Lay decisions out as `Gallery.decide` gives them."""
@@ -192,7 +198,7 @@ class Judge:
         table = {
             "answer": np.select([reasons == "", reasons == TOO_LITTLE], [yes, TOO_LITTLE], no),
             "observer": self.names[decisions.columns],
-            "score": decisions.score,
+            "score": decisions.scores.values,
             "threshold": decisions.threshold,
             "saccades": decisions.saccades.astype(int),
             "saccades_needed": decisions.needed,
@@ -200,7 +206,7 @@ class Judge:
             "reason": pd.Series([reason or None for reason in reasons.tolist()], dtype=object),
         }
         for name, scores in zip(self._view_names(), decisions.scores.views, strict=True):
-            table[f"score_{name}"] = decisions.of_candidates(scores)
+            table[f"score_{name}"] = scores
         return pd.DataFrame(table).rename_axis("probe")
 
     def _view_names(self) -> list[str]:
@@ -259,7 +265,7 @@ class Judge:
         """Give the log ratio for each probe's claimed or best person; NaN if there is none."""
         if not self.is_calibrated:
             return np.full(len(decisions.columns), np.nan)
-        ratios = decisions.of_candidates(self.all_log_ratios(decisions.scores))
+        ratios = self.state.calibrator._log_ratios(decisions.scores, len(self.names), self.findings)
         return np.where(decisions.copied | decisions.unproven, np.nan, ratios)
 
     def _check_calibrated(self) -> None:
@@ -336,12 +342,13 @@ class Judge:
         if not self.state.people:
             return
         if len(unproven := np.unique(columns[self.unproven[columns] | refused])):
+            calibrate = " or you calibrate on this set-up."
             warn(
                 "unproven_templates",
                 f"The template of {listing(self.names[unproven])} is from skgaze 0.1, which stored "
                 "too little to keep strangers out here. It still ranks, but accepts nobody until "
                 "that person is enrolled anew"
-                + ("." if self.matcher.unlike_the_rest[unproven].any() else " or you calibrate."),
+                + ("." if self.matcher.unlike_the_rest[unproven].any() else calibrate),
             )
         elif self.state.calibration is None and (doubt := self.matcher.doubt(columns)):
             warn("strict_test", doubt)

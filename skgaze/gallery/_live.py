@@ -339,7 +339,7 @@ class LiveVerifier:
     def _measure(self, gaze: Recordings, threshold: float = math.nan) -> Decisions:
         with silenced():  # A few seconds without a saccade are ordinary here.
             found = self._judge.decide(self._judge.embed(gaze), self.observer, threshold)
-        self.score, self.threshold = float(found.score[0]), threshold
+        self.score, self.threshold = float(found.scores.values[0]), threshold
         self.log_likelihood_ratio = float(self._judge.log_ratios(found)[0])
         self.saccades = int(found.saccades[0])
         return found

@@ -1,8 +1,9 @@
 """The enrolled people, sorted into sites, and the way from a probe to its scores."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +37,7 @@ _FEWEST_IN_A_GROUP = 3
 _MOST_TO_LEAVE_OUT = 24  # Among more, one template hardly moves the centre.
 _MOST_TO_PAIR = 64
 _FEWEST_TO_COMPARE = 5
+_SCORES_AT_ONCE = 500_000
 MOST_UNUSUAL = 2.79  # From scripts/fit_constants.py.
 
 
@@ -269,9 +271,25 @@ class Matcher:
                 else:
                     self.among_too_few[site.columns] = True
 
+    def batches(self, n_probes: int) -> Iterator[slice]:
+        """Cut probes into runs whose comparison with everyone takes little memory."""
+        step = max(_SCORES_AT_ONCE // len(self.names), 1)
+        return (slice(start, start + step) for start in range(0, n_probes, step))
+
     def compare(self, probes: Probes) -> Scores:
         """Score each probe against each person."""
         return self._best_of_sites(probes, np.full(probes.size, -1))
+
+    def compare_with(self, probes: Probes, columns: Any) -> tuple[Scores, NDArray[np.intp]]:
+        """Score each probe for the person in its column, or else its best. Give the best too."""
+        layers = np.zeros((2 + len(probes.views), probes.size))
+        best = np.zeros(probes.size, np.intp)
+        for rows in self.batches(probes.size):
+            found = self.compare(probes.take(rows))
+            best[rows] = found.values.argmax(axis=1)
+            pairs = np.arange(len(found.values)), (best if columns is None else columns)[rows]
+            layers[:, rows] = [one[pairs] for one in (*found[:2], *found.views)]
+        return Scores(layers[0], layers[1], layers[2:]), best
 
     def false_scores(self, probes: Probes, columns: NDArray[np.intp]) -> Floats:
         """Score probes as strangers', given each one's own column or -1. That column is NaN."""
@@ -280,13 +298,12 @@ class Matcher:
 
     def _best_of_sites(self, probes: Probes, absent: NDArray[np.intp]) -> Scores:
         best = np.full((2 + len(probes.views), probes.size, len(self.names)), -np.inf)
-        values, expected = best[:2]
-        for site in self.sites:
-            found = site.compare(probes, absent)
+        for site, rows in product(self.sites, self.batches(probes.size)):
+            found = site.compare(probes.take(rows), absent[rows])
+            earlier = best[:, rows, site.columns]
             layers = np.array([found.values, found.expected, *found.views])
-            better = found.values > values[:, site.columns]
-            best[..., site.columns] = np.where(better, layers, best[..., site.columns])
-        return Scores(values, expected, best[2:])
+            best[:, rows, site.columns] = np.where(found.values > earlier[0], layers, earlier)
+        return Scores(best[0], best[1], best[2:])
 
     def offsets(self, probes: Probes, columns: NDArray[np.intp]) -> Floats:
         """Give how far each probe's set-up lies from the nearest that its person is enrolled on."""

@@ -70,5 +70,8 @@ def test_templates_without_a_setup_accept_no_probe_from_a_poor_tracker_until_cal
     assert set(gallery.decide(gaze[1::2], "sim0")["reason"]) == {None}
     with pytest.warns(DataWarning, match="sim0 is from skgaze 0.1.*or you calibrate"):
         assert set(gallery.decide(slow, "sim0")["reason"]) == {"template too old"}
-    gallery.calibrate(gaze[1::2], y[1::2])
+    gallery.calibrate(gaze[1::2], y[1::2])  # That vouches only for its own tracker.
+    with pytest.warns(DataWarning, match="calibrate on this set-up"):
+        assert set(gallery.decide(slow, "sim0")["reason"]) == {"template too old"}
+    gallery.calibrate(slow, y[1::2])
     assert "template too old" not in set(gallery.decide(slow, "sim0")["reason"])

@@ -168,6 +168,15 @@ def test_a_removed_name_goes_however_it_is_spelled(name, source):
     assert gallery.remove(name).additions()["source"].isna().all()
 
 
+@pytest.mark.parametrize(
+    ("source", "kept"),
+    [("session 1", True), ("session 1, 2", True), ("2024-01-05.csv", True), ("001_002.csv", False)],
+)
+def test_a_removed_number_is_not_taken_for_a_session_or_a_date(source, kept):
+    gallery = sg.Gallery("precomputed").enrol(np.eye(2), ["001", "002"], source=source)
+    assert (gallery.remove("001").additions()["source"][0] == source) == kept
+
+
 def test_a_removed_name_goes_even_if_it_is_part_of_one_that_stays():
     gallery = sg.Gallery("precomputed")
     gallery.enrol(np.eye(3), ["anna", "kai", "Anna Meier"], source="annakai")
@@ -208,7 +217,8 @@ def test_loss_written_as_zero_gives_the_template_of_the_clean_gaze(colleagues):
     [
         (lambda gaze: gaze.replace(positions=35 * gaze.positions), str, "another set-up.*as large"),
         (lambda gaze: gaze, str.upper, "spelled otherwise.*SIM0 for sim0"),
-        (lambda gaze: gaze, lambda name: f"p{name[-1]}", "other names: p. matches sim"),
+        (lambda gaze: gaze, lambda name: f"0{name[-1]}", "spelled otherwise.*00 for sim0"),
+        (lambda gaze: gaze, lambda name: "abcd"[int(name[-1])], "other names: . matches sim"),
         (lambda gaze: gaze, lambda _: "controls", "other names: controls matches sim"),
     ],
 )

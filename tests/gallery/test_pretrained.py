@@ -14,6 +14,7 @@ import skgaze as sg
 from skgaze.evaluation import equal_error_rate, rank_k_accuracy, score_matrix
 from skgaze.exceptions import DataWarning
 from skgaze.gallery._setups import LOSS, N_PLAIN
+from skgaze.inspection import fingerprint_of_checksums
 
 FILE = resources.files("skgaze.gallery") / "pretrained.npz"
 WEIGHTS = resources.files("skgaze.models.network") / "weights-1.npz"
@@ -33,7 +34,9 @@ def test_it_is_small_and_holds_nobody():
     with np.load(FILE) as archive:
         header = json.loads(archive["header"].tobytes())
         assert not [name for name in archive.files if name.startswith(("templates", "calibration"))]
-        assert archive["training/templates"].size == archive["training/gaze"].size == 0
+        assert archive["training/templates"].size == 0
+        # Of each recording it holds a header with a checksum, and no sample.
+        assert archive["training/gaze"].size == fingerprint_of_checksums(range(1, 307)).size
     assert not any(header[key] for key in ("people", "training_people", "calibration_people"))
     assert (
         sg.Gallery.pretrained(false_accept_rate=0.001).threshold()
@@ -88,6 +91,11 @@ def background(shared):
     return sg.read(shared / "data" / "bioeye2015_background.parquet", unit="deg")
 
 
+def test_its_training_people_cannot_calibrate_it(background):
+    with pytest.raises(ValueError, match="The model was trained on a, b, c"):
+        sg.Gallery.pretrained().calibrate(background[:6], list("aabbcc"))
+
+
 def test_no_landmark_is_a_real_saccade(background):
     embedding = sg.Gallery.pretrained().embedding_
     rows, (scale, discriminant) = embedding[:2].transform(background), embedding[2].estimator_
@@ -99,6 +107,14 @@ def test_no_landmark_is_a_real_saccade(background):
 @pytest.fixture(scope="module")
 def readers(sittings):
     return enrolled(sittings[0])
+
+
+def test_members_may_calibrate_on_another_task(shared, readers):
+    chosen = readers.classes_[:12].tolist()
+    filters = [("stimulus", "==", "RAN"), ("observer", "in", chosen)]
+    frame = pd.read_parquet(shared / "data" / "bioeye2015.parquet", filters=filters)
+    dots = sg.Recordings.from_frame(frame, time="time_ms", unit="deg")
+    assert only(readers, chosen).calibrate(dots, names(dots)).calibration_ is not None
 
 
 def only(gallery, chosen):

@@ -11,6 +11,7 @@ from sklearn.decomposition import PCA
 import skgaze as sg
 from skgaze.evaluation import equal_error_rate, score_matrix
 from skgaze.exceptions import DataWarning
+from skgaze.gallery import _sites
 
 WIDTH = 40
 
@@ -121,3 +122,22 @@ def test_the_calibration_outlasts_its_people_even_if_nobody_is_enrolled():
     gallery.enrol(X[:2], np.int64(20))
     strangers = rng.normal(size=(2000, WIDTH))
     assert gallery.verify(strangers, 20).mean() == pytest.approx(0.05, abs=0.025)
+
+
+def test_probes_are_scored_in_batches_with_the_same_results(monkeypatch):
+    rng = np.random.default_rng(0)
+    people = rng.normal(size=(10, WIDTH))
+    gallery = empty_gallery(rng).enrol(people, np.arange(10))
+    X, y = rows_of(people, 3, rng, noise=2)
+    whole, sizes, compare = gallery.score_all(X), [], _sites.Site.compare
+
+    def counted(site, probes, absent):
+        sizes.append(probes.size)
+        return compare(site, probes, absent)
+
+    monkeypatch.setattr(_sites, "_SCORES_AT_ONCE", 70)
+    monkeypatch.setattr(_sites.Site, "compare", counted)
+    assert_allclose(gallery.score_all(X), whole)
+    assert_allclose(gallery.score_claims(X, y), whole[np.arange(30), y])
+    assert gallery.predict(X).tolist() == whole.argmax(axis=1).tolist()
+    assert max(sizes) == 7
