@@ -10,7 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from mistakes import BLURRING_MISTAKES, MISTAKES, RARE_MISTAKES, UNFITTED_KINDS, with_mistake
+from mistakes import (
+    BLURRING_MISTAKES,
+    MISTAKES,
+    NOT_GAZE,
+    RARE_MISTAKES,
+    UNFITTED_KINDS,
+    with_mistake,
+)
 from protocols import (
     DOT,
     READING,
@@ -50,6 +57,7 @@ SOURCES = {
     "reading": lambda: bioeye(READING, READING),
     "dot": lambda: bioeye(DOT, DOT),
     "reading, 5 s": lambda: first_seconds(bioeye(READING, READING), 5),
+    "reading, 3 s": lambda: first_seconds(bioeye(READING, READING), 3),
     "reading, noisy probes": noisy_probes,
     "reading, 60 Hz": lambda: bioeye(READING, READING, sampling_rate=60),
     "reading, a year later": lambda: bioeye(READING, READING, 3),
@@ -66,6 +74,7 @@ SOURCES = {
     "glasses": lambda: first_seconds(glasses(), 60),
 } | {lab: lambda lab=lab: other_lab(lab) for lab in ("macdonald", "empathy", "gazere", "gear")}
 EVERY_RECORDING = 1000
+IN_HALF = ", in half of the enrolment"  # After the name of a mistake.
 
 
 class Case(NamedTuple):
@@ -196,6 +205,20 @@ FITTED_MIXTURES |= named_mixtures(BLURRING_MISTAKES, HOSTS_OF_RANDOM_MISTAKES)
 for first_seed in (4000, 5000, 6000):
     FITTED_MIXTURES |= random_mixtures(first_seed, 4)
 UNFITTED_MIXTURES = random_mixtures(7000, 4) | named_mixtures(UNFITTED_KINDS)
+# Enrolments that show least of a mistake: the shortest, and those of which only half has it.
+FAINT_MIXTURES = {}
+for mistake in ("y reversed", "x mirrored", "axes swapped", "angles doubled", "angles halved"):
+    case = HOSTS["BioEye"]._replace(mistake=mistake, enrolled_from="reading, 3 s")
+    FAINT_MIXTURES["BioEye", f"{mistake}, enrolled from 3 s"] = case
+    FAINT_MIXTURES["BioEye", mistake + IN_HALF] = HOSTS["BioEye"]._replace(
+        mistake=mistake + IN_HALF
+    )
+# Guests whose recordings are no eye movement.
+HOSTS_OF_SIGNALS = "BioEye reading, 60 s", "BioEye dot", "Tobii", "GazeCom, enrolled from 15 videos"
+RANDOM_SIGNALS = {
+    (title, f"{NOT_GAZE}{seed}"): CASES[title]._replace(mistake=f"{NOT_GAZE}{seed}")
+    for seed, title in enumerate(HOSTS_OF_SIGNALS * 12)
+}
 
 
 class People(NamedTuple):
@@ -256,7 +279,14 @@ def gaze_of(source, part, mistake):
     if mistake is None:
         return gaze
     last = np.unique(names(SOURCES[source]()["enrolment"]))[-80:]
-    return with_mistake(gaze[np.isin(names(gaze), last)], mistake)
+    gaze = gaze[np.isin(names(gaze), last)]
+    if not str(mistake).endswith(IN_HALF):
+        return with_mistake(gaze, mistake)
+    mistaken = with_mistake(gaze, mistake.removesuffix(IN_HALF))
+    is_right = np.concatenate(
+        [np.arange(n) < n / 2 * (part == "enrolment") for n in gaze.n_samples]
+    )
+    return gaze.replace(positions=np.where(is_right[:, None], gaze.positions, mistaken.positions))
 
 
 @kept

@@ -1,6 +1,7 @@
 """Simulated mistakes of an export, each a function from recordings in degrees to others."""
 
 import numpy as np
+from not_gaze import between, in_place_of
 from scipy import ndimage, signal
 
 import skgaze as sg
@@ -23,9 +24,6 @@ def with_random_mistake(gaze, seed):
     """Make one or two of eight kinds of mistake, each of a random size."""
     rng = np.random.default_rng(seed)
 
-    def between(low, high):
-        return float(np.exp(rng.uniform(np.log(low), np.log(high))))
-
     def degraded(**faults):
         return sg.Degrader(**faults, random_state=0).transform(gaze)
 
@@ -37,12 +35,14 @@ def with_random_mistake(gaze, seed):
     kinds = (
         lambda: moved(gaze, turn()),
         lambda: moved(gaze, np.eye(2) + rng.normal(0, 0.3, (2, 2))),
-        lambda: moved(gaze, np.eye(2) * between(1.3, 3) ** rng.choice([-1, 1])),
-        lambda: with_time_scaled(gaze, between(1.15, 1.8) ** rng.choice([-1, 1])),
-        lambda: rounded(gaze, between(0.2, 1)),
-        lambda: degraded(**{rng.choice(["noise_deg", "colored_noise_deg"]): between(0.1, 0.6)}),
-        lambda: degraded(smoothing_ms=between(30, 120)),
-        lambda: degraded(lost_share=between(0.05, 0.3), loss_ms=between(10, 200)),
+        lambda: moved(gaze, np.eye(2) * between(rng, 1.3, 3) ** rng.choice([-1, 1])),
+        lambda: with_time_scaled(gaze, between(rng, 1.15, 1.8) ** rng.choice([-1, 1])),
+        lambda: rounded(gaze, between(rng, 0.2, 1)),
+        lambda: degraded(
+            **{rng.choice(["noise_deg", "colored_noise_deg"]): between(rng, 0.1, 0.6)}
+        ),
+        lambda: degraded(smoothing_ms=between(rng, 30, 120)),
+        lambda: degraded(lost_share=between(rng, 0.05, 0.3), loss_ms=between(rng, 10, 200)),
     )
     for kind in rng.choice(len(kinds), 1 + (rng.random() < 0.4), replace=False):
         gaze = kinds[kind]()
@@ -215,11 +215,14 @@ UNFITTED_KINDS = {
     "x wraps around": lambda p, _: p.real % 12 + 1j * p.imag,
     "a flickering lid": lambda p, rate: p + 20j * (wave(p, rate, 0.4) - 0.95).clip(0),
 }
+NOT_GAZE = "random signal "  # A seed follows.
 ON_PATHS = {name: on_each(change) for name, change in (RARE_MISTAKES | UNFITTED_KINDS).items()}
 
 
 def with_mistake(gaze, mistake):
     """Make the mistake of this name, or the random one of this seed."""
-    if isinstance(mistake, str):
-        return (MISTAKES | BLURRING_MISTAKES | ON_PATHS)[mistake](gaze)
-    return with_random_mistake(gaze, mistake)
+    if not isinstance(mistake, str):
+        return with_random_mistake(gaze, mistake)
+    if mistake.startswith(NOT_GAZE):
+        return in_place_of(gaze, int(mistake.removeprefix(NOT_GAZE)))
+    return (MISTAKES | BLURRING_MISTAKES | ON_PATHS)[mistake](gaze)

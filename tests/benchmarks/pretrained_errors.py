@@ -11,18 +11,23 @@ import warnings
 import numpy as np
 from drawn_galleries import (
     CASES,
+    FAINT_MIXTURES,
     FITTED_MIXTURES,
     HOSTS,
+    RANDOM_SIGNALS,
     UNFITTED_MIXTURES,
     claims_in,
     draws,
     embedded,
     errors,
+    gaze_of,
     pretrained,
 )
+from protocols import names
 
+from skgaze import Gallery
 from skgaze.evaluation import cllr, min_cllr
-from skgaze.exceptions import DataWarning
+from skgaze.exceptions import DataWarning, NotEnoughEvidenceError
 
 GUESTS_HOSTS_AND_DRAWS = (
     (1, 20, 40),
@@ -91,13 +96,35 @@ def unfitted(parity):
     mixtures(parity, UNFITTED_MIXTURES)
 
 
+def faint(parity):
+    mixtures(parity, FAINT_MIXTURES)
+
+
+def is_enrolled(case):
+    """Tell whether the gallery takes the first guest of this kind."""
+    gaze = gaze_of(case.source, "enrolment", case.mistake)
+    gaze = gaze[names(gaze) == names(gaze)[0]]
+    try:
+        Gallery.pretrained().enrol(gaze, names(gaze))
+    except NotEnoughEvidenceError:
+        return False
+    return True
+
+
+def signals(parity):
+    enrolled = {key: case for key, case in RANDOM_SIGNALS.items() if is_enrolled(case)}
+    print(f"{len(enrolled)} of {len(RANDOM_SIGNALS)} kinds of random signal are enrolled.")
+    mixtures(parity, enrolled)
+
+
 def main():
+    tables = decisions, mixtures, unfitted, faint, signals
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--odd", action="store_const", const=1)
-    parser.add_argument("--only", choices=["decisions", "mixtures", "unfitted"])
+    parser.add_argument("--only", choices=[table.__name__ for table in tables])
     options = parser.parse_args()
     warnings.simplefilter("ignore", DataWarning)
-    for table in (decisions, mixtures, unfitted):
+    for table in tables:
         if options.only in (None, table.__name__):
             table(options.odd)
 
