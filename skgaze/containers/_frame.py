@@ -54,7 +54,7 @@ def flat_arrays(
     positions = np.empty((len(frame), 2))
     for axis, name in enumerate("xy"):
         positions[:, axis] = _numbers(frame[columns[name]]).to_numpy(float, na_value=np.nan)[order]
-    mark_lost(positions)
+    positions = lost_on_both_axes(positions)
     segments = pd.factorize(frame[columns["segment"]])[0] if "segment" in columns else None
 
     time = breaks = None
@@ -104,9 +104,11 @@ def _columns_in_use(
     return columns
 
 
-def mark_lost(positions: NDArray[np.float64]) -> None:
-    """Put NaN in both coordinates where either is not finite."""
-    positions[~(np.isfinite(positions[:, 0]) & np.isfinite(positions[:, 1]))] = np.nan
+def lost_on_both_axes(positions: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Put NaN in both coordinates where either is not finite; in a copy, if that changes any."""
+    lost = ~(np.isfinite(positions[:, 0]) & np.isfinite(positions[:, 1]))
+    is_clean = np.isnan(positions[lost]).all()
+    return positions if is_clean else np.where(lost[:, None], np.nan, positions)
 
 
 def _require_columns(frame: pd.DataFrame, columns: Sequence[tuple[str, Hashable]]) -> None:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._text import counted
 from .._warnings import Note, added_up, held, release, warn
 from ._clock import checked_rates
-from ._frame import flat_arrays, mark_lost
+from ._frame import flat_arrays, lost_on_both_axes
 from ._query import matching_rows
 from ._ragged import (
     Ragged,
@@ -236,8 +236,7 @@ class Recordings(Ragged):
         if sampling_rate is not None:
             table["sampling_rate"] = sampling_rate
         table["sampling_rate"] = checked_rates(table["sampling_rate"])
-        positions = np.concatenate([np.empty((0, 2)), *parts])
-        mark_lost(positions)
+        positions = lost_on_both_axes(np.concatenate([np.empty((0, 2)), *parts]))
         gaze = cls(positions, None, offsets, table, unit=unit, screen=screen)
         if getattr(arrays, "ndim", None) == 3:
             return gaze._unpadded(1)
@@ -330,13 +329,16 @@ class Recordings(Ragged):
         Parameters
         ----------
         **changes : dict
-            Such as ``screen=`` or ``metadata=``.
+            Such as ``screen=`` or ``metadata=``. In ``positions=``, a sample is lost unless both
+            of its coordinates are finite.
 
         Returns
         -------
         Recordings
             The changed copy.
         """
+        if "positions" in changes:
+            changes["positions"] = lost_on_both_axes(np.asarray(changes["positions"], np.float64))
         arguments = {"offsets": self.offsets, **self._description(), **self.sample_columns()}
         return type(self)(**arguments | changes)
 

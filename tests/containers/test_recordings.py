@@ -132,6 +132,13 @@ def test_joining_converts_when_it_can_and_refuses_otherwise():
         sg.Recordings.concat([degrees, pixels.replace(screen=None)])
 
 
+def test_a_replaced_position_is_lost_unless_both_coordinates_are_finite():
+    given = np.array([[1, 2], [np.nan, 2], [1, np.nan], [np.inf, 2]])
+    gaze = sg.Recordings.from_arrays([np.ones((4, 2))]).replace(positions=given)
+    np.testing.assert_array_equal(gaze.positions, [[1, 2], *np.full((3, 2), np.nan)])
+    assert given[1, 1] == 2
+
+
 def test_joining_keeps_each_samples_label():
     parts = [table([0, 4], label=["a", "b"]), table([0, 4]), table([0, 4], label=["b", None])]
     joined = sg.Recordings.concat(map(sg.Recordings.from_frame, parts))
