@@ -15,13 +15,13 @@ from sklearn.exceptions import NotFittedError
 
 from .._text import counted, listing
 from .._warnings import silenced, warn
-from ..containers import Trials
+from ..containers import Recordings, Trials
 from ..exceptions import LeakageWarning
 from ..inspection import NO_FINGERPRINT, Fingerprint, find_originals, fingerprints, is_copy
 from ..models import check_labels
 from ._calibrator import Calibration, Findings, TailCalibrator
 from ._embedders import SACCADES, SECONDS, Embedder, Floats
-from ._mistakes import likely_mistake
+from ._mistakes import likely_mistake, mistake_behind_a_failure
 from ._scorer import Scores, SiteScorer, is_poor
 from ._setups import Spread
 from ._sites import Matcher
@@ -30,6 +30,7 @@ from ._templates import Person, Probes, as_input, encode_names, fingerprint_of
 TOO_LITTLE, NO_MATCH = "not enough evidence", "no match"
 COPY, UNPROVEN = "copy of the enrolment", "template too old"
 _MOST_TO_DIAGNOSE = 4
+_PASSED_IN_VAIN = 0.0025  # The share of strangers whom the undoing of one mistake may let pass.
 
 
 @dataclass(eq=False)
@@ -146,7 +147,7 @@ class Judge:
         if prints:
             enrolled = map(self.fingerprint_of, found.columns)
             found = found._replace(copied=np.array(list(map(is_copy, prints, enrolled))))
-            self.warn_of_mistakes(X, probes, found.columns)
+            self.warn_of_mistakes(X, probes, found, "search" if claims is None else "claim")
         self.warn_of_doubts(found.columns, found.unproven)
         return probes, found
 
@@ -321,21 +322,31 @@ class Judge:
                     f"{width:,}. Use one embedding for both."
                 )
 
-    def warn_of_mistakes(self, X: Any, probes: Probes, columns: NDArray[np.intp]) -> None:
-        """Say what seems wrong with probes whose set-up is not that of their claimed people."""
-        offsets = self.matcher.offsets(probes, columns)
-        far = np.flatnonzero(offsets > self.matcher.stray_offset)
-        for row in far[np.argsort(-offsets[far])][:_MOST_TO_DIAGNOSE]:
-            gaze = as_input(self.state.embedders, X)[row]
-            if mistake := likely_mistake(gaze, self.matcher.spread_around(columns[row])):
+    def warn_of_mistakes(self, X: Any, probes: Probes, found: Decisions, per: str) -> None:
+        """Say what seems wrong with probes that fail, or whose set-up is not their people's."""
+        offsets = self.matcher.offsets(probes, found.columns)
+        strays, failed = offsets > self.matcher.stray_offset, found.reasons == NO_MATCH
+        rows = np.flatnonzero(strays | failed)
+        for row in rows[np.argsort(-offsets[rows])][:_MOST_TO_DIAGNOSE]:
+            gaze, column = as_input(self.state.embedders, X)[row], found.columns[row]
+            mistake = strays[row] and likely_mistake(gaze, self.matcher.spread_around(column))
+            claim = self.names.item(column) if per == "claim" else None
+            if mistake := mistake or (failed[row] and self._undone_to_pass(gaze, claim, per)):
                 which = "this probe" if probes.size == 1 else f"probe {row}, and perhaps others"
                 warn(
                     "probe_mistake",
-                    f"In {which}, {mistake}, beside the usual set-up of the site on which "
-                    f"{self.names[columns[row]]} is enrolled. That can make a true claim fail, so "
-                    "check the export.",
+                    f"In {which}, {mistake}, beside the enrolled gaze. That can make a true claim "
+                    "fail, so check the export.",
                 )
                 return
+
+    def _undone_to_pass(self, gaze: Recordings, claim: Any, per: str) -> str | None:
+        if (threshold := self.quiet_threshold(_PASSED_IN_VAIN, per)) is None:
+            return None
+        with silenced():  # The probe itself has given every warning that is due.
+            return mistake_behind_a_failure(
+                gaze, lambda X: self.decide(self.embed(X), claim, threshold).scores[0], threshold
+            )
 
     def warn_of_doubts(self, columns: NDArray[np.intp], refused: Any = False) -> None:
         """Say who cannot be accepted, and whose test is strict."""

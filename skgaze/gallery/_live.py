@@ -331,7 +331,8 @@ class LiveVerifier:
         if self.reason == NO_MATCH and self.observer is not None:
             with silenced():
                 probe = self._judge.embed(gaze := self._stream.recordings(self._attempt))
-            self._judge.warn_of_mistakes(gaze, probe, self._judge.claimed(self.observer, 1))
+            found = self._judge.decide(probe, self.observer, math.inf)
+            self._judge.warn_of_mistakes(gaze, probe, found, "claim")
 
     def _reject(self, reason: str) -> None:
         self.answer, self.reason = "reject", reason

@@ -1,6 +1,8 @@
 """Say what seems wrong with gaze whose set-up is not its site's."""
 
 import math
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +24,7 @@ from ._setups import (
     setups_of,
 )
 
-_STARTS_TO_TRY = 5
+_STARTS_TO_TRY, _SECONDS_TO_SCORE = 5, 120
 MOST_LEFT_BY_A_CORRECTION = 0.57  # From scripts/fit_constants.py.
 
 # What an export can get wrong, and the matrix that puts it right.
@@ -42,31 +44,53 @@ def likely_mistake(gaze: Recordings, usual: Spread, most_s: float = 30) -> str |
 
 def best_correction(gaze: Recordings, usual: Spread, most_s: float) -> tuple[str | None, float]:
     """Undo each mistake in turn. Name the best try, and give the share of the offset it leaves."""
-    if degrees_per_unit(gaze.unit, gaze.screen) is None:
+    if (start := _start_of(gaze, most_s)) is None:
         return None, 1
+    given = _measured(_transformed(start, [np.eye(2)]))
+    if has_frozen_axis(given[0][0]):
+        return frozen_axis(start), 0
+    tries: dict[str, Any] = dict(_MISTAKES)
+    if abs(math.log(gain := np.exp(given[0][0, MOVEMENT] - usual.centre[MOVEMENT]))) > 0.4:
+        words = f"the angles look {gain:.2g} times as large (a wrong unit, screen size or distance)"
+        tries[words] = np.eye(2) / gain
+    offsets = usual.offsets(*_measured(_transformed(start, tries.values())))
+    return list(tries)[offsets.argmin()], offsets.min() / (usual.offsets(*given).item() or np.nan)
+
+
+def mistake_behind_a_failure(
+    gaze: Recordings, scores_of: Callable[[Trials], Floats], threshold: float
+) -> str | None:
+    """Say which mistake must be undone for a probe to reach a threshold, if any.
+
+    Where people look in all directions alike, a reversed axis shows in no set-up, but in this.
+    """
+    if (start := _start_of(gaze, _SECONDS_TO_SCORE)) is None:
+        return None
+    scores = scores_of(_transformed(start, _MISTAKES.values()))
+    return list(_MISTAKES)[scores.argmax()] if scores.max() >= threshold else None
+
+
+def _start_of(gaze: Recordings, most_s: float) -> Recordings | None:
+    """Cut about so many seconds from the recordings' starts, if they can be had in degrees."""
+    if degrees_per_unit(gaze.unit, gaze.screen) is None:
+        return None
     rate = np.nan_to_num(gaze.sampling_rates, nan=ASSUMED_RATE)
     seconds = np.minimum(gaze.n_samples / rate, most_s / min(len(gaze), _STARTS_TO_TRY))
     rows = np.flatnonzero(np.cumsum(seconds) - seconds / 2 < most_s)
     sizes = (seconds * rate).round().astype(np.intp)
     start = gaze.cut(rows, 0 * rows, sizes[rows]).load().to_unit("deg")
-    if np.isnan(start.positions).all():
-        return None, 1
+    return None if np.isnan(start.positions).all() else start
 
-    def measured(matrix: Floats) -> tuple[Floats, Floats]:
-        changed = start.replace(positions=start.positions @ matrix)
-        trial = Trials(changed, Membership(np.array([0, len(rows)]), np.arange(len(rows))))
-        return setups_of(trial, network_vectors(trial))
 
-    given = measured(np.eye(2))
-    if has_frozen_axis(given[0][0]):
-        return frozen_axis(start), 0
-    tries = {words: np.array(matrix, float) for words, matrix in _MISTAKES.items()}
-    if abs(math.log(gain := np.exp(given[0][0, MOVEMENT] - usual.centre[MOVEMENT]))) > 0.4:
-        words = f"the angles look {gain:.2g} times as large (a wrong unit, screen size or distance)"
-        tries[words] = np.eye(2) / gain
-    offsets = {words: usual.offsets(*measured(matrix)).item() for words, matrix in tries.items()}
-    best = min(offsets, key=offsets.__getitem__)
-    return best, offsets[best] / (usual.offsets(*given).item() or np.nan)
+def _transformed(gaze: Recordings, matrices: Iterable[Any]) -> Trials:
+    """Make one trial for each matrix."""
+    versions = Recordings.concat(gaze.replace(positions=gaze.positions @ m) for m in matrices)
+    rows = np.arange(len(versions) + 1)
+    return Trials(versions, Membership(rows[:: len(gaze)], rows[:-1]))
+
+
+def _measured(trials: Trials) -> tuple[Floats, Floats]:
+    return setups_of(trials, network_vectors(trials))
 
 
 def has_frozen_axis(setup: Floats) -> bool:
