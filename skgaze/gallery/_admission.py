@@ -21,7 +21,7 @@ from ._calibrator import Calibration
 from ._embedders import Floats
 from ._judge import Decisions, GalleryState, Judge, as_text
 from ._mistakes import differences, frozen_axis, has_frozen_axis, likely_mistake
-from ._setups import pooled_setup
+from ._setups import SIGNAL_ODDS, pooled_setup
 from ._templates import (
     LEAST_FRESH_SHARE,
     Addition,
@@ -63,6 +63,7 @@ def enrolled(judge: Judge, X: Any, y: Any, *, add: bool, source: str | None) -> 
     if gaze is not None:
         if any(embedder.evidence_unit for embedder in state.embedders):
             _refuse_broken_gaze(later, new, gaze)
+            _warn_of_signals(new)
         # Who was enrolled before may turn out to be the odd one, once the newcomers are more.
         checked = new | state.people if len(new) > len(state.people) else new
         _warn_of_setups(later, list(checked), gaze)
@@ -155,6 +156,17 @@ def _refuse_broken_gaze(judge: Judge, new: dict[Any, Addition], gaze: Trials) ->
         "or leave those people out.",
         dict.fromkeys(refused, judge.minimum),
     )
+
+
+def _warn_of_signals(new: dict[Any, Addition]) -> None:
+    """Name those whose lone test has no power. A poor tracker's gaze can be among them."""
+    if doubted := [name for name, one in new.items() if one.whole.setups[0, SIGNAL_ODDS] > 0]:
+        warn(
+            "random_signal",
+            f"The recordings of {listing(doubted)} look more like a random signal than like gaze. "
+            "Check that the columns hold gaze. Until several people are enrolled on this set-up, "
+            "hardly any claim to be them is accepted.",
+        )
 
 
 def _warn_of_setups(judge: Judge, names: list[Any], gaze: Trials) -> None:

@@ -15,6 +15,7 @@ from ._setups import (
     NOISE,
     RATE,
     ROUGHNESS,
+    SIGNAL_ODDS,
     TWIN_DISTANCE,
     UNFAMILIARITY,
     UNKNOWN,
@@ -28,7 +29,7 @@ from ._views import Cohort, Likeness
 _GOOD_RATE, _GOOD_NOISE, _GOOD_ROUGHNESS = np.log([250, 0.02, 1.4])
 _HARMLESS_SCORE = 1.0  # One in six strangers reaches it anyway.
 _TOLERANCES: tuple[float, ...] = (0.35, 0.47, 0.14, 0.26, 0.21, 0.33, 0.08)
-_TOLERANCES += (0.16, 0.13, 0.11, 0.08, 0.05, 0.07, 0.13, 0.41, 0.29)
+_TOLERANCES += (0.16, 0.13, 0.11, 0.08, 0.05, 0.07, 0.13, 0.41, 0.29, 5.6)
 
 
 class ViewConstants(NamedTuple):
@@ -74,8 +75,8 @@ USUAL_CONSTANTS: dict[str | None, ViewConstants] = {
         lone_spread=0.327,
         lone_weight=0,
         site_test=(-4.92, -7.63, 3.68, 3.08, 0.269),
-        site_weight=-0.65,
-        doubt=(-1.28, 1.6, 1.18, -1.86, 2.69, 3.84, 0.133, -0.141),
+        site_weight=-0.31,
+        doubt=(-1.72, 2.28, 1.66, -1.42, 2.52, 3.7, 0.15, -0.16),
     ),
 }
 # Nothing is known of a user's own embedder, so it has the saccades' guard and plain guesses.
@@ -103,8 +104,10 @@ class SiteScorer(Versioned, BaseEstimator):
     distance cannot be misled in that way, since it needs no centre. The lone test scales
     ``log(d0 / d)``, where ``d`` is the squared distance from the template, and ``d0`` is what near
     strangers keep: a part for chance, and a gap that stays however long the gaze is. Both are
-    foretold from the enrolment itself, and so with caution. Among three or more, the site's test
-    takes ``d0`` from the members' distances instead, and may raise that score part of the way.
+    foretold from the enrolment itself, and so with caution. The score is multiplied by the
+    probability that the enrolment is gaze, since a random signal's strangers come as near as its
+    owner. Among three or more, the site's test takes ``d0`` from the members' distances instead,
+    and may raise that score part of the way.
 
     Each T-normalised score is lowered towards this one, by a doubt between 0 and 1 that grows as
     the template lies off the site's set-up. None is lowered below 1, which no useful threshold
@@ -121,12 +124,12 @@ class SiteScorer(Versioned, BaseEstimator):
 
     Parameters
     ----------
-    tolerances : sequence of 16 floats
+    tolerances : sequence of 17 floats
         How much one site's people usually differ. Five are for the logarithms of the rate, the
         noise, the roughness, the drift and the size of large steps. Two are for how often the eye
         is lost and a sample repeats, four for the saccades' headings and three for their course.
-        The last are for the network's unfamiliarity with the gaze, and the distance at which it
-        places made-up twins.
+        The last are for the network's unfamiliarity with the gaze, the distance at which it places
+        made-up twins, and its log odds that the signal is no gaze.
     measuring_s : float
         The seconds of gaze from which a set-up's error is as large as those differences.
     widest_spread : float
@@ -199,15 +202,15 @@ class SiteScorer(Versioned, BaseEstimator):
         *,
         tolerances: Sequence[float] = _TOLERANCES,
         measuring_s: float = 14,
-        widest_spread: float = 2.54,
-        stray_offset: float = 1.53,
-        far_offset: float = 5.2,
-        far_outlier: float = 62.6,
+        widest_spread: float = 2.53,
+        stray_offset: float = 1.52,
+        far_offset: float = 5.1,
+        far_outlier: float = 62.4,
         usual_twins: Sequence[float] = (-1.99, -0.09, -0.35, -1.21),
         usual_unfamiliarity: float = 0.05,
         prior_templates: float = 5.78,
-        correlation: float = 0.449,
-        handicaps: Sequence[float] = (0.1, 0.047, 0.271),
+        correlation: float = 0.448,
+        handicaps: Sequence[float] = (0.093, 0.059, 0.359),
         views: Sequence[Mapping[str, Any]] | None = None,
     ) -> None:
         self.tolerances = tolerances
@@ -295,7 +298,7 @@ class Pairs(NamedTuple):
 class Distances(NamedTuple):
     """What the tests by distance know of some pairs in one view. Its arrays broadcast.
 
-    All but the last two are logarithms.
+    All but the last three are logarithms.
     """
 
     squares: Floats
@@ -307,6 +310,7 @@ class Distances(NamedTuple):
     smoothness: Floats
     slowness: Floats
     unfamiliarity: Floats
+    gaze_probability: Floats
 
     def of_owners(self) -> Self:
         """Give what the templates' own people are expected to show."""
@@ -348,7 +352,8 @@ def lone_traits(scorer: SiteScorer, setups: Floats, seconds: Floats) -> list[Flo
     twins[seconds == 0] = np.nan  # Without any set-up there is no test.
     unfamiliarity = np.fmax(np.exp(setups[:, UNFAMILIARITY]), scorer.usual_unfamiliarity)
     (slowness, noisiness, smoothness), minutes = faults, np.log(seconds.clip(1e-9) / 60)
-    return [twins, noisiness, minutes, smoothness, slowness, unfamiliarity]
+    gaze_probability = np.nan_to_num(expit(-setups[:, SIGNAL_ODDS]), nan=1)
+    return [twins, noisiness, minutes, smoothness, slowness, unfamiliarity, gaze_probability]
 
 
 def site_scores(scorer: SiteScorer, likenesses: Sequence[Likeness], pairs: Pairs) -> Scores:
@@ -398,7 +403,8 @@ def lone_scores(view: ViewConstants, found: Distances) -> tuple[Floats, Floats]:
     gap = _linear([level, *factors], traits) + by_noise
     strangers = np.log(np.exp(chance) + np.exp(gap))
     scores, expected = (
-        (strangers - d.squares) / view.lone_spread for d in (found, found.of_owners())
+        (strangers - d.squares) / view.lone_spread * found.gaze_probability
+        for d in (found, found.of_owners())
     )
     # Where even the owner would fail, hardly anything is expected, and a failure says little.
     return scores, np.where(np.isnan(scores), np.nan, np.log1p(np.exp(expected)))

@@ -16,13 +16,13 @@ from ..models.network import N_LEARNED, PIECE_S, pieces_of, summed_vectors
 from ..preprocessing import ASSUMED_RATE
 from ._embedders import Embedded, Floats, embed, shipped_network
 
-# A set-up is a row of the features that `_weighed_setup` measures, two that need the shipped
+# A set-up is a row of the features that `_weighed_setup` measures, three that need the shipped
 # network, and the signature: where that network's vector lies along the axes in which simulated
 # set-ups differ most against people. Stored galleries hold such rows, so their meaning must stay.
 RATE, NOISE, ROUGHNESS, DRIFT, MOVEMENT, LOSS, REPEATS = range(7)
 HEADINGS, (AXIS_LAG, SKEW, JERK, N_PLAIN) = range(7, 11), range(11, 15)
-UNFAMILIARITY, TWIN_DISTANCE, N_FEATURES = range(N_PLAIN, N_PLAIN + 3)
-N_AXES, AXES_FILE = 24, "setup-axes-1.npy"
+UNFAMILIARITY, TWIN_DISTANCE, SIGNAL_ODDS, N_FEATURES = range(N_PLAIN, N_PLAIN + 4)
+N_AXES, AXES_FILE, SIGNAL_ODDS_FILE = 24, "setup-axes-1.npy", "signal-odds.npy"
 UNKNOWN = np.full(N_FEATURES + N_AXES, np.nan)
 
 _FEWEST_PLACES, _MOST_PLACES = 16, 4096
@@ -105,14 +105,17 @@ def _dynamics(
 def with_signatures(plain: Floats, network: Embedded | None) -> Floats:
     """Complete set-ups from the shipped network's vectors, where there are any.
 
-    The unfamiliarity is the squared length of a vector outside what the network has learned.
+    The unfamiliarity is the squared length of a vector outside what the network has learned. The
+    log odds that it is of a signal that only poses as gaze are linear in it.
     """
     setups = np.tile(UNKNOWN, (len(plain), 1))
     setups[:, : plain.shape[1]] = plain
     if network is not None:
         known = (network.evidence > 0) & ~np.isnan(plain[:, RATE])
-        setups[known, UNFAMILIARITY] = np.log((network.vectors[known, N_LEARNED:] ** 2).sum(axis=1))
-        setups[known, N_FEATURES:] = network.vectors[known] @ _axes()
+        vectors, odds = network.vectors[known], _shipped(SIGNAL_ODDS_FILE)
+        setups[known, UNFAMILIARITY] = np.log((vectors[:, N_LEARNED:] ** 2).sum(axis=1))
+        setups[known, SIGNAL_ODDS] = odds[0] + vectors @ odds[1:]
+        setups[known, N_FEATURES:] = vectors @ _shipped(AXES_FILE)
     return setups
 
 
@@ -180,8 +183,8 @@ def network_vectors(trials: Trials) -> Embedded | None:
 
 
 @cache
-def _axes() -> Floats:
-    with (resources.files(__package__) / AXES_FILE).open("rb") as file:
+def _shipped(name: str) -> Floats:
+    with (resources.files(__package__) / name).open("rb") as file:
         return np.load(file).astype(float)
 
 
@@ -244,6 +247,7 @@ class Spread(NamedTuple):
         """Give the offset that each asked set-up shares with each member's, or may share unseen.
 
         This is the deviations' root mean square, so that one in a single feature still counts.
+        What is shared errs no more than the better measured side, so give each pair's most seconds.
         """
         theirs, own = (((s - self.centre) / self.widths)[:, features] for s in (asked, members))
         counts, own = (~np.isnan(own)).sum(axis=1).clip(1), np.nan_to_num(own)

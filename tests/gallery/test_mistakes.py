@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.ndimage import gaussian_filter1d
 
 import skgaze as sg
 from skgaze.exceptions import DataWarning, LeakageWarning, MismatchWarning, NotEnoughEvidenceError
@@ -199,6 +200,19 @@ def test_what_is_no_eye_movement_is_not_enrolled(signal):
         sg.Gallery.pretrained().enrol(
             sg.Recordings.from_arrays(gaze, unit="deg", sampling_rate=250), "ann"
         )
+
+
+@pytest.mark.filterwarnings("ignore::skgaze.exceptions.DataWarning")
+@pytest.mark.parametrize("is_alone", [True, False])
+def test_a_walk_that_passes_for_gaze_accepts_no_other_walk(office, is_alone):
+    """Smoothing turns its long steps into something like saccades."""
+    steps = np.random.default_rng(0).standard_cauchy((11, 15_000, 2)).clip(-1000, 1000)
+    paths = gaussian_filter1d(steps.cumsum(axis=1) / 100, 2, axis=1)
+    walks = sg.Recordings.from_arrays(list(paths), unit="deg", sampling_rate=250)
+    gallery = sg.Gallery.pretrained() if is_alone else office
+    with pytest.warns(DataWarning, match="ann look more like a random signal"):
+        gallery.enrol(walks[:1], "ann")
+    assert not gallery.verify(walks[1:], "ann").any()
 
 
 def test_loss_written_as_zero_gives_the_template_of_the_clean_gaze(colleagues):

@@ -54,12 +54,12 @@ def test_far_setups_are_not_linked(count):
 @pytest.mark.parametrize("n_guests", [1, 6])
 def test_guests_do_not_hide_each_other_and_the_sites_own_people_lie_within_two(n_guests):
     units, is_guest = sg.SiteScorer()._units, np.arange(20 + n_guests) >= 20
-    setups = np.random.default_rng(0).normal(0, 1, (len(is_guest), len(UNKNOWN)))
-    setups[is_guest, ::5] += 4  # That adds 16 / 5 to the mean square.
-    setups, seconds = setups * units.scales, np.full(len(setups), 60)
-    offsets = Spread.of(setups, seconds, units).offsets(setups, seconds, own=True)
-    assert offsets[is_guest].min() > 2 > offsets[~is_guest].max()
-    assert 1 < np.median(offsets[~is_guest]) < 2
+    sites = np.random.default_rng(0).normal(0, 1, (50, len(is_guest), len(UNKNOWN)))
+    sites[:, is_guest, ::5] += 4  # That adds 16 / 5 to the mean square.
+    sites, seconds = sites * units.scales, np.full(len(is_guest), 60)
+    offsets = np.array([Spread.of(s, seconds, units).offsets(s, seconds, own=True) for s in sites])
+    assert offsets[0, is_guest].min() > 2 > offsets[0, ~is_guest].max()
+    assert 1 < np.median(offsets[:, ~is_guest]) < 2
 
 
 @pytest.mark.parametrize(
