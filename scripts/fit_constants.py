@@ -109,9 +109,8 @@ ALONE, AT_A_SITE, WHOLE_LAB, WITH_FEW_HOSTS, OWN_MODEL = 35, 20, 375, 0.7, 4
 # Every guard falls back on the lone test, and in a pair nothing shows who is the mistaken one.
 ALONE_AND_MISTAKEN, WITH_ONE_HOST = 12, 3
 # The model card's rows whose false rejects are hardest to keep low count so many times.
-HEADLINES = {"Tobii": 6, "Hooge RED250, 8 images": 9} | dict.fromkeys(
-    ["BioEye reading, 5 s", "GazeCom, 20 s", "BioEye dot, then reading", "BioEye, a year later"], 5
-)
+HEADLINES = {"Tobii": 6, "Hooge RED250, 8 images": 9, "BioEye dot, then reading": 12}
+HEADLINES |= dict.fromkeys(["BioEye reading, 5 s", "GazeCom, 20 s", "BioEye, a year later"], 5)
 PULL = 0.03  # Ten labs cannot settle every constant, so a step must earn its length.
 SOFTNESS = 0.15  # Of the step at a threshold, so that errors have a gradient.
 PAIRS_IN_A_GROUP = 60  # About so many true ones, and four times as many false ones.
@@ -264,7 +263,9 @@ class Facts(NamedTuple):
 
 def facts_at(site, probes, true):
     """Gather what a site knows of each probe and each of its templates."""
-    facts = Facts(true, site.distances(probes), site.pairs(probes))
+    # The guard must hold for a mistake that happens not to look like a random signal.
+    distances = [found._replace(gaze_probability=1.0) for found in site.distances(probes)]
+    facts = Facts(true, distances, site.pairs(probes))
     if not site.adapted:
         return facts
     signs, absent = site.signs(probes, facts.pairs), np.full(probes.size, -1)
@@ -603,7 +604,7 @@ def fit_tail(state):
     labs = [embedded(CASES[title]) for title in WHOLE_LABS]
     sizes = [len(people.templates) // 2 for people in labs]
     claims = [claims_in(draws(*lab, 12, state)) for lab in zip(labs, sizes, strict=True)]
-    for freedom in (100, 50, 30, 25, 20, 15, 10):
+    for freedom in (100, 50, *range(30, 9, -1)):
         calibrator.tail = (0, round(float(at_one_percent / stdtrit(freedom, 0.99)), 4), freedom)
         named = [errors(found, calibrator)[2] for found in claims]
         if np.average(named, weights=sizes) <= 0.01 and max(named) <= MOST_ACCEPTED_IN_A_MIXTURE:

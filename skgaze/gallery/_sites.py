@@ -176,7 +176,8 @@ class Site:
         spread, setups, offsets, is_far = self._usual
         # Without a signature, a probe shows too little to clear a template.
         is_signed = has_signature(probes.setups)[:, None]
-        asked, seconds = np.where(is_signed, probes.setups, np.nan), self.templates.seconds
+        asked = np.where(is_signed, probes.setups, np.nan)
+        seconds = np.maximum(probes.seconds[:, None] * is_signed, self.templates.seconds)
         shared = np.where(is_far, np.inf, np.log1p(spread.shared_offsets(asked, setups, seconds)))
         rate = np.log1p(spread.shared_offsets(probes.setups, setups, seconds, [RATE]))
         farther = np.maximum(np.log1p(pairs.probe_offsets) - np.log1p(offsets), 0) * is_signed

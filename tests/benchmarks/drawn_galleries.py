@@ -200,19 +200,29 @@ def named_mixtures(kinds, hosts=HOSTS_OF_RARE_MISTAKES):
     return {(title, kind): CASES[title]._replace(mistake=kind) for title in hosts for kind in kinds}
 
 
+def faint_mixtures(kinds):
+    """Give enrolments that show least of a mistake: the shortest, and those that half have it."""
+    short = HOSTS["BioEye"]._replace(enrolled_from="reading, 3 s")
+    found = {
+        ("BioEye", f"{kind}, enrolled from 3 s"): short._replace(mistake=kind) for kind in kinds
+    }
+    halves = [kind + IN_HALF for kind in kinds]
+    return found | {("BioEye", kind): HOSTS["BioEye"]._replace(mistake=kind) for kind in halves}
+
+
 FITTED_MIXTURES = MIXTURES | named_mixtures(RARE_MISTAKES) | random_mixtures(0, 10)
 FITTED_MIXTURES |= named_mixtures(BLURRING_MISTAKES, HOSTS_OF_RANDOM_MISTAKES)
 for first_seed in (4000, 5000, 6000):
     FITTED_MIXTURES |= random_mixtures(first_seed, 4)
 UNFITTED_MIXTURES = random_mixtures(7000, 4) | named_mixtures(UNFITTED_KINDS)
-# Enrolments that show least of a mistake: the shortest, and those of which only half has it.
-FAINT_MIXTURES = {}
-for mistake in ("y reversed", "x mirrored", "axes swapped", "angles doubled", "angles halved"):
-    case = HOSTS["BioEye"]._replace(mistake=mistake, enrolled_from="reading, 3 s")
-    FAINT_MIXTURES["BioEye", f"{mistake}, enrolled from 3 s"] = case
-    FAINT_MIXTURES["BioEye", mistake + IN_HALF] = HOSTS["BioEye"]._replace(
-        mistake=mistake + IN_HALF
-    )
+FITTED_MIXTURES |= faint_mixtures(
+    ["y reversed", "x mirrored", "axes swapped", "angles doubled", "angles halved"]
+)
+FAINT_MIXTURES = faint_mixtures(["turned by 30°", "x stretched by half", "y clipped at 0"])
+FAINT_MIXTURES |= named_mixtures(
+    [kind + IN_HALF for kind in ("y reversed", "axes swapped", "angles doubled")],
+    ("Tobii", "GazeCom, 20 s", "SMI REDn"),
+)
 # Guests whose recordings are no eye movement.
 HOSTS_OF_SIGNALS = "BioEye reading, 60 s", "BioEye dot", "Tobii", "GazeCom, enrolled from 15 videos"
 RANDOM_SIGNALS = {

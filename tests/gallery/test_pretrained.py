@@ -394,6 +394,43 @@ def test_a_mistaken_export_is_named_and_lets_no_strangers_in(readers, sittings, 
     assert np.mean(accepted) <= 0.03
 
 
+def in_the_second_half(gaze, matrix):
+    is_late = np.concatenate([np.arange(size) > size / 2 for size in gaze.n_samples])[:, None]
+    return gaze.replace(positions=np.where(is_late, gaze.positions @ matrix, gaze.positions))
+
+
+@pytest.mark.parametrize(
+    "faintly",
+    [
+        lambda gaze, matrix: start(gaze.replace(positions=gaze.positions @ matrix), 3000),
+        in_the_second_half,
+    ],
+    ids=["in 3 s", "in half"],
+)
+def test_a_mistake_that_an_enrolment_shows_faintly_lets_no_strangers_in(readers, sittings, faintly):
+    hosts, shares = only(readers, readers.classes_[:20]), []
+    for matrix in ([[-1, 0], [0, 1]], [[0, 1], [1, 0]], [[2, 0], [0, 2]]):
+        guests, strangers = faintly(sittings[0][20:32], matrix), sittings[1][32:70]
+        strangers = strangers.replace(positions=strangers.positions @ matrix)
+        shares.append(share_passing_as(guests, hosts, strangers))
+    assert np.mean(shares) <= 0.03
+
+
+def test_a_reversed_probe_is_named_where_people_look_in_all_directions_alike(tobii):
+    """Its set-up is then the usual one, so only its match after a correction shows the mistake."""
+    first, second = (run[:20] for run in tobii)
+    gallery, owners = enrolled(first), names(second)
+
+    def n_named(probes, claims):
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            for row, claim in enumerate(claims):
+                gallery.decide(probes[[row]], claim)
+        return sum("y axis looks reversed" in str(one.message) for one in caught)
+
+    assert n_named(second.replace(positions=second.positions * [1, -1]), owners) >= 8
+    assert n_named(second, owners) == n_named(second, np.roll(owners, 1)) == 0
+
+
 class OwnEmbedder(sg.Embedder):
     """Stands for a lab's own model, of whose scatter within a person the gallery knows nothing."""
 
