@@ -95,11 +95,11 @@ class TailCalibrator(Versioned, BaseEstimator):
     def __init__(
         self,
         *,
-        tail: Sequence[float] = (0, 0.98, 25),
-        crossing: Sequence[float] = (-0.433, 0.643),
-        slope: Sequence[float] = (1.19, 0.03),
-        floor: Sequence[float] = (0.207, 1.38),
-        lift: float = -0.045,
+        tail: Sequence[float] = (0, 0.985, 27),
+        crossing: Sequence[float] = (-0.36, 0.602),
+        slope: Sequence[float] = (1.19, 0.017),
+        floor: Sequence[float] = (0.379, 1.25),
+        lift: float = 0.001,
         lowest_rate: float | None = None,
         prior_people: float = 12,
     ) -> None:
