@@ -66,7 +66,7 @@ def mistake_behind_a_failure(
     """
     if (start := _start_of(gaze, _SECONDS_TO_SCORE)) is None:
         return None
-    scores = scores_of(_transformed(start, _MISTAKES.values()))
+    scores = scores_of(_transformed(start, _MISTAKES.values(), gaze.unit))
     return list(_MISTAKES)[scores.argmax()] if scores.max() >= threshold else None
 
 
@@ -82,11 +82,11 @@ def _start_of(gaze: Recordings, most_s: float) -> Recordings | None:
     return None if np.isnan(start.positions).all() else start
 
 
-def _transformed(gaze: Recordings, matrices: Iterable[Any]) -> Trials:
-    """Make one trial for each matrix."""
+def _transformed(gaze: Recordings, matrices: Iterable[Any], unit: str = "deg") -> Trials:
+    """Make one trial, in this unit, for each matrix on the angles."""
     versions = Recordings.concat(gaze.replace(positions=gaze.positions @ m) for m in matrices)
     rows = np.arange(len(versions) + 1)
-    return Trials(versions, Membership(rows[:: len(gaze)], rows[:-1]))
+    return Trials(versions.to_unit(unit), Membership(rows[:: len(gaze)], rows[:-1]))
 
 
 def _measured(trials: Trials) -> tuple[Floats, Floats]:

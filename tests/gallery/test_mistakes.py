@@ -215,6 +215,21 @@ def test_a_walk_that_passes_for_gaze_accepts_no_other_walk(office, is_alone):
     assert not gallery.verify(walks[1:], "ann").any()
 
 
+def test_an_embedder_of_ones_own_gets_a_failed_probe_again_in_its_unit(first_day, second_day):
+    units = []
+
+    class InPixels(sg.Embedder):
+        def embed(self, X):
+            units.append(X.recordings.unit)
+            return [np.log(np.nanstd(one.positions, axis=0) / 200) for one in X], [1] * len(X)
+
+    gallery = sg.Gallery(InPixels(), calibrator=sg.TailCalibrator(lowest_rate=0.001))
+    gallery.enrol(first_day, first_day.metadata["observer"])
+    units.clear()
+    gallery.decide(second_day[0][:1], "sim1", threshold=100)
+    assert units == ["px", "px"]
+
+
 def test_loss_written_as_zero_gives_the_template_of_the_clean_gaze(colleagues):
     gaze = of(colleagues, "sim0", 0).to_unit("deg")
     lost = (np.arange(len(gaze.time)) % 500 < 30)[:, None]
