@@ -54,7 +54,7 @@ class TailCalibrator(Versioned, BaseEstimator):
     of a score ``z`` is ``slope * (z - crossing + lift / n)``, bent so that it stays below 12 and
     above ``-floor``. The slope, the crossing and the floor are powers of the score that the owner
     is expected to get, as the first two would be for normal distributions (van Leeuwen and Brümmer,
-    2013).
+    2013). Where that score is below 1, the slope shrinks with it, since the test then shows little.
 
     `Gallery.calibrate` adds the quantiles that it sees, weighing each person alike, and corrects
     the ratios by logistic regression. It never lowers a trusted threshold, whose margin is there
@@ -147,7 +147,8 @@ class TailCalibrator(Versioned, BaseEstimator):
 
     def _straight_ratios(self, scores: Scores, n_people: Any) -> Floats:
         crossing = _power(self.crossing, scores.expected) - self.lift / n_people
-        return _power(self.slope, scores.expected) * (scores.values - crossing)
+        slope = _power(self.slope, scores.expected) * scores.expected.clip(0, 1)
+        return slope * (scores.values - crossing)
 
     def _findings(self, matcher: Matcher, calibration: Calibration) -> Findings | None:
         """Try each probe against the enrolled people. Give None if that makes no false claim."""

@@ -403,11 +403,11 @@ def lone_scores(view: ViewConstants, found: Distances) -> tuple[Floats, Floats]:
     gap = _linear([level, *factors], traits) + by_noise
     strangers = np.log(np.exp(chance) + np.exp(gap))
     scores, expected = (
-        (strangers - d.squares) / view.lone_spread * found.gaze_probability
-        for d in (found, found.of_owners())
+        (strangers - d.squares) / view.lone_spread for d in (found, found.of_owners())
     )
     # Where even the owner would fail, hardly anything is expected, and a failure says little.
-    return scores, np.where(np.isnan(scores), np.nan, np.log1p(np.exp(expected)))
+    expected = np.where(np.isnan(scores), np.nan, np.log1p(np.exp(expected)))
+    return scores * found.gaze_probability, expected * found.gaze_probability
 
 
 def lone_test(scorer: SiteScorer, distances: Sequence[Distances], leading: int) -> Scores:

@@ -212,7 +212,9 @@ def test_a_walk_that_passes_for_gaze_accepts_no_other_walk(office, is_alone):
     gallery = sg.Gallery.pretrained() if is_alone else office
     with pytest.warns(DataWarning, match="ann look more like a random signal"):
         gallery.enrol(walks[:1], "ann")
-    assert not gallery.verify(walks[1:], "ann").any()
+    found = gallery.decide(walks[1:], "ann")
+    assert set(found["answer"]) == {"reject"}
+    assert found["log_likelihood_ratio"].abs().max() < np.log(2)
 
 
 def test_an_embedder_of_ones_own_gets_a_failed_probe_again_in_its_unit(first_day, second_day):
