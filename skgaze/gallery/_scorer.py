@@ -70,8 +70,9 @@ USUAL_CONSTANTS: dict[str | None, ViewConstants] = {
         freedom=100,
         even_evidence=4.25,
         trust=(0, 0, 0),
-        lone_chance=(1.48, 0.727, 1.01, 0.689),
-        lone_gap=(0.424, 0.525, 1.1, 0.467, -0.316, -0.789, 0, -59.4),
+        # These two levels are 0.015 below the script's, for long enrolments with dropouts.
+        lone_chance=(1.465, 0.727, 1.01, 0.689),
+        lone_gap=(0.409, 0.525, 1.1, 0.467, -0.316, -0.789, 0, -59.4),
         lone_spread=0.324,
         lone_weight=0,
         site_test=(-4.98, -8.07, 3.82, 2.7, 0.331),
