@@ -15,6 +15,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "benchmarks"))
 
 from drawn_galleries import CASES, MIXTURES, SOURCES
 from fit_constants import NETWORK, fitting_people, wholes_of
+from mistakes import rounded
 from not_gaze import in_place_of
 from pretrain import PACKAGE, WINDOW_MS, on_a_random_tracker
 from protocols import load
@@ -39,7 +40,7 @@ def signals(rng):
         # Real loss and rounding, or else their lack would give the signals away.
         path = in_place_of(gaze, seed).positions + (0 * gaze.positions if rng.random() < 0.6 else 0)
         step = rng.choice([1e-6, 0.01, 0.03, 0.1], p=[0.4, 0.3, 0.2, 0.1])
-        signal = as_trials(gaze.replace(positions=(path / step).round() * step))
+        signal = as_trials(rounded(gaze.replace(positions=path), step))
         if moves_like_an_eye(signal)[0]:
             yield sg.VelocityNetwork().transform(signal)[0]
 

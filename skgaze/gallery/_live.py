@@ -24,7 +24,7 @@ from ..inspection import (
 )
 from ..readers import BLOCK_MS, Block, ReadOptions, SampleStream
 from ._judge import COPY, NO_MATCH, TOO_LITTLE, UNPROVEN, Decisions, Judge
-from ._templates import LEAST_FRESH_SHARE
+from ._templates import LEAST_FRESH_SHARE, Probes
 
 Answer = Literal["wait", "accept", "reject"]
 
@@ -263,7 +263,8 @@ class LiveVerifier:
         self._seen_s = self._gaze_s
         threshold = self._judge.quiet_threshold(self._rate / tries_in(self._limit_s), self._per)
         gaze = self._stream.recordings(self._attempt)
-        found = self._measure(gaze, math.inf if threshold is None else threshold)
+        probe, found = self._measure(gaze, math.inf if threshold is None else threshold)
+        self._last_look = gaze, probe, found
         [fingerprint] = fingerprints(gaze)
         enrolment = self._judge.fingerprint_of(found.columns[0])
         share = self._fresh_share(fingerprint)
@@ -300,7 +301,7 @@ class LiveVerifier:
     def _check(self, blocks: list[Block]) -> None:
         assert self._alarm_level is not None
         gaze = self._stream.recordings(blocks)
-        found, [fingerprint] = self._measure(gaze), fingerprints(gaze)
+        (_, found), [fingerprint] = self._measure(gaze), fingerprints(gaze)
         is_new = self._fresh_share(fingerprint) >= LEAST_FRESH_SHARE
         self._earlier.append(fingerprint)
         if is_new and self.log_likelihood_ratio:  # A ratio of zero means no evidence.
@@ -329,21 +330,18 @@ class LiveVerifier:
     def _give_up(self) -> None:
         self._reject(self._shortfall)
         if self.reason == NO_MATCH and self.observer is not None:
-            with silenced():
-                probe = self._judge.embed(gaze := self._stream.recordings(self._attempt))
-            found = self._judge.decide(probe, self.observer, math.inf)
-            self._judge.warn_of_mistakes(gaze, probe, found, "claim")
+            self._judge.warn_of_mistakes(*self._last_look, "claim")
 
     def _reject(self, reason: str) -> None:
         self.answer, self.reason = "reject", reason
 
-    def _measure(self, gaze: Recordings, threshold: float = math.nan) -> Decisions:
+    def _measure(self, gaze: Recordings, threshold: float = math.nan) -> tuple[Probes, Decisions]:
         with silenced():  # A few seconds without a saccade are ordinary here.
-            found = self._judge.decide(self._judge.embed(gaze), self.observer, threshold)
+            found = self._judge.decide(probe := self._judge.embed(gaze), self.observer, threshold)
         self.score, self.threshold = float(found.scores.values[0]), threshold
         self.log_likelihood_ratio = float(self._judge.log_ratios(found)[0])
         self.saccades = int(found.saccades[0])
-        return found
+        return probe, found
 
 
 def tries_in(limit_s: float, per_log_length: float = TRIES_PER_LOG_LENGTH) -> float:

@@ -1,4 +1,4 @@
-"""Say what seems wrong with gaze whose set-up is not its site's."""
+"""Say what seems wrong with gaze that fails, or whose set-up is not its site's."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..containers import Membership, Recordings, Trials, degrees_per_unit
+from ..containers import Recordings, Trials, degrees_per_unit
+from ..model_selection import pooled_by
 from ..preprocessing import ASSUMED_RATE
 from ._embedders import Floats
 from ._setups import (
@@ -85,8 +86,7 @@ def _start_of(gaze: Recordings, most_s: float) -> Recordings | None:
 def _transformed(gaze: Recordings, matrices: Iterable[Any], unit: str = "deg") -> Trials:
     """Make one trial, in this unit, for each matrix on the angles."""
     versions = Recordings.concat(gaze.replace(positions=gaze.positions @ m) for m in matrices)
-    rows = np.arange(len(versions) + 1)
-    return Trials(versions.to_unit(unit), Membership(rows[:: len(gaze)], rows[:-1]))
+    return pooled_by(versions.to_unit(unit), np.arange(len(versions)) // len(gaze))
 
 
 def _measured(trials: Trials) -> tuple[Floats, Floats]:

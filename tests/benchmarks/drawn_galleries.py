@@ -197,7 +197,7 @@ def random_mixtures(first_seed, count):
 
 
 def named_mixtures(kinds, hosts=HOSTS_OF_RARE_MISTAKES):
-    return {(title, kind): CASES[title]._replace(mistake=kind) for title in hosts for kind in kinds}
+    return {(title, kind): HOSTS[title]._replace(mistake=kind) for title in hosts for kind in kinds}
 
 
 def faint_mixtures(kinds):
@@ -206,8 +206,7 @@ def faint_mixtures(kinds):
     found = {
         ("BioEye", f"{kind}, enrolled from 3 s"): short._replace(mistake=kind) for kind in kinds
     }
-    halves = [kind + IN_HALF for kind in kinds]
-    return found | {("BioEye", kind): HOSTS["BioEye"]._replace(mistake=kind) for kind in halves}
+    return found | named_mixtures([kind + IN_HALF for kind in kinds], ["BioEye"])
 
 
 FITTED_MIXTURES = MIXTURES | named_mixtures(RARE_MISTAKES) | random_mixtures(0, 10)
