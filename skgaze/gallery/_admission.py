@@ -10,13 +10,13 @@ from unicodedata import combining, normalize
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import ndtri, pdtrc
+from scipy.special import ndtr, ndtri, pdtrc
 
 from .._text import counted, listing
 from .._warnings import silenced, warn
 from ..containers import Trials
 from ..exceptions import MismatchWarning, NotEnoughEvidenceError
-from ..inspection import Fingerprint, find_originals, fresh_share, moves_like_an_eye
+from ..inspection import fresh_share, moves_like_an_eye
 from ._calibrator import Calibration
 from ._embedders import Floats
 from ._judge import Decisions, GalleryState, Judge, as_text
@@ -30,7 +30,6 @@ from ._templates import (
     additions_from_gaze,
     additions_from_rows,
     encode_names,
-    fingerprint_of,
     gathered,
     template_of,
 )
@@ -40,7 +39,9 @@ UPDATE_STRICTNESS = 20  # A stranger's probe is added this many times less often
 MOST_UPDATES = 8
 _MISMATCHES_MISSED = 0.01  # The share of strangers' additions that may go unnoticed.
 _FALSE_DOUBLES = 0.01  # The share of enrolments that may be told of a double in vain.
-_STRANGERS_NAMED, _REFUSED_IN_VAIN = 0.03, 0.001
+_REFUSED_IN_VAIN = 0.001  # The share of good calibrations.
+_HEAVIER_TAIL = 3  # So many times more strangers may reach a high score than a normal tail says.
+_LOOKALIKES = 2e-4  # Pairs of strangers who match as one person does. Of BioEye's, half as many do.
 _MOST_TO_DIAGNOSE = 8
 # Numbers in a source that name nobody.
 _DATES_AND_SESSIONS = r"\d{4}-\d\d-\d\d|^(session|stimulus) \d+(, \d+)*( and \d+ more)?$"
@@ -253,7 +254,7 @@ def calibrated(judge: Judge, X: Any, y: Any) -> GalleryState:
     """Give the state with these probes as its calibration, unless they do not fit the gallery."""
     state, (probes, prints) = judge.state, judge.embed_once(X)
     names, codes = encode_names(y, probes.size)
-    people = np.array(names)[codes]
+    given = Calibration(probes, people := np.array(names)[codes], prints)
     if (trained := state.was_trained_on(X, y)).any():
         raise _unfit(
             f"The model was trained on {listing(np.unique(people[trained]))}, who match others "
@@ -261,14 +262,14 @@ def calibrated(judge: Judge, X: Any, y: Any) -> GalleryState:
             "names, rename them."
         )
     if prints:
-        _refuse_copies(judge, prints, codes)
+        _refuse_copies(judge, given, codes)
     if not len(enough := np.flatnonzero(judge.needed(probes) == 0)):
         raise _unfit(
             f"None of these probes holds the {counted(judge.minimum, 'saccade')} that a decision "
             "needs. Give longer ones, and check their unit."
         )
     judge.warn_of_too_little(judge.needed(probes) > 0, "were left out of the calibration")
-    calibration = Calibration(probes.take(enough), people[enough])
+    calibration = given.take(enough)
     if state.people:
         false = judge.matcher.false_scores(calibration.probes, calibration.columns_in(judge.names))
         _refuse_wrong_names(judge, calibration.people, false)
@@ -280,13 +281,13 @@ def _unfit(cause: str) -> ValueError:
     return ValueError(f"{cause} The gallery was not changed.")
 
 
-def _refuse_copies(judge: Judge, prints: list[Fingerprint], codes: NDArray[np.intp]) -> None:
-    one_each = [prints[row] for row in np.unique(codes, return_index=True)[1]]
+def _refuse_copies(judge: Judge, given: Calibration, codes: NDArray[np.intp]) -> None:
+    one_each = [given.fingerprints[row] for row in np.unique(codes, return_index=True)[1]]
     if fresh_share(np.concatenate(one_each)) < LEAST_FRESH_SHARE:
         raise _unfit("These probes hold the same gaze under several names. Give each one once.")
     if not judge.state.people:
         return
-    originals = find_originals(prints, list(map(fingerprint_of, judge.state.people.values())))
+    originals = given.originals_in(judge.matcher)
     if len(copied := np.unique(originals[originals >= 0])):
         raise _unfit(
             f"These probes hold a copy of the gaze that {listing(judge.names[copied])} was "
@@ -357,7 +358,7 @@ def _refuse_misfits(judge: Judge, calibration: Calibration, false: Floats, gaze:
 
 
 def _refuse_other_names(judge: Judge, people: NDArray[Any], false: Floats) -> None:
-    """Refuse if more people match someone else's template than chance allows."""
+    """Refuse if other names match more templates than chance allows, or a few of them better."""
     names, codes = np.unique(people, return_inverse=True)
     centre = np.nanmedian(false)
     spread = np.nanmedian(np.abs(false - centre)) / ndtri(0.75)
@@ -365,13 +366,16 @@ def _refuse_other_names(judge: Judge, people: NDArray[Any], false: Floats) -> No
     spread = 1 + max(spread - 1, 0) * n_pairs / (n_pairs + 100)
     tries = np.bincount(codes)[codes] * len(judge.names)  # Those under each probe's name.
     scores = np.nan_to_num(false, nan=-np.inf)
-    rows = np.flatnonzero(scores.max(axis=1) >= max(centre, 0) - spread * ndtri(0.01 / tries))
+    chances = tries * ndtr((max(centre, 0) - scores.max(axis=1)) / spread)
+    best = pd.DataFrame({"name": people, "match": judge.names[scores.argmax(1)], "chance": chances})
     # One template that many people match is no wrong name, but what a calibration is for.
-    matched = dict(zip(judge.names[scores[rows].argmax(axis=1)], people[rows], strict=True))
-    if matched and pdtrc(len(matched) - 1, _STRANGERS_NAMED * len(names)) < _REFUSED_IN_VAIN:
-        pairs = (f"{name} matches {enrolled}" for enrolled, name in matched.items())
+    best = best[chances < 0.01].sort_values("chance").drop_duplicates("match")
+    by_chance = _HEAVIER_TAIL * len(names) * best["chance"].to_numpy() + _LOOKALIKES * n_pairs
+    is_too_many = pdtrc(np.arange(len(best)), by_chance) < _REFUSED_IN_VAIN
+    if is_too_many[1:].any():  # One pair may be twins, and hardly moves a threshold.
+        pairs = (f"{name} matches {match}" for name, match, _ in best.to_numpy())
         raise _unfit(
-            "Many of the calibration's people are enrolled under other names: "
+            "Some of the calibration's people are enrolled under other names: "
             f"{listing(pairs, 3)}. Their true claims would count as strangers', so give each "
             "person one name."
         )
@@ -381,9 +385,8 @@ def without(judge: Judge, gone: set[Any]) -> GalleryState:
     """Give the state with nothing that bears these names. What the calibration showed stays."""
     state = judge.state
     if state.calibration and not gone.isdisjoint(state.calibration.people.tolist()):
-        probes, people = state.calibration
-        stays = np.array([name not in gone for name in people.tolist()])
-        left = Calibration(probes.take(stays), people[stays]) if stays.any() else None
+        stays = np.flatnonzero([name not in gone for name in state.calibration.people.tolist()])
+        left = state.calibration.take(stays) if len(stays) else None
         witness = judge if state.people else _judge_of_stand_ins(state, state.calibration)
         state = replace(state, calibration=left, findings=witness.findings)
     return replace(

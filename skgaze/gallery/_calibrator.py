@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,12 @@ from scipy.special import stdtrit
 from sklearn.base import BaseEstimator
 
 from .._pickling import Versioned
+from ..inspection import Fingerprint, find_originals
 from ._embedders import Floats
 from ._scorer import Scores, clear_of_lowered
 from ._setups import N_PLAIN, pooled_setup
 from ._sites import Matcher
-from ._templates import Probes
+from ._templates import Probes, fingerprint_of
 
 _FEWEST_IN_TAIL = 3  # Pairs of people above a quantile that is believed.
 _RATES = np.geomspace(1, 1e-7, 141)
@@ -28,10 +29,22 @@ class Calibration(NamedTuple):
 
     probes: Probes
     people: NDArray[Any]
+    fingerprints: Sequence[Fingerprint] = ()  # One for each probe, or none.
+
+    def take(self, rows: NDArray[np.intp]) -> Self:
+        """Select probes."""
+        prints = [self.fingerprints[row] for row in rows if self.fingerprints]
+        return type(self)(self.probes.take(rows), self.people[rows], prints)
 
     def columns_in(self, names: NDArray[Any]) -> NDArray[np.intp]:
         """Give each probe's own column among the enrolled, or -1."""
         return pd.Index(names).get_indexer(self.people)
+
+    def originals_in(self, matcher: Matcher) -> NDArray[np.intp]:
+        """Give the column of the template that holds each probe's very gaze, or -1."""
+        if not self.fingerprints:
+            return np.full(len(self.people), -1)
+        return find_originals(self.fingerprints, list(map(fingerprint_of, matcher.people.values())))
 
 
 class Findings(NamedTuple):
@@ -151,8 +164,12 @@ class TailCalibrator(Versioned, BaseEstimator):
         return slope * (scores.values - crossing)
 
     def _findings(self, matcher: Matcher, calibration: Calibration) -> Findings | None:
-        """Try each probe against the enrolled people. Give None if that makes no false claim."""
-        columns = calibration.columns_in(matcher.names)
+        """Try each probe against the enrolled people. Give None if that makes no false claim.
+
+        Gaze that was enrolled since is still a stranger's to others, but makes no true claim.
+        """
+        is_new = (originals := calibration.originals_in(matcher)) < 0
+        columns = np.where(is_new, calibration.columns_in(matcher.names), originals)
         scores = matcher.false_scores(calibration.probes, columns)
         if not (false := ~np.isnan(scores)).any():
             return None
@@ -168,12 +185,13 @@ class TailCalibrator(Versioned, BaseEstimator):
             scores[fair], 1 - _RATES, weights=weights[fair], method="inverted_cdf"
         )
         correction = [1.0, 0.0]
-        if n_members := int((columns[first] >= 0).sum()):
+        if n_members := len(np.unique(columns[is_new & (columns >= 0)])):
             usual = matcher.compare(calibration.probes)
             usual.values[false] = scores[false]
             ratios = self._straight_ratios(usual, len(matcher.names))
             prior = self.prior_people if self.lowest_rate else 1
-            correction = _correction(ratios, ~false, weights, prior / n_members)
+            counted = weights * (false | is_new[:, None])
+            correction = _correction(ratios, ~false, counted, prior / n_members)
         n_pairs, spread = max(int(fair[first].sum()), 1), float(scores[fair].std())
         n_independent = n_pairs * _worth_of_a_pair(np.where(fair, scores, np.nan), person)
         setup = pooled_setup(*calibration.probes[1:])[:N_PLAIN]

@@ -119,6 +119,7 @@ def _narrowest(array: NDArray[Any]) -> NDArray[Any]:
 
 def _taken_apart(parameters: dict[str, Any], state: GalleryState) -> tuple[dict[str, Any], Arrays]:
     scorer, calibration = state.scorer, state.calibration
+    prints = calibration.fingerprints if calibration else ()
     arrays: Arrays = {
         "scorer/home": np.nan_to_num(scorer.home_, nan=_UNKNOWN_NUMBER),
         "training/templates": np.array(list(state.cohort.values())),
@@ -143,6 +144,7 @@ def _taken_apart(parameters: dict[str, Any], state: GalleryState) -> tuple[dict[
             for name, person in state.people.items()
         ],
         "calibration_people": calibration.people.tolist() if calibration else [],
+        "calibration_fingerprints": list(map(len, prints)),
         "training_people": list(state.cohort),
         "salt": state.salt.hex(),
         "trained_on": sorted(digest.hex() for digest in state.trained_on),
@@ -152,9 +154,10 @@ def _taken_apart(parameters: dict[str, Any], state: GalleryState) -> tuple[dict[
         arrays["templates/fingerprints"] = np.concatenate([a.fingerprint for a in additions])
         deviations = [parts.ravel() for addition in additions for parts in addition.deviations]
         arrays["templates/deviations"] = np.concatenate([np.zeros(0, np.float16), *deviations])
-    return header, arrays | (
-        _probes_apart("calibration", calibration.probes) if calibration else {}
-    )
+    if calibration:
+        arrays |= _probes_apart("calibration", calibration.probes)
+        arrays["calibration/fingerprints"] = np.concatenate([NO_FINGERPRINT, *prints])
+    return header, arrays
 
 
 def _described(parameter: Any) -> Any:
@@ -190,7 +193,9 @@ def _put_together(header: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any
     ).with_people(_people_together(header["people"], arrays, len(embedders)))
     if probed:
         probes = _probes_together("calibration", arrays, len(embedders), len(probed))
-        state.calibration = Calibration(probes, np.array(probed))
+        sizes = header["calibration_fingerprints"]
+        prints = runs(arrays["calibration/fingerprints"], sizes) if sizes else []
+        state.calibration = Calibration(probes, np.array(probed), prints)
     return header["parameters"], state
 
 

@@ -529,10 +529,14 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
             The person of each probe.
         scores : DataFrame of shape (n_probes, n_enrolled)
             Against other people, each probe is scored as if its own person were not enrolled.
+            Probes whose gaze has been enrolled since are left out, with a warning.
         """
         judge = self._judge()
         if (calibration := judge.state.calibration) is None:
             raise ValueError("This Gallery holds no calibration probes; call calibrate(X, y).")
+        originals = calibration.originals_in(judge.matcher)
+        judge.warn_of_copies(originals[originals >= 0], "were left out")
+        calibration = calibration.take(np.flatnonzero(originals < 0))
         scores = judge.matcher.false_scores(calibration.probes, calibration.columns_in(judge.names))
         true = np.isnan(scores)
         scores[true] = judge.matcher.compare(calibration.probes).values[true]

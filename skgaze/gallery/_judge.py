@@ -367,7 +367,11 @@ class Judge:
     def warn_of_refusals(self, decisions: Decisions, outcome: str) -> None:
         """Give the reasons other than a low score, where the answer has no room for them."""
         self.warn_of_too_little(decisions.needed > 0, f"{outcome}; decide says how many each lacks")
-        if len(copied := np.unique(decisions.columns[decisions.copied])):
+        self.warn_of_copies(decisions.columns[decisions.copied], outcome)
+
+    def warn_of_copies(self, columns: NDArray[np.intp], outcome: str) -> None:
+        """Say what became of the probes that copy these people's enrolments."""
+        if len(copied := np.unique(columns)):
             warn(
                 "enrolled_gaze",
                 f"Probes that hold the very gaze that {listing(self.names[copied])} was enrolled "

@@ -251,7 +251,7 @@ class Matcher:
         people: Mapping[Any, Person],
         adapt_from: float,
     ) -> None:
-        self.names, self._people = np.array(list(people)), people
+        self.names, self.people = np.array(list(people)), people
         self.stray_offset, self._far_offset = scorer.stray_offset, scorer.far_offset
         additions = [addition for person in people.values() for addition in person]
         setups, seconds, owners = _setups_of(people.values())
@@ -317,7 +317,7 @@ class Matcher:
 
     def spread_around(self, column: int) -> Spread:
         """Give the spread of the site on which a person was first enrolled."""
-        return self._site_of[self._people[self.names.item(column)][0]].standing.spread
+        return self._site_of[self.people[self.names.item(column)][0]].standing.spread
 
     def nearest_spread(self, probes: Probes) -> tuple[Spread, Floats]:
         """Give the site that most probes lie nearest to, and each probe's offset from any site."""
@@ -344,7 +344,7 @@ class Matcher:
         """
         groups: dict[Site, list[Any]] = {}
         for name in names:
-            groups.setdefault(self._site_of[self._people[name][-1]], []).append(name)
+            groups.setdefault(self._site_of[self.people[name][-1]], []).append(name)
         known = [site for site in self.sites if site.templates.seconds.any()] or self.sites
         # Between equals, the usual set-up is the one that was there before.
         usual = max(known, key=lambda site: (len(site.columns), site not in groups))

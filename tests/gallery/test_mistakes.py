@@ -261,6 +261,34 @@ def test_data_that_does_not_fit_is_no_calibration(office, colleagues, change, re
     assert office.calibration_ is None
 
 
+@pytest.mark.filterwarnings("ignore::skgaze.exceptions.MismatchWarning")
+@pytest.mark.parametrize("n_added", [2, 4])
+def test_gaze_that_is_enrolled_after_it_calibrated_makes_no_true_claim(
+    office, second_day, tmp_path, n_added
+):
+    X, y = second_day
+    office.calibrate(X[:4], y[:4]).save(tmp_path / "office.gallery")
+    gallery = sg.Gallery.load(tmp_path / "office.gallery")
+    assert gallery._judge().findings.correction != [1, 0]
+    gallery.enrol(X[:n_added], y[:n_added], add=True)
+    with pytest.warns(LeakageWarning, match="very gaze that sim0.* were left out"):
+        people, scores = gallery.calibration_scores()
+    assert (people.tolist(), scores.shape) == (y[n_added:4].tolist(), (4 - n_added, 4))
+    findings = gallery._judge().findings
+    assert (findings.n_pairs, findings.correction == [1, 0]) == (12, n_added == 4)
+    for name in y[:n_added]:
+        gallery.undo(name)
+    assert gallery.calibration_scores()[0].tolist() == y[:4].tolist()
+
+
+def test_a_visitor_who_calibrated_is_no_stranger_to_their_own_gaze_under_a_new_name(
+    office, second_day
+):
+    X, y = second_day
+    office.calibrate(X, y).enrol(X[4:], "eve")
+    assert max(office._judge().findings.quantiles) < office.score_claims(X[:4], y[:4]).min()
+
+
 def test_a_frozen_axis_is_not_enrolled_beside_whole_gaze(office, colleagues):
     gaze = colleagues.query("session == 'day1'").to_unit("deg")
     names = "new " + gaze.metadata["observer"].astype(str)

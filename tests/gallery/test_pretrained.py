@@ -117,6 +117,19 @@ def test_members_may_calibrate_on_another_task(shared, readers):
     assert only(readers, chosen).calibrate(dots, names(dots)).calibration_ is not None
 
 
+def test_three_members_under_other_names_are_no_calibration(readers, sittings):
+    gallery, probes = only(readers, readers.classes_[:12]), sittings[1][:20]
+    with pytest.raises(ValueError, match=r"under other names: (ann|bob|cy) matches"):
+        gallery.calibrate(probes, ["ann", "bob", "cy", *names(probes)[3:]])
+    assert gallery.calibrate(probes, names(probes)).threshold() < 3
+
+
+def test_two_readers_who_match_as_one_person_do_not_stop_a_calibration(readers, sittings):
+    gallery = copy(readers).calibrate(sittings[1], names(sittings[1]))
+    people, scores = gallery.calibration_scores()
+    assert (scores.to_numpy()[people[:, None] != gallery.classes_] > 6).sum() == 2
+
+
 def only(gallery, chosen):
     return copy(gallery).remove(np.setdiff1d(gallery.classes_, chosen))
 
