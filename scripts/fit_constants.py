@@ -82,6 +82,9 @@ SACCADES, NETWORK = 0, 1
 # What a case may show at a rate of 1%. It leaves room below the 2% and 3% that are promised.
 MOST_ACCEPTED, MOST_ACCEPTED_IN_A_MIXTURE = 0.013, 0.018
 COST_OF_EXCESS = 0.2  # For each point beyond those. The first few points cost more.
+# Chance does not explain so many points, so beyond them the cost grows fast. Held to that, the
+# saccades alone would lower owners below others in a small gallery with a lab's own model.
+GROSS_EXCESS = {SACCADES: np.inf, NETWORK: 4}
 # Simulated people are so alike that a gallery of few could keep its rate only by refusing them all.
 MOST_ACCEPTED_IF_SIMULATED = 0.03
 # Whole labs, whose EER suffers from every owner that the guard turns away, and how often each
@@ -98,6 +101,7 @@ WHOLE_LABS = {
     "EyeT4Empathy": 1,
 }
 GOOD_TRACKERS = ("BioEye reading, 60 s", "BioEye dot", "GazeCom, 60 s")
+LONG_ENROLMENTS = "gazecom, 15 videos"
 PEOPLE_IN_A_SEARCH = 25  # These labs must also keep the rate of a search among so many.
 # The shares of a site's own people whose export is checked for mistakes, and who are called apart.
 SHARE_OF_STRAYS, SHARE_APART = 0.18, 0.025
@@ -339,8 +343,10 @@ def lone_groups(state):
         facts = lone_facts(state, fitting_people(case))
         if 0 < facts.true.sum() < len(facts.true):
             importance = ALONE * HEADLINES.get(title, 1) if title in CASES else ALONE_AND_MISTAKEN
-            facts = thinned(facts, state.scorer)
-            yield Group(title, {case.lab}, importance, most_accepted(title, 1), *facts)
+            accepted = most_accepted(title, 1)
+            if case.mistake is not None and case.source == LONG_ENROLMENTS:
+                importance, accepted = ALONE, accepted / 2  # Look-alikes decide here too.
+            yield Group(title, {case.lab}, importance, accepted, *thinned(facts, state.scorer))
 
 
 def site_facts(drawn, *, members_claim=False):
@@ -448,7 +454,9 @@ class Sample:
         excess += 100 * beyond(rarely_false, self.most_accepted / 4, 0.001)
         named = PEOPLE_IN_A_SEARCH * self.means(expit((scores - searching) / SOFTNESS))[0]
         excess += 100 * self.is_whole_lab * beyond(named, self.most_accepted, 0.003)
-        return np.sqrt(rejected + 0.02) + COST_OF_EXCESS * (excess + 4 * np.log1p(excess**2 / 2))
+        gross = np.maximum(excess - GROSS_EXCESS[leading], 0)
+        excess += 4 * np.log1p(excess**2 / 2) + 4 * gross**2
+        return np.sqrt(rejected + 0.02) + COST_OF_EXCESS * excess
 
 
 def beyond(values, limits, softness):
@@ -551,7 +559,9 @@ def fit_decisions(state, samples, n_steps, *, saccades_too):
             Knob(view, "lone_gap", (-9, -1, -4, 0, -1, -3, -3, -150), (5, 1, 3, 2, 0, 0, 0, 0)),
             Knob(view, "site_test", (-8, -12, 0, 0, 0), (4, 0, 8, 8, 4)),
             Knob(view, "site_weight", -4, 4),
-            Knob(view, "doubt", (-10, 0.1, 0, -seen, 0, 0, 0, -1), (2, 8, 4, 0, 6, 30, seen, 0)),
+            Knob(
+                view, "doubt", (-10, 0.1, 0, -seen, 0, 0, 0, -1, 0), (2, 8, 4, 0, 6, 30, seen, 0, 6)
+            ),
         ]
 
     knobs = [Knob(saccades, "freedom", 2, 100)]

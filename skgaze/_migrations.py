@@ -111,7 +111,7 @@ _FITTED_IN_0_2: State = {
 }
 _FIRST_EMBEDDER = "skgaze 0.1 embedder"
 # No guard lowers the scores of 0.1, so their tail is wider. From scripts/fit_constants.py.
-FIRST_TAIL = (0, 1.24, 25)
+FIRST_TAIL = (0, 1.26, 27)
 _OLD_FEATURES = 5  # The first of a set-up, which 0.2 measured too.
 
 

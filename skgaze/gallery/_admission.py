@@ -10,14 +10,14 @@ from unicodedata import combining, normalize
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import ndtr, ndtri, pdtrc
+from scipy.special import ndtri, pdtrc
 
 from .._text import counted, listing
 from .._warnings import silenced, warn
 from ..containers import Trials
 from ..exceptions import MismatchWarning, NotEnoughEvidenceError
 from ..inspection import fresh_share, moves_like_an_eye
-from ._calibrator import Calibration
+from ._calibrator import SURELY_MISNAMED, Calibration, likely_namesakes
 from ._embedders import Floats
 from ._judge import Decisions, GalleryState, Judge, as_text
 from ._mistakes import differences, frozen_axis, has_frozen_axis, likely_mistake
@@ -58,9 +58,9 @@ def enrolled(judge: Judge, X: Any, y: Any, *, add: bool, source: str | None) -> 
     joined = {name: (*earlier.get(name, ()), addition) for name, addition in new.items()}
     _refuse_too_little(judge, joined)
     later = judge.of(state.with_people(state.people | joined))
-    if (calibration := state.calibration) and not new.keys() <= state.people.keys():
+    if (calibration := state.calibration) and (firsts := new.keys() - earlier.keys()):
         false = later.matcher.false_scores(calibration.probes, calibration.columns_in(later.names))
-        _refuse_wrong_names(later, calibration.people, false)
+        _refuse_wrong_names(later, calibration.people, false, firsts)
     if gaze is not None:
         if any(embedder.evidence_unit for embedder in state.embedders):
             _refuse_broken_gaze(later, new, gaze)
@@ -221,8 +221,12 @@ def _warn_of_doubles(judge: Judge, names: list[Any], in_this_call: set[Any]) -> 
 def fit_to_add(judge: Judge, probes: Probes, found: Decisions, rate: float) -> NDArray[np.bool_]:
     """Tell which accepted probes are so surely their claimed people's that they may be added."""
     with silenced():
-        strict = judge.threshold(rate / UPDATE_STRICTNESS, "claim")
-    fit = found.passed & found.is_best & (found.scores.values >= strict)
+        usual, strict = (judge.thresholds(r, "claim") for r in (rate, rate / UPDATE_STRICTNESS))
+    fit = (
+        found.passed
+        & (found.best == found.columns)
+        & (found.scores.values >= strict[found.columns])
+    )
     enrolments = {
         name: tuple(addition for addition in person if not addition.is_update)
         for name, person in judge.state.people.items()
@@ -230,7 +234,7 @@ def fit_to_add(judge: Judge, probes: Probes, found: Decisions, rate: float) -> N
     # Otherwise each update could open the way for one a little further from the person.
     if fit.any() and enrolments != judge.state.people:
         anchor = judge.of(judge.state.with_people(enrolments))
-        fit &= anchor.decide(probes, judge.names[found.columns], found.threshold).passed
+        fit &= anchor.decide(probes, judge.names[found.columns], usual).passed
     templates = [judge.state.people[name][0] for name in judge.names[found.columns].tolist()]
     return fit & [not math.isnan(first.whole.views[0].evidence.item()) for first in templates]
 
@@ -272,7 +276,7 @@ def calibrated(judge: Judge, X: Any, y: Any) -> GalleryState:
     calibration = given.take(enough)
     if state.people:
         false = judge.matcher.false_scores(calibration.probes, calibration.columns_in(judge.names))
-        _refuse_wrong_names(judge, calibration.people, false)
+        _refuse_wrong_names(judge, calibration.people, false, state.people)
         _refuse_misfits(judge, calibration, false, X[enough] if prints else None)
     return replace(state, calibration=calibration, findings=None)
 
@@ -295,14 +299,14 @@ def _refuse_copies(judge: Judge, given: Calibration, codes: NDArray[np.intp]) ->
         )
 
 
-def _refuse_wrong_names(judge: Judge, people: NDArray[Any], false: Floats) -> None:
-    """Refuse probes of enrolled people under other names, which would lock those people out."""
+def _refuse_wrong_names(judge: Judge, people: NDArray[Any], false: Floats, new: Any) -> None:
+    """Refuse probes of the `new` people under other names, which would lock everyone out."""
     if np.isnan(false).all():
         return
     _refuse_likely_names(judge, people, false, lambda name: _spellings(name)[-1], by_chance=0.5)
     # Visitors may be numbered as members are, so there the gaze must rule out chance.
     _refuse_likely_names(judge, people, false, _numbers_in, by_chance=_REFUSED_IN_VAIN)
-    _refuse_other_names(judge, people, false)
+    _refuse_other_names(judge, people, false, new)
 
 
 def _refuse_likely_names(
@@ -357,27 +361,29 @@ def _refuse_misfits(judge: Judge, calibration: Calibration, false: Floats, gaze:
         )
 
 
-def _refuse_other_names(judge: Judge, people: NDArray[Any], false: Floats) -> None:
+def _refuse_other_names(judge: Judge, people: NDArray[Any], false: Floats, new: Any) -> None:
     """Refuse if other names match more templates than chance allows, or a few of them better."""
-    names, codes = np.unique(people, return_inverse=True)
-    centre = np.nanmedian(false)
-    spread = np.nanmedian(np.abs(false - centre)) / ndtri(0.75)
-    n_pairs = len(names) * len(judge.names)  # Strangers may score widely, but few cannot show it.
-    spread = 1 + max(spread - 1, 0) * n_pairs / (n_pairs + 100)
-    tries = np.bincount(codes)[codes] * len(judge.names)  # Those under each probe's name.
-    scores = np.nan_to_num(false, nan=-np.inf)
-    chances = tries * ndtr((max(centre, 0) - scores.max(axis=1)) / spread)
-    best = pd.DataFrame({"name": people, "match": judge.names[scores.argmax(1)], "chance": chances})
-    # One template that many people match is no wrong name, but what a calibration is for.
-    best = best[chances < 0.01].sort_values("chance").drop_duplicates("match")
-    by_chance = _HEAVIER_TAIL * len(names) * best["chance"].to_numpy() + _LOOKALIKES * n_pairs
-    is_too_many = pdtrc(np.arange(len(best)), by_chance) < _REFUSED_IN_VAIN
-    if is_too_many[1:].any():  # One pair may be twins, and hardly moves a threshold.
-        pairs = (f"{name} matches {match}" for name, match, _ in best.to_numpy())
+    best, n_people = likely_namesakes(people, false), len(np.unique(people))
+    by_chance = n_people * (_HEAVIER_TAIL * best["chance"] + _LOOKALIKES * len(judge.names))
+    is_too_many = pdtrc(np.arange(len(best)), by_chance.to_numpy()) < _REFUSED_IN_VAIN
+    matches = judge.names[best["column"]].tolist()
+    pairs = [f"{name} matches {match}" for name, match in zip(best["name"], matches, strict=True)]
+    # One pair may be twins.
+    if is_too_many[1:].any() and any(match in new for match in matches):
         raise _unfit(
             "Some of the calibration's people are enrolled under other names: "
             f"{listing(pairs, 3)}. Their true claims would count as strangers', so give each "
-            "person one name."
+            "person one name, in the calibration too."
+        )
+    if sure := [
+        p
+        for p, m, c in zip(pairs, matches, best["chance"], strict=True)
+        if m in new and c < SURELY_MISNAMED
+    ]:
+        warn(
+            "misnamed",
+            f"In the calibration, {listing(sure, 3)} as a stranger hardly would, so that sets no "
+            "threshold. If they are one person, calibrate again under one name.",
         )
 
 

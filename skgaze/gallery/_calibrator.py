@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import scipy
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+from scipy.special import ndtr, ndtri, stdtrit
 from sklearn.base import BaseEstimator
 
 from .._pickling import Versioned
@@ -21,6 +21,8 @@ from ._templates import Probes, fingerprint_of
 
 _FEWEST_IN_TAIL = 3  # Pairs of people above a quantile that is believed.
 _RATES = np.geomspace(1, 1e-7, 141)
+# A name is in doubt, or not believed, if a stranger would match anyone so well only so seldom.
+_PERHAPS_MISNAMED, SURELY_MISNAMED = 0.01, 0.001
 _WIDEST_RATIO = 12  # Natural logarithms. No dataset here could show more than about this.
 
 
@@ -109,10 +111,10 @@ class TailCalibrator(Versioned, BaseEstimator):
         self,
         *,
         tail: Sequence[float] = (0, 0.985, 27),
-        crossing: Sequence[float] = (-0.36, 0.602),
-        slope: Sequence[float] = (1.19, 0.017),
-        floor: Sequence[float] = (0.379, 1.25),
-        lift: float = 0.001,
+        crossing: Sequence[float] = (-0.281, 0.516),
+        slope: Sequence[float] = (1.19, 0.069),
+        floor: Sequence[float] = (0.643, 1.17),
+        lift: float = -0.438,
         lowest_rate: float | None = None,
         prior_people: float = 12,
     ) -> None:
@@ -166,11 +168,18 @@ class TailCalibrator(Versioned, BaseEstimator):
     def _findings(self, matcher: Matcher, calibration: Calibration) -> Findings | None:
         """Try each probe against the enrolled people. Give None if that makes no false claim.
 
-        Gaze that was enrolled since is still a stranger's to others, but makes no true claim.
+        Gaze that was enrolled since, and a member's under another name, is still a stranger's to
+        the others, but makes no true claim.
         """
         is_new = (originals := calibration.originals_in(matcher)) < 0
         columns = np.where(is_new, calibration.columns_in(matcher.names), originals)
         scores = matcher.false_scores(calibration.probes, columns)
+        if np.isnan(scores).all():
+            return None
+        sure = likely_namesakes(calibration.people, scores).query(f"chance < {SURELY_MISNAMED}")
+        for name, column, _ in sure.to_numpy(object):
+            rows = calibration.people == name
+            scores[rows, column], is_new[rows] = np.nan, False
         if not (false := ~np.isnan(scores)).any():
             return None
         _, first, person, counts = np.unique(
@@ -199,6 +208,23 @@ class TailCalibrator(Versioned, BaseEstimator):
         return Findings(
             quantiles.tolist(), spread, n_pairs, n_independent, len(first), correction, known
         )
+
+
+def likely_namesakes(people: NDArray[Any], false: Floats) -> pd.DataFrame:
+    """List the names whose probes match another's template as few strangers' would, surest first.
+
+    Each has that template's column, and the chance that a stranger matches anyone so well.
+    """
+    _, codes, counts = np.unique(people, return_inverse=True, return_counts=True)
+    centre = np.nanmedian(false)
+    spread = np.nanmedian(np.abs(false - centre)) / ndtri(0.75)
+    n_pairs = len(counts) * false.shape[1]  # Strangers may score widely, but few cannot show it.
+    spread = 1 + max(spread - 1, 0) * n_pairs / (n_pairs + 100)
+    scores, tries = np.nan_to_num(false, nan=-np.inf), counts[codes] * false.shape[1]
+    chances = tries * ndtr((max(centre, 0) - scores.max(axis=1)) / spread)
+    best = pd.DataFrame({"name": people, "column": scores.argmax(axis=1), "chance": chances})
+    # One template that many people match is no wrong name, but what a calibration is for.
+    return best[chances < _PERHAPS_MISNAMED].sort_values("chance").drop_duplicates("column")
 
 
 def _power(constants: Sequence[float], expected: Floats) -> Floats:

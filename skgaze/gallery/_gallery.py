@@ -288,13 +288,13 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
         self
             The estimator.
         """
-        self.__dict__.pop("_state", None)
         self._settings()
         self._rate()
         if _is_pretrained(self.embedding):
-            return self.enrol(X, y)
+            return self._holding(clone(self).enrol(X, y)._state)
+        state = self._trained_state(X, y)
         self._check_columns(X, reset=True)
-        return self._holding(self._trained_state(X, y))
+        return self._holding(state)
 
     def fine_tune(
         self,
@@ -370,7 +370,8 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
             If a template would hold fewer than ``min_saccades``, or something that is no eye
             movement. Then nobody is enrolled.
         ValueError
-            If the calibration holds these people under other names. `remove` those first.
+            If the calibration holds these people under other names. Calibrate again, or `remove`
+            those names.
         """
         fitted = hasattr(self, "_state")
         self._check_columns(X, reset=not fitted)
@@ -403,7 +404,7 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
         if claims is None:
             raise ValueError("claims is None; name the enrolled person of each probe.")
         judge, X = self._judge(), self._input(X)
-        probes, found = judge.examine(X, claims, judge.threshold(self._rate(), "claim"))
+        probes, found = judge.examine(X, claims, judge.thresholds(self._rate(), "claim"))
         added = fit_to_add(judge, probes, found, self._rate())
         if len(rows := np.flatnonzero(added)):
             chosen = X[rows] if isinstance(X, Trials) else probes.take(rows)
@@ -529,17 +530,18 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
             The person of each probe.
         scores : DataFrame of shape (n_probes, n_enrolled)
             Against other people, each probe is scored as if its own person were not enrolled.
-            Probes whose gaze has been enrolled since are left out, with a warning.
+            What was added to a template from these probes does not count. A probe from which a
+            person was first enrolled is left out, with a warning.
         """
         judge = self._judge()
         if (calibration := judge.state.calibration) is None:
             raise ValueError("This Gallery holds no calibration probes; call calibrate(X, y).")
-        originals = calibration.originals_in(judge.matcher)
-        judge.warn_of_copies(originals[originals >= 0], "were left out")
+        originals = calibration.originals_in(matcher := judge.calibration_matcher)
+        judge.warn_of_copies(originals, "were left out")
         calibration = calibration.take(np.flatnonzero(originals < 0))
-        scores = judge.matcher.false_scores(calibration.probes, calibration.columns_in(judge.names))
+        scores = matcher.false_scores(calibration.probes, calibration.columns_in(judge.names))
         true = np.isnan(scores)
-        scores[true] = judge.matcher.compare(calibration.probes).values[true]
+        scores[true] = matcher.compare(calibration.probes).values[true]
         return calibration.people, pd.DataFrame(scores, columns=judge.names)
 
     def threshold(self, per: Literal["claim", "search"] = "claim") -> float:
@@ -556,6 +558,7 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
         -------
         float
             The threshold. It warns if that is extrapolated beyond what the calibration has seen.
+            Someone whose set-up lies far from the others' may have a higher one, as `decide` shows.
         """
         if per not in ("claim", "search"):
             raise ValueError(f'per must be "claim" or "search"; got {per!r}.')
@@ -819,7 +822,7 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
     def _decide(self, X: Any, claims: ArrayLike | None, threshold: float | None) -> Decisions:
         judge = self._judge()
         if threshold is None:
-            limit = judge.threshold(self._rate(), "search" if claims is None else "claim")
+            limit: Any = judge.thresholds(self._rate(), "search" if claims is None else "claim")
         else:
             limit = check_number(threshold, "threshold", -math.inf, math.inf)
         return judge.examine(self._input(X), claims, limit)[1]
@@ -873,7 +876,7 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
                 raise ValueError(
                     "The pretrained model has its own scorer and calibrator; pass neither."
                 )
-            return _pretrained_state(self.embedding)
+            return replace(_pretrained_state(self.embedding), **getattr(self, "_tuned_on", {}))
         unfitted, (scorer, calibrator) = embedders_for(self.embedding), self._unfitted_parts()
         if any(embedder.needs_fit for embedder in unfitted):
             raise NotFittedError(NOT_FITTED % {"name": "Gallery"})
@@ -945,6 +948,17 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
 
     def _rate(self) -> float:
         return check_number(self.false_accept_rate, "false_accept_rate", 0, 1)
+
+    def __sklearn_clone__(self) -> Self:
+        fresh = super().__sklearn_clone__()
+        state = self._state if hasattr(self, "_state") else None
+        # Tuned weights outlast a clone, so the memory of their training people must too.
+        if state and state.trained_on and _is_pretrained(self.embedding):
+            names = "salt", "trained_on", "training_gaze"
+            fresh._tuned_on = {name: getattr(state, name) for name in names}
+        elif hasattr(self, "_tuned_on"):
+            fresh._tuned_on = self._tuned_on
+        return fresh
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_state")

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -99,12 +100,22 @@ class Decisions(NamedTuple):
 
     columns: NDArray[np.intp]
     scores: Scores
-    is_best: NDArray[np.bool_]
-    threshold: float
+    best: NDArray[np.intp]
+    threshold: Floats
     saccades: Floats
     needed: NDArray[np.intp]
     unproven: NDArray[np.bool_]
-    copied: NDArray[np.bool_]
+    originals: NDArray[np.intp]  # Whose enrolment each probe copies, or -1.
+
+    @property
+    def copied(self) -> NDArray[np.bool_]:
+        """Whether each probe copies an enrolment."""
+        return self.originals >= 0
+
+    def suspects(self, row: int) -> list[int]:
+        """List whose gaze a probe may copy. One that passes may be of its person's second name."""
+        is_high = self.scores.values[row] >= self.threshold[row]
+        return list({self.columns[row], self.best[row]} if is_high else {self.columns[row]})
 
     @property
     def reasons(self) -> NDArray[np.str_]:
@@ -138,15 +149,14 @@ class Judge:
             raise ValueError("Nobody is enrolled; enrol people first.")
         return Matcher(state.scorer, state.embedders, state.people, self.adapt_from)
 
-    def examine(
-        self, X: Any, claims: ArrayLike | None, threshold: float
-    ) -> tuple[Probes, Decisions]:
+    def examine(self, X: Any, claims: ArrayLike | None, threshold: Any) -> tuple[Probes, Decisions]:
         """Decide on what `as_input` gave, with every check that its gaze allows."""
         probes, prints = self.embed_once(X)
         found = self.decide(probes, claims, threshold)
+        for row, fingerprint in enumerate(prints):
+            copied = (c for c in found.suspects(row) if is_copy(fingerprint, self.gaze_of([c])))
+            found.originals[row] = next(copied, -1)
         if prints:
-            enrolled = map(self.fingerprint_of, found.columns)
-            found = found._replace(copied=np.array(list(map(is_copy, prints, enrolled))))
             self.warn_of_mistakes(X, probes, found, "search" if claims is None else "claim")
         self.warn_of_doubts(found.columns, found.unproven)
         return probes, found
@@ -166,15 +176,19 @@ class Judge:
         prints = fingerprints(X)
         return probes.counted_once(prints, "probe"), prints
 
-    def decide(self, probes: Probes, claims: ArrayLike | None, threshold: float) -> Decisions:
-        """Test each probe's claim or, without claims, its best match. Copies are not noticed."""
+    def decide(self, probes: Probes, claims: ArrayLike | None, threshold: Any) -> Decisions:
+        """Test each probe's claim or, without claims, its best match. Copies are not noticed.
+
+        Give one threshold, or one for each person.
+        """
         claimed = None if claims is None else self.claimed(claims, probes.size)
         scores, best = self.matcher.compare_with(probes, claimed)
         columns = best if claimed is None else claimed
+        threshold = np.broadcast_to(threshold, len(self.names))[columns]
         evidence = probes.views[0].evidence, self.needed(probes)
-        copied = np.zeros(probes.size, bool)
+        originals = np.full(probes.size, -1)
         unproven = self.unproven[columns] | self._untried(probes, columns)
-        return Decisions(columns, scores, columns == best, threshold, *evidence, unproven, copied)
+        return Decisions(columns, scores, best, threshold, *evidence, unproven, originals)
 
     def _untried(self, probes: Probes, columns: NDArray[np.intp]) -> NDArray[np.bool_]:
         """Tell which claims on templates without a set-up come from one that nothing vouches for.
@@ -217,11 +231,26 @@ class Judge:
 
     @cached_property
     def findings(self) -> Findings | None:
-        """What the calibration shows, or showed when it had more people."""
+        """What the calibration shows, or showed when it had more pairs of people."""
         state, shown = self.state, [self.state.findings]
         if state.people and state.calibration:
-            shown.insert(0, state.calibrator._findings(self.matcher, state.calibration))
-        return max(filter(None, shown), key=lambda found: found.n_people, default=None)
+            shown.insert(0, state.calibrator._findings(self.calibration_matcher, state.calibration))
+        return max(filter(None, shown), key=lambda found: found.n_pairs, default=None)
+
+    @cached_property
+    def calibration_matcher(self) -> Matcher:
+        """The scorer without what was added to templates from the calibration's own gaze.
+
+        `update` takes the best probes, so to leave those out instead would keep only the worst.
+        """
+        state = self.state
+        later = [addition for person in state.people.values() for addition in person[1:]]
+        if not (later and state.calibration and state.calibration.fingerprints):
+            return self.matcher
+        found = find_originals([one.fingerprint for one in later], state.calibration.fingerprints)
+        spent = set(compress(later, found >= 0))
+        people = {name: tuple(a for a in p if a not in spent) for name, p in state.people.items()}
+        return self.of(state.with_people(people)).matcher if spent else self.matcher
 
     @property
     def is_calibrated(self) -> bool:
@@ -242,14 +271,25 @@ class Judge:
         if anyone and self.unproven.all():
             return math.inf
         trusted = bool(calibrator.lowest_rate) and not (anyone and self.matcher.among_too_few.any())
-        if per == "search":  # Each template gives a stranger one try.
-            each = -math.expm1(math.log1p(-rate) / len(self.matcher.names))
+        each = self._per_template(rate, per)
         self._warn_if_extrapolated(rate, per, calibrator.lowest_rate)
-        rate = rate if per == "claim" else each
-        found = calibrator._threshold(rate, self.findings, trusted=trusted)
+        found = calibrator._threshold(each, self.findings, trusted=trusted)
         if anyone and self.findings and not self.matcher.has_only(self.findings.setup):
-            return max(found, calibrator._score_at(rate))
+            return max(found, calibrator._score_at(each))
         return found
+
+    def thresholds(self, rate: float, per: str) -> Floats:
+        """Give each person's threshold. No calibration lowers that of someone far from their site.
+
+        Their scores are the lone test's, of which the site's strangers show nothing.
+        """
+        found = self.threshold(rate, per)
+        usual = self.state.calibrator._score_at(self._per_template(rate, per))
+        return np.where(self.matcher.is_apart, max(found, usual), found)
+
+    def _per_template(self, rate: float, per: str) -> float:
+        """Share a search's rate among the templates, each of which gives a stranger one try."""
+        return rate if per == "claim" else -math.expm1(math.log1p(-rate) / len(self.matcher.names))
 
     def quiet_threshold(self, rate: float, per: str) -> float | None:
         """Give a threshold for a check of the gallery's own, or None if there is none."""
@@ -290,9 +330,9 @@ class Judge:
         most = np.max(counts or [np.sign(view.evidence) for _, view in views], axis=0)
         return np.ceil(self.minimum - np.nan_to_num(most, nan=self.minimum)).clip(0).astype(np.intp)
 
-    def fingerprint_of(self, column: int) -> Fingerprint:
-        """Give the fingerprint of all the gaze in a person's template."""
-        return fingerprint_of(self.state.people[self.names.item(column)])
+    def gaze_of(self, columns: Iterable[int]) -> Fingerprint:
+        """Give the fingerprint of all the gaze in these people's templates."""
+        return fingerprint_of([a for c in columns for a in self.state.people[self.names.item(c)]])
 
     def claimed(self, claims: ArrayLike, n_probes: int) -> NDArray[np.intp]:
         """Give the column of each probe's claim."""
@@ -367,11 +407,11 @@ class Judge:
     def warn_of_refusals(self, decisions: Decisions, outcome: str) -> None:
         """Give the reasons other than a low score, where the answer has no room for them."""
         self.warn_of_too_little(decisions.needed > 0, f"{outcome}; decide says how many each lacks")
-        self.warn_of_copies(decisions.columns[decisions.copied], outcome)
+        self.warn_of_copies(decisions.originals, outcome)
 
-    def warn_of_copies(self, columns: NDArray[np.intp], outcome: str) -> None:
+    def warn_of_copies(self, originals: NDArray[np.intp], outcome: str) -> None:
         """Say what became of the probes that copy these people's enrolments."""
-        if len(copied := np.unique(columns)):
+        if len(copied := np.unique(originals[originals >= 0])):
             warn(
                 "enrolled_gaze",
                 f"Probes that hold the very gaze that {listing(self.names[copied])} was enrolled "

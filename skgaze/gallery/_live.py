@@ -38,7 +38,7 @@ _MOST_LOOKS_KEPT, _MOST_CHECKS_REMEMBERED = 1000, 150
 _DOUBT_OF_A_COPY = 2  # In nats. A few in a hundred true claims wait one look longer for it.
 _HOPELESS_RATIO, _HOPELESS_FROM_S = -5, 8
 # From scripts/fit_constants.py. `tries_in` and `evidence_against` say what they mean.
-TRIES_PER_LOG_LENGTH, CHECK_CONSTANTS = 0.3, (2.0, 1.0, 2.0)
+TRIES_PER_LOG_LENGTH, CHECK_CONSTANTS = 0.3, (2.5, 1.0, 3.0)
 
 
 class LiveVerifier:
@@ -150,7 +150,8 @@ class LiveVerifier:
     def gaze(self) -> Recordings | None:
         """The accepted gaze, for `Gallery.update`; None without an acceptance.
 
-        In continuous checking it grows up to the time limit, until a check speaks against it.
+        In continuous checking it grows up to the time limit, until a check speaks against it. It
+        ends where it matches best, so that it leaves out someone who took the seat unnoticed.
         """
         return self._stream.recordings(self._attempt) if self.answer == "accept" else None
 
@@ -220,8 +221,8 @@ class LiveVerifier:
         bool
             Whether they are a copy.
         """
-        [column] = self._judge.claimed(self.observer, 1)
-        return is_copy(np.concatenate(fingerprints(recordings)), self._judge.fingerprint_of(column))
+        enrolment = self._judge.gaze_of(self._judge.claimed(self.observer, 1))
+        return is_copy(np.concatenate(fingerprints(recordings)), enrolment)
 
     @property
     def _per(self) -> str:
@@ -234,6 +235,8 @@ class LiveVerifier:
         self.saccades, self.suspicion = 0, 0.0
         self._attempt: list[Block] = []
         self._unchecked: list[Block] = []
+        self._unconfirmed: list[Block] = []
+        self._last_look: tuple[Recordings, Probes, Decisions] | None = None
         self._gaze_s = self._waited_s = self._blind_s = 0.0
         self._seen_s, self._n_repeated = 0.0, 0
         self._shortfall, self._is_unbroken = TOO_LITTLE, True
@@ -261,12 +264,13 @@ class LiveVerifier:
 
     def _look(self, is_last: bool) -> None:
         self._seen_s = self._gaze_s
-        threshold = self._judge.quiet_threshold(self._rate / tries_in(self._limit_s), self._per)
+        with silenced():  # They were warned of at the start.
+            thresholds = self._judge.thresholds(self._rate / tries_in(self._limit_s), self._per)
         gaze = self._stream.recordings(self._attempt)
-        probe, found = self._measure(gaze, math.inf if threshold is None else threshold)
+        probe, found = self._measure(gaze, thresholds)
         self._last_look = gaze, probe, found
         [fingerprint] = fingerprints(gaze)
-        enrolment = self._judge.fingerprint_of(found.columns[0])
+        enrolment = self._judge.gaze_of(found.suspects(0))
         share = self._fresh_share(fingerprint)
         self._n_repeated = round((1 - share) * len(gaze.time))
         has_enough = not found.needed[0] and share >= LEAST_FRESH_SHARE
@@ -283,6 +287,7 @@ class LiveVerifier:
             self.answer, self.reason, self._waited_s = "accept", None, 0.0
             self.observer = self._judge.names.tolist()[found.columns[0]]
             self._earlier.append(fingerprint)
+            self._pooled, self._best_score = probe, self.score
         elif is_last or (is_hopeless and has_enough):
             self._give_up()
         self._looks.append(self.status())
@@ -301,7 +306,7 @@ class LiveVerifier:
     def _check(self, blocks: list[Block]) -> None:
         assert self._alarm_level is not None
         gaze = self._stream.recordings(blocks)
-        (_, found), [fingerprint] = self._measure(gaze), fingerprints(gaze)
+        (probe, found), [fingerprint] = self._measure(gaze), fingerprints(gaze)
         is_new = self._fresh_share(fingerprint) >= LEAST_FRESH_SHARE
         self._earlier.append(fingerprint)
         if is_new and self.log_likelihood_ratio:  # A ratio of zero means no evidence.
@@ -311,12 +316,21 @@ class LiveVerifier:
             if self.saccades:  # An empty seat may give noise, but no saccade.
                 self._blind_s = _BLOCK_S * [block.gaze_s > 0 for block in blocks[::-1]].index(True)
         self._is_unbroken &= is_new and not self.suspicion
-        if self._is_unbroken and len(self._attempt) * _BLOCK_S < self._limit_s:
-            self._attempt += blocks
-        if is_copy(fingerprint, self._judge.fingerprint_of(found.columns[0])):
+        if self._is_unbroken and len(self._attempt + self._unconfirmed) * _BLOCK_S < self._limit_s:
+            self._extend_accepted(blocks, probe)
+        if is_copy(fingerprint, self._judge.gaze_of(found.suspects(0))):
             self._reject(COPY)
         elif self.suspicion >= 1:
             self._reject(TAKEOVER)
+
+    def _extend_accepted(self, blocks: list[Block], probe: Probes) -> None:
+        """Keep the gaze up to where it matches best, since a look-alike raises no suspicion."""
+        self._unconfirmed += blocks
+        self._pooled = Probes.concat([self._pooled, probe]).pooled()
+        score = self._judge.decide(self._pooled, self.observer, math.nan).scores.values[0]
+        if score >= self._best_score:
+            self._attempt += self._unconfirmed
+            self._unconfirmed, self._best_score = [], score
 
     def _fresh_share(self, fingerprint: Fingerprint) -> float:
         """Give the share of this gaze that repeats neither itself nor what was accepted before."""
@@ -329,16 +343,16 @@ class LiveVerifier:
 
     def _give_up(self) -> None:
         self._reject(self._shortfall)
-        if self.reason == NO_MATCH and self.observer is not None:
-            self._judge.warn_of_mistakes(*self._last_look, "claim")
+        if self._last_look:
+            self._judge.warn_of_mistakes(*self._last_look, self._per)
 
     def _reject(self, reason: str) -> None:
         self.answer, self.reason = "reject", reason
 
-    def _measure(self, gaze: Recordings, threshold: float = math.nan) -> tuple[Probes, Decisions]:
+    def _measure(self, gaze: Recordings, threshold: Any = math.nan) -> tuple[Probes, Decisions]:
         with silenced():  # A few seconds without a saccade are ordinary here.
             found = self._judge.decide(probe := self._judge.embed(gaze), self.observer, threshold)
-        self.score, self.threshold = float(found.scores.values[0]), threshold
+        self.score, self.threshold = float(found.scores.values[0]), float(found.threshold[0])
         self.log_likelihood_ratio = float(self._judge.log_ratios(found)[0])
         self.saccades = int(found.saccades[0])
         return probe, found

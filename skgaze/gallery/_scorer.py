@@ -53,31 +53,30 @@ USUAL_CONSTANTS: dict[str | None, ViewConstants] = {
     SACCADES: ViewConstants(
         whitened=False,
         variance=(1.23, 3.57, 0.096),
-        freedom=77.9,
-        even_evidence=55.2,
-        trust=(-0.266, 0.491, 0.387),
-        lone_chance=(-0.771, 0.675, 1.08, 0.388),
-        lone_gap=(-4.33, -0.236, -1.47, 0.738, -0.055, 0, -2.37, 0),
-        lone_spread=0.269,
-        lone_weight=0.238,
-        site_test=(-1.56, -3.56, 2.45, 4.78, 2.65),
-        site_weight=2.45,
-        doubt=(-3.81, 2.19, 0.734, 0, 2.67, 10.7, 0, -0.199),
+        freedom=80.6,
+        even_evidence=54.6,
+        trust=(-0.275, 0.492, 0.386),
+        lone_chance=(-0.715, 0.716, 1.19, 0.321),
+        lone_gap=(-4.33, -0.141, -0.953, 0.715, -0.078, -0.127, -2.38, 0),
+        lone_spread=0.254,
+        lone_weight=0.211,
+        site_test=(-1.66, -3.63, 2.51, 5.15, 2.57),
+        site_weight=2.55,
+        doubt=(-4.26, 2.33, 0.74, 0, 2.69, 11.5, 0, -0.244, 3.06),
     ),
     SECONDS: ViewConstants(
         whitened=True,
         variance=(3.77, 0.957, -0.041),
         freedom=100,
-        even_evidence=4.25,
+        even_evidence=4.36,
         trust=(0, 0, 0),
-        # These two levels are 0.015 below the script's, for long enrolments with dropouts.
-        lone_chance=(1.465, 0.727, 1.01, 0.689),
-        lone_gap=(0.409, 0.525, 1.1, 0.467, -0.316, -0.789, 0, -59.4),
-        lone_spread=0.324,
+        lone_chance=(1.51, 0.703, 0.97, 0.748),
+        lone_gap=(0.661, 0.416, 0.707, 0.565, -0.459, -0.65, 0, -61.9),
+        lone_spread=0.33,
         lone_weight=0,
-        site_test=(-4.98, -8.07, 3.82, 2.7, 0.331),
-        site_weight=-0.381,
-        doubt=(-1.85, 2.38, 1.7, -1.5, 2.5, 3.89, 0.143, -0.173),
+        site_test=(-4.79, -8.71, 4.03, 2.5, 0.412),
+        site_weight=-0.602,
+        doubt=(-1.71, 2.2, 1.75, -1.55, 2.5, 5.02, 0.186, -0.16, 1.03),
     ),
 }
 # Nothing is known of a user's own embedder, so it has the saccades' guard and plain guesses.
@@ -175,7 +174,8 @@ class SiteScorer(Versioned, BaseEstimator):
           log odds, which fall with the offset that the probe shares with the template.
         - ``doubt``, as log odds. It follows that shared offset, the same in the rate alone, how
           much farther out the probe lies, how far the template's first view lies from the site's
-          centre, the site's smallness, how far the views' scores differ, and the site's test.
+          centre, the site's smallness, how far the views' scores differ, the site's test, and how
+          much more the enrolment scatters than the others, as one does that mixes two set-ups.
 
     Attributes
     ----------
@@ -209,9 +209,9 @@ class SiteScorer(Versioned, BaseEstimator):
         far_outlier: float = 62.4,
         usual_twins: Sequence[float] = (-1.99, -0.09, -0.35, -1.21),
         usual_unfamiliarity: float = 0.05,
-        prior_templates: float = 4.48,
-        correlation: float = 0.449,
-        handicaps: Sequence[float] = (0.096, 0.051, 0.332),
+        prior_templates: float = 3.8,
+        correlation: float = 0.446,
+        handicaps: Sequence[float] = (0.135, 0.096, 0.379),
         views: Sequence[Mapping[str, Any]] | None = None,
     ) -> None:
         self.tolerances = tolerances
@@ -432,12 +432,14 @@ def limits_of(
 ) -> Scores:
     """Move a site's scores down towards those by distance, as far as each pair is in doubt."""
     view, alone = scorer._constants[leading], lone_test(scorer, distances, leading)[:2]
-    by_site = site_test(view, distances[leading], signs.near[leading])
+    found, near = distances[leading], signs.near[leading]
+    by_site = site_test(view, found, near)
     least = alone + expit(view.site_weight - signs.shared) * np.fmax(by_site - alone, 0)
     terms = signs.shared, signs.shared_rate, signs.farther, signs.oddness, signs.smallness
     discord = np.ptp(scores.views, axis=0)  # A mistake often misleads one view alone.
     nearness = np.nan_to_num(by_site[0], nan=view.site_test[0])
-    doubt = expit(_linear(view.doubt, [*terms, discord, nearness]))
+    unsteadiness = np.fmax(found.scatter - near.scatter, 0)
+    doubt = expit(_linear(view.doubt, [*terms, discord, nearness, unsteadiness]))
     values, expected = scores[:2] - doubt * np.maximum(scores[:2] - least, 0)
     return scores._replace(values=values, expected=expected)
 

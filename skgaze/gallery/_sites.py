@@ -261,6 +261,8 @@ class Matcher:
             members[label].setdefault(column, []).append(addition)
         self.sites = [Site(scorer, embedders, group, adapt_from) for group in members]
         self._site_of = {a: self.sites[label] for a, label in zip(additions, labels, strict=True)}
+        apart = np.concatenate([site.columns[site.standing.is_far] for site in self.sites])
+        self.is_apart = np.isin(np.arange(len(people)), apart)
         # Who has a template of version 0.1; too few of that kind beside it; and one unlike those.
         marks = np.zeros((3, len(people)), bool)
         self.lacks_setup, self.among_too_few, self.unlike_the_rest = marks

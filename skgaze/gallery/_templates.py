@@ -137,6 +137,10 @@ class Addition:
     is_update: bool = False
     matched: bool | None = None  # Whether it passed as the person, if it was added to a template.
 
+    def __post_init__(self) -> None:
+        if self.source is not None:
+            object.__setattr__(self, "source", str(self.source))  # It may be a path or a number.
+
 
 Person = tuple[Addition, ...]
 

@@ -73,7 +73,7 @@ def fine_tuned(
         tuned = network.set_params(random_state=rng).fit(trials[trained], labels[trained]).weights_
 
         before, after = (_errors(gallery._with_network(w), check) for w in (start, tuned))
-        helped = after.eer < before.eer
+        helped = round(after.eer - before.eer, 9) < 0
         outcome = f"the held-out people's EER went from {before.eer:.1%} to {after.eer:.1%}."
         weights, errors = (tuned, after) if helped else (start, before)
         try:

@@ -170,9 +170,9 @@ def test_noise_or_a_walk_is_not_accepted_however_it_scores(office, owner, monkey
     fix_ratios(monkeypatch, 3.0)
     seated = attempt(office, owner[:4000], false_alarms_per_hour=1)
     assert (seated.answer, seated.update(rows), seated.reason) == ("accept", "wait", "no gaze")
-    monkeypatch.setattr(_live.Judge, "quiet_threshold", lambda *_: math.inf)
+    monkeypatch.setattr(_live.Judge, "thresholds", lambda *_: math.inf)
     waiting = attempt(office, rows[:4000])
-    monkeypatch.setattr(_live.Judge, "quiet_threshold", lambda *_: -math.inf)
+    monkeypatch.setattr(_live.Judge, "thresholds", lambda *_: -math.inf)
     assert waiting.update(rows[4000:]) == "wait"
 
 
@@ -241,6 +241,15 @@ def test_the_accepted_gaze_stops_where_a_check_speaks_against_it(office, owner, 
     verifier = attempt(office, owner[:4000], stranger[:1250], false_alarms_per_hour=1e-6)
     assert 14_000 <= verifier.gaze.durations_ms[0] <= 18_000
     np.testing.assert_array_equal(verifier.gaze.positions[:3500], owner[:3500, 1:])
+
+
+def test_a_stranger_who_raises_no_suspicion_is_not_in_the_accepted_gaze(
+    office, owner, stranger, monkeypatch
+):
+    monkeypatch.setattr(_live, "evidence_against", lambda *_: 0)
+    verifier = attempt(office, owner[:4000], stranger[:3000], false_alarms_per_hour=1)
+    assert (verifier.answer, verifier.suspicion) == ("accept", 0)
+    assert 10_000 <= verifier.gaze.durations_ms[0] <= 18_000
 
 
 def swapped(rows):

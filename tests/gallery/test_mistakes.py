@@ -2,6 +2,7 @@
 
 import warnings
 from itertools import combinations
+from pathlib import Path
 from uuid import UUID
 
 import numpy as np
@@ -262,23 +263,62 @@ def test_data_that_does_not_fit_is_no_calibration(office, colleagues, change, re
 
 
 @pytest.mark.filterwarnings("ignore::skgaze.exceptions.MismatchWarning")
-@pytest.mark.parametrize("n_added", [2, 4])
+def test_gaze_that_is_added_after_it_calibrated_does_not_match_itself(office, second_day, tmp_path):
+    X, y = second_day
+    office.calibrate(X, y).save(tmp_path / "office.gallery")
+    gallery = sg.Gallery.load(tmp_path / "office.gallery").enrol(X[1:3], y[1:3], add=True)
+    assert_allclose(gallery.calibration_scores()[1], office.calibration_scores()[1])
+    assert_allclose(gallery._judge().findings.correction, office._judge().findings.correction)
+    assert gallery.score_claims(X[1:3], y[1:3]).min() > office.score_claims(X[1:3], y[1:3]).min()
+
+
+@pytest.mark.parametrize("n_replaced", [2, 4])
 def test_gaze_that_is_enrolled_after_it_calibrated_makes_no_true_claim(
-    office, second_day, tmp_path, n_added
+    office, second_day, n_replaced
 ):
     X, y = second_day
-    office.calibrate(X[:4], y[:4]).save(tmp_path / "office.gallery")
-    gallery = sg.Gallery.load(tmp_path / "office.gallery")
-    assert gallery._judge().findings.correction != [1, 0]
-    gallery.enrol(X[:n_added], y[:n_added], add=True)
+    office.calibrate(X[:4], y[:4]).enrol(X[:n_replaced], y[:n_replaced])
     with pytest.warns(LeakageWarning, match="very gaze that sim0.* were left out"):
-        people, scores = gallery.calibration_scores()
-    assert (people.tolist(), scores.shape) == (y[n_added:4].tolist(), (4 - n_added, 4))
-    findings = gallery._judge().findings
-    assert (findings.n_pairs, findings.correction == [1, 0]) == (12, n_added == 4)
-    for name in y[:n_added]:
-        gallery.undo(name)
-    assert gallery.calibration_scores()[0].tolist() == y[:4].tolist()
+        people, scores = office.calibration_scores()
+    assert (people.tolist(), scores.shape) == (y[n_replaced:4].tolist(), (4 - n_replaced, 4))
+    findings = office._judge().findings
+    assert (findings.n_pairs, findings.correction == [1, 0]) == (12, n_replaced == 4)
+
+
+def test_a_calibration_keeps_up_after_one_of_its_people_withdraws(first_day, second_day):
+    names, (X, y) = first_day.metadata["observer"], second_day
+    gallery = sg.Gallery.pretrained().enrol(first_day[names < "sim2"], names[names < "sim2"])
+    gallery.calibrate(X, y).remove("sim4")
+    assert gallery._judge().findings.n_pairs == 5 * 2 - 2
+    gallery.enrol(first_day[names >= "sim2"], names[names >= "sim2"])
+    assert gallery._judge().findings.n_pairs == 4 * 4 - 4
+
+
+@pytest.mark.filterwarnings("ignore::skgaze.exceptions.DataWarning")
+def test_a_copy_of_an_enrolment_does_not_pass_under_its_persons_second_name(office, colleagues):
+    office.enrol(of(colleagues, "sim2", 1), "again")
+    copied = sg.make_trials(colleagues.query("session == 'day0'"), disjoint=None)[0][2:3]
+    assert office.decide(copied, "again", threshold=1.5)["reason"][0] == "copy of the enrolment"
+    assert office.decide(copied, "sim0")["reason"][0] == "no match"
+    with pytest.warns(LeakageWarning, match="that sim2 was enrolled from"):
+        office.verify(copied, "again", threshold=1.5)
+
+
+@pytest.mark.parametrize("source", [2024, Path("ann.csv")])
+def test_a_source_that_is_no_text_is_kept_as_text(office, colleagues, source, tmp_path):
+    office.enrol(of(colleagues, "sim4", 0), "ann", source=source).save(tmp_path / "office")
+    assert sg.Gallery.load(tmp_path / "office").remove("sim0").additions()["source"][0] == str(
+        source
+    )
+
+
+@pytest.mark.parametrize("embedding", ["pretrained", None])
+def test_a_fit_that_fails_leaves_the_gallery_as_it_was(first_day, embedding):
+    gallery = sg.Gallery(embedding).fit(first_day, first_day.metadata["observer"])
+    scores = gallery.score_all(first_day[:2])
+    with pytest.raises(ValueError, match="1 label for 2"):
+        gallery.fit(first_day[:2], ["ann"])
+    assert_allclose(gallery.score_all(first_day[:2]), scores)
 
 
 def test_a_visitor_who_calibrated_is_no_stranger_to_their_own_gaze_under_a_new_name(

@@ -124,6 +124,26 @@ def test_three_members_under_other_names_are_no_calibration(readers, sittings):
     assert gallery.calibrate(probes, names(probes)).threshold() < 3
 
 
+@pytest.mark.parametrize("wrong", [lambda y: ["ann"], lambda y: y[1::-1]], ids=["one", "swapped"])
+def test_misnamed_members_who_are_too_few_to_refuse_raise_no_threshold(readers, sittings, wrong):
+    gallery, probes = only(readers, readers.classes_[:12]), sittings[1][:20]
+    right, given = (
+        gallery.calibrate(probes, names(probes)).threshold("search"),
+        names(probes).copy(),
+    )
+    given[: len(wrong(given))] = list(wrong(given))
+    with pytest.warns(DataWarning, match="matches 001.* sets no threshold"):
+        assert gallery.calibrate(probes, given).threshold("search") < right + 0.2
+    assert len(gallery.enrol(sittings[0][20:21], "new").classes_) == 13
+
+
+def test_members_are_not_enrolled_anew_under_each_others_names(readers, sittings):
+    gallery, probes = only(readers, readers.classes_[:20]), sittings[1][:20]
+    gallery.calibrate(probes, names(probes))
+    with pytest.raises(ValueError, match="enrolled under other names"):
+        gallery.enrol(sittings[0][:6], names(probes)[5::-1])
+
+
 def test_two_readers_who_match_as_one_person_do_not_stop_a_calibration(readers, sittings):
     gallery = copy(readers).calibrate(sittings[1], names(sittings[1]))
     people, scores = gallery.calibration_scores()
@@ -138,8 +158,8 @@ def share_passing_as(guests, hosts, strangers):
     """Add each guest alone to the hosts. Give the share of strangers' claims on them that pass."""
     embedded, accepted = hosts._judge().embed(strangers), []
     for name in np.unique(names(guests)):
-        gallery = copy(hosts).enrol(guests[names(guests) == name], "guest")
-        accepted.append(gallery._judge().decide(embedded, "guest", gallery.threshold()).passed)
+        judge = copy(hosts).enrol(guests[names(guests) == name], "guest")._judge()
+        accepted.append(judge.decide(embedded, "guest", judge.thresholds(0.01, "claim")).passed)
     return np.mean(accepted)
 
 
@@ -277,6 +297,19 @@ def test_readers_are_accepted_live_within_seconds_and_strangers_are_not(readers,
     assert owners[:, 0].all()
     assert np.median(owners[:, 1]) <= 3
     assert strangers[:, 0].sum() <= 1
+
+
+@pytest.mark.parametrize(
+    ("claim", "factors", "words"),
+    [(None, [1, -1], "the y axis looks reversed"), ("002", 0.025, "the angles look 0.0")],
+    ids=["in a search", "with too little evidence"],
+)
+def test_a_failed_live_attempt_says_what_seems_wrong(readers, sittings, claim, factors, words):
+    verifier = only(readers, readers.classes_[:20]).live(claim, unit="deg", time_limit_s=20)
+    gaze = sittings[1][1]
+    with pytest.warns(DataWarning, match=words):
+        assert verifier.update(np.column_stack([gaze.time, gaze.positions * factors])) == "reject"
+    assert verifier.reason == ("not enough evidence" if claim else "no match")
 
 
 def test_another_labs_people_are_named_and_two_of_them_keep_the_rate(gazecom45):
@@ -473,7 +506,7 @@ def test_a_model_that_a_lab_trained_is_guarded_too(own_model, sittings, n_hosts)
 
 @pytest.mark.parametrize(
     "views",
-    [None, [{"doubt": (-2, 3, 0, 0, 0, 10, 0, 0)}]],
+    [None, [{"doubt": (-2, 3, 0, 0, 0, 10, 0, 0, 0)}]],
     ids=["as fitted", "all strangers lowered"],
 )
 def test_a_model_for_pixels_without_a_screen_is_guarded_too(background, sittings, views):

@@ -5,10 +5,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.base import clone
 
 import skgaze as sg
 from skgaze.evaluation import equal_error_rate
 from skgaze.exceptions import DataWarning
+from skgaze.gallery import _tuning
 
 pytestmark = pytest.mark.filterwarnings("ignore::skgaze.exceptions.DataWarning")
 
@@ -67,6 +69,19 @@ def test_better_weights_are_kept_and_the_reported_eers_are_the_held_out_peoples(
         eer = equal_error_rate(names(later), scores)
         assert tuned.tuning_[f"eer_{when}"] == pytest.approx(eer)
         assert f"{eer:.1%} {when}" in printed
+
+
+def test_its_training_people_are_still_known_after_a_clone_and_a_fit(lab, training):
+    tuned = sg.Gallery.pretrained()._with_network(SPOILT).fine_tune(lab, names(lab), verbose=False)
+    for gallery in clone(clone(tuned)), tuned:
+        known = gallery.fit(lab[:1], "ann").was_trained_on(lab, names(lab))
+        assert set(names(lab)[known]) == training.people
+
+
+def test_a_gain_in_the_last_digits_is_none(lab, training, monkeypatch):
+    eers, measure = iter([0.125, 0.125 - 1e-16]), _tuning._errors
+    monkeypatch.setattr(_tuning, "_errors", lambda *both: measure(*both)._replace(eer=next(eers)))
+    assert not sg.Gallery.pretrained().fine_tune(lab, names(lab), verbose=False).tuning_["helped"]
 
 
 def test_worse_weights_are_not_kept(lab, training):
