@@ -281,7 +281,11 @@ class UnseenPeople(BaseDisjointSplit):
                 X, rows = gaze.features(trained.model, test[~probed], training=True)
                 galleries.append(with_enrolled(gallery, X, gaze.y[rows]))
                 probes.append(test[probed])
-            if seen := sorted(set(gaze.y[test]) & set(gallery.classes_)):
+            last, X = split_off_last(gallery, X)
+            known = set(gallery.classes_)
+            if hasattr(last, "was_trained_on"):  # That outlasts their removal.
+                known.update(gaze.y[rows][last.was_trained_on(X, gaze.y[rows])])
+            if seen := sorted(set(gaze.y[test]) & known):
                 warn(
                     "known_people",
                     f"The gallery already knows {listing(seen)}, so the score will be too high for "

@@ -101,6 +101,11 @@ def test_people_whom_training_saw_get_a_warning():
         ev.UnseenPeople().score_matrix(Notary().fit(X, y), X, y)
 
 
+def test_training_people_are_known_after_they_were_removed(two_days):
+    with pytest.warns(LeakageWarning, match="already knows sim"):
+        ev.UnseenPeople().score_matrix(sg.Gallery().fit(*two_days).remove(), *two_days)
+
+
 def test_data_that_cannot_follow_the_protocol_is_refused():
     X, y = stubs(dict.fromkeys("abcd", "12"))
     with pytest.raises(ValueError, match="at least 6 people"):
