@@ -91,8 +91,8 @@ def enrol(
     }
     if refused:
         lines.append(
-            f"The gaze to add to {listing(refused, 1000)} does not match the template, so it was "
-            "left out. Pass --force if you are sure, or --replace."
+            f"The gaze to add to {listing(refused, 1000)} does not match the template, or is too "
+            "short to tell, so it was left out. Pass --force if you are sure, or --replace."
         )
         result |= {"answer": "mismatch", "refused": refused, "message": lines[-1]}
     report(as_json, result, "\n".join([*lines, _size(gallery, path)]))
@@ -118,7 +118,11 @@ def _mismatched(gallery: "sg.Gallery", before: Counter[Any]) -> list[Any]:
     """List the people who have gained an addition that did not pass as them."""
     additions = gallery.additions()
     is_new = additions.groupby("observer").cumcount() >= additions["observer"].map(before)
-    return additions.loc[is_new & additions["matched"].eq(False), "observer"].tolist()
+    # Many pieces that are too short to test would add up to another person's template.
+    is_untested = additions["matched"].isna() & (additions["saccades"] < gallery.min_saccades)
+    return additions.loc[
+        is_new & (additions["matched"].eq(False) | is_untested), "observer"
+    ].tolist()
 
 
 @main.command("list")
@@ -159,8 +163,13 @@ def remove(path: Path, names: tuple[str, ...], last: bool, as_json: bool) -> Non
         gallery.remove([] if last else gone)
     result = {"undone" if last else "removed": gone, "n_enrolled": len(gallery.templates_)}
     done = f"Removed {'the last addition of ' * last}{listing(gone)}."
-    if last and (emptied := [name for name in gone if name not in gallery.templates_]):
+    held = [name for name in names_held(gallery) if name not in gallery.templates_]
+    if last and (emptied := [name for name in gone if name not in [*gallery.templates_, *held]]):
         done += f" Nothing is left of {listing(emptied)}."
+    if kept := [name for name in gone if name in held]:
+        done += (
+            f" Calibration or training data of {listing(kept)} stays; remove that without --last."
+        )
     report(as_json, result, f"{done}\n{_size(gallery, path)}")
 
 

@@ -67,7 +67,7 @@ _VERDICTS = {
 @click.option(
     "--update",
     is_flag=True,
-    help="Go on until the time limit, and add the gaze to the template if it matches very well.",
+    help="Go on while the person stays, up to the time limit, and add gaze that matches very well.",
 )
 @rate_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON lines on a terminal too.")
@@ -102,13 +102,13 @@ def watch(
     alarms = false_alarms_per_hour or (1 if goes_on or update else None)
     verifier = gallery.live(name, **setup, time_limit_s=time_limit, false_alarms_per_hour=alarms)
     show = _show_json if as_json or not sys.stdout.isatty() else _show_bar
-    _follow(verifier, pieces, show, deadline, math.inf if goes_on else time_limit)
+    status, gaze = _follow(verifier, pieces, show, deadline, math.inf if goes_on else time_limit)
 
-    status, said = verifier.status(), ""
+    said = ""
     # Whole files show a copy that their first seconds may not.
-    if is_replay and verifier.answer == "accept" and verifier.is_enrolment(recordings):
+    if is_replay and status["answer"] == "accept" and verifier.is_enrolment(recordings):
         status |= {"answer": "reject", "reason": "copy of the enrolment"}
-    if update and status["answer"] == "accept" and (gaze := verifier.gaze) is not None:
+    if update and status["answer"] == "accept":
         result, said = update_gallery(path, gaze, verifier.observer, "live")
         status["update"] = result
     show(status, last=True)
@@ -123,23 +123,30 @@ def watch(
 
 def _follow(
     verifier: "sg.LiveVerifier", pieces: Iterator[Any], show: Any, deadline: float, enough_s: float
-) -> None:
-    """Feed the verifier until it has answered. After an acceptance, `enough_s` of gaze will do."""
-    shown, was_accepted = None, False
+) -> tuple[dict[str, Any], Any]:
+    """Feed the verifier until it has answered. Give its status, and the accepted gaze.
+
+    After an acceptance, `enough_s` of gaze will do, or all that came before the person left.
+    """
+    shown, accepted, ends = None, None, enough_s < math.inf
     for piece in pieces:
         verifier.update(piece)
-        was_accepted |= verifier.answer == "accept"
-        is_stalled = not len(piece)
-        if was_accepted:
-            is_done = verifier.seconds >= enough_s or (is_stalled and enough_s < math.inf)
+        if ends and accepted and verifier.answer == "wait":
+            return accepted
+        is_stalled, is_news = not len(piece), (verifier.seconds, verifier.answer) != shown
+        if is_news and verifier.answer == "accept":
+            accepted = verifier.status(), verifier.gaze if ends else None
+        if accepted:
+            is_done = verifier.seconds >= enough_s or (is_stalled and ends)
         else:  # The verifier's own clock leaves out the wait for the first lines.
             is_done = is_stalled and monotonic() > deadline
         if is_done or verifier.is_over:
             break
-        if (verifier.seconds, verifier.answer) != shown and verifier.seconds:
+        if is_news and verifier.seconds:
             shown = verifier.seconds, verifier.answer
             show(verifier.status(), last=False)
     verifier.finish()
+    return verifier.status(), verifier.gaze
 
 
 def _replay(recordings: "sg.Recordings") -> Iterator[Any]:

@@ -163,6 +163,18 @@ def test_another_persons_gaze_is_refused_unless_forced_and_can_be_undone():
     assert "Nothing is left of sim0." in run("remove office sim0 --last")
 
 
+def test_gaze_that_is_too_short_to_test_is_not_added_unless_forced():
+    assert "too short to tell" in run("enrol office glance.csv --name sim0", 3)
+    assert "Added to sim0" in run("enrol office glance.csv --name sim0 --force")
+
+
+def test_undoing_an_enrolment_says_that_the_calibration_keeps_that_person():
+    run("calibrate office everyone.csv")
+    said = run("remove office sim0 --last")
+    assert ("Nothing is left" in said, "data of sim0 stays" in said) == (False, True)
+    assert "stays" not in run("remove office sim0")
+
+
 def test_a_threshold_of_ones_own_decides():
     result = run("verify office sim2_later.csv --claim sim2 --threshold 99 --json", 3)
     assert (result["threshold"], result["false_accept_rate"]) == (99, None)

@@ -152,6 +152,14 @@ def test_update_adds_the_owners_gaze_and_nobody_elses(watch, gaze, gallery, tmp_
     assert watch(lines=gaze("sim2"), status=3, path=path)[-1]["reason"] == "copy of the enrolment"
 
 
+def test_update_keeps_the_acceptance_of_someone_who_leaves(watch, gaze, gallery, tmp_path):
+    path, seated = shutil.copy(gallery, tmp_path / "office"), gaze("sim2")
+    empty = seated.assign(time=seated["time"] + 30_000, x=np.nan, y=np.nan)
+    last = watch("--update", lines=pd.concat([seated, empty]), path=path)[-1]
+    assert (last["answer"], last["update"]["added"]) == ("accept", True)
+    assert watch("--continuous", lines=pd.concat([seated, empty]), status=4)[-1]["final"]
+
+
 def test_the_time_limit_ends_a_stalled_pipe(gallery, short):
     command = [
         sys.executable,
