@@ -117,12 +117,11 @@ def _names_for(
 def _mismatched(gallery: "sg.Gallery", before: Counter[Any]) -> list[Any]:
     """List the people who have gained an addition that did not pass as them."""
     additions = gallery.additions()
-    is_new = additions.groupby("observer").cumcount() >= additions["observer"].map(before)
+    places, n_earlier = additions.groupby("observer").cumcount(), additions["observer"].map(before)
+    additions = additions[(places >= n_earlier) & (n_earlier > 0)]
     # Many pieces that are too short to test would add up to another person's template.
     is_untested = additions["matched"].isna() & (additions["saccades"] < gallery.min_saccades)
-    return additions.loc[
-        is_new & (additions["matched"].eq(False) | is_untested), "observer"
-    ].tolist()
+    return additions.loc[additions["matched"].eq(False) | is_untested, "observer"].tolist()
 
 
 @main.command("list")
@@ -167,9 +166,7 @@ def remove(path: Path, names: tuple[str, ...], last: bool, as_json: bool) -> Non
     if last and (emptied := [name for name in gone if name not in [*gallery.templates_, *held]]):
         done += f" Nothing is left of {listing(emptied)}."
     if kept := [name for name in gone if name in held]:
-        done += (
-            f" Calibration or training data of {listing(kept)} stays; remove that without --last."
-        )
+        done += f" Other data of {listing(kept)} stays. Omit --last to delete it."
     report(as_json, result, f"{done}\n{_size(gallery, path)}")
 
 

@@ -17,7 +17,7 @@ from .._warnings import silenced, warn
 from ..containers import Trials
 from ..exceptions import MismatchWarning, NotEnoughEvidenceError
 from ..inspection import fresh_share, moves_like_an_eye
-from ._calibrator import SURELY_MISNAMED, Calibration, likely_namesakes
+from ._calibrator import SURELY_MISNAMED, Calibration, likely_aliases
 from ._embedders import Floats
 from ._judge import Decisions, GalleryState, Judge, as_text
 from ._mistakes import differences, frozen_axis, has_frozen_axis, likely_mistake
@@ -222,11 +222,8 @@ def fit_to_add(judge: Judge, probes: Probes, found: Decisions, rate: float) -> N
     """Tell which accepted probes are so surely their claimed people's that they may be added."""
     with silenced():
         usual, strict = (judge.thresholds(r, "claim") for r in (rate, rate / UPDATE_STRICTNESS))
-    fit = (
-        found.passed
-        & (found.best == found.columns)
-        & (found.scores.values >= strict[found.columns])
-    )
+    is_sure = found.scores.values >= strict[found.columns]
+    fit = found.passed & is_sure & (found.best == found.columns)
     enrolments = {
         name: tuple(addition for addition in person if not addition.is_update)
         for name, person in judge.state.people.items()
@@ -363,23 +360,19 @@ def _refuse_misfits(judge: Judge, calibration: Calibration, false: Floats, gaze:
 
 def _refuse_other_names(judge: Judge, people: NDArray[Any], false: Floats, new: Any) -> None:
     """Refuse if other names match more templates than chance allows, or a few of them better."""
-    best, n_people = likely_namesakes(people, false), len(np.unique(people))
+    best, n_people = likely_aliases(people, false), len(np.unique(people))
     by_chance = n_people * (_HEAVIER_TAIL * best["chance"] + _LOOKALIKES * len(judge.names))
     is_too_many = pdtrc(np.arange(len(best)), by_chance.to_numpy()) < _REFUSED_IN_VAIN
-    matches = judge.names[best["column"]].tolist()
-    pairs = [f"{name} matches {match}" for name, match in zip(best["name"], matches, strict=True)]
-    # One pair may be twins.
-    if is_too_many[1:].any() and any(match in new for match in matches):
+    matches = judge.names[best["column"]]
+    pairs = np.array(list(map("{} matches {}".format, best["name"], matches)))
+    is_new = np.isin(matches, list(new))
+    if is_too_many[1:].any() and is_new.any():  # One pair may be twins.
         raise _unfit(
             "Some of the calibration's people are enrolled under other names: "
             f"{listing(pairs, 3)}. Their true claims would count as strangers', so give each "
             "person one name, in the calibration too."
         )
-    if sure := [
-        p
-        for p, m, c in zip(pairs, matches, best["chance"], strict=True)
-        if m in new and c < SURELY_MISNAMED
-    ]:
+    if sure := pairs[is_new & (best["chance"] < SURELY_MISNAMED)].tolist():
         warn(
             "misnamed",
             f"In the calibration, {listing(sure, 3)} as a stranger hardly would, so that sets no "

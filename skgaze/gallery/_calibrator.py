@@ -75,7 +75,8 @@ class TailCalibrator(Versioned, BaseEstimator):
     the ratios by logistic regression. It never lowers a trusted threshold, whose margin is there
     for mistaken exports that no calibration holds. It lowers another only while the gallery has one
     site, which is that of the probes. Nor does it put one among the scores that the scorer lowered
-    to 1; it then accepts fewer than the rate allows.
+    to 1; it then accepts fewer than the rate allows. A probe that matches another name's template
+    as a stranger hardly would is taken to be misnamed, and is not counted against that template.
 
     ``scripts/fit_constants.py`` fitted the defaults to the pretrained model.
 
@@ -87,7 +88,7 @@ class TailCalibrator(Versioned, BaseEstimator):
     crossing, slope, floor : pair of floats
         For each, the logarithm of its factor, and its power.
     lift : float
-        What makes up for the caution of a small gallery's scores.
+        How the ratios of a small gallery differ, whose scores are more guarded.
     lowest_rate : float, optional
         The lowest rate for which these constants were checked. Without it they are not trusted,
         and there is no threshold until `Gallery.calibrate` is called.
@@ -176,7 +177,7 @@ class TailCalibrator(Versioned, BaseEstimator):
         scores = matcher.false_scores(calibration.probes, columns)
         if np.isnan(scores).all():
             return None
-        sure = likely_namesakes(calibration.people, scores).query(f"chance < {SURELY_MISNAMED}")
+        sure = likely_aliases(calibration.people, scores).query(f"chance < {SURELY_MISNAMED}")
         for name, column, _ in sure.to_numpy(object):
             rows = calibration.people == name
             scores[rows, column], is_new[rows] = np.nan, False
@@ -210,7 +211,7 @@ class TailCalibrator(Versioned, BaseEstimator):
         )
 
 
-def likely_namesakes(people: NDArray[Any], false: Floats) -> pd.DataFrame:
+def likely_aliases(people: NDArray[Any], false: Floats) -> pd.DataFrame:
     """List the names whose probes match another's template as few strangers' would, surest first.
 
     Each has that template's column, and the chance that a stranger matches anyone so well.

@@ -168,6 +168,14 @@ def test_gaze_that_is_too_short_to_test_is_not_added_unless_forced():
     assert "Added to sim0" in run("enrol office glance.csv --name sim0 --force")
 
 
+def test_a_first_enrolment_needs_no_saccades_if_the_network_has_enough():
+    gaze = sg.datasets.simulate_observers(2, 1, duration_ms=8000, random_state=0)[:1].to_unit("deg")
+    smooth = sg.Degrader(smoothing_ms=200).transform(gaze)
+    smooth.to_frame()[["time", "x", "y"]].to_csv("smooth.csv", index=False)
+    (person,) = run("enrol office smooth.csv --name ann --json")["people"]
+    assert person["saccades"] < 6
+
+
 def test_undoing_an_enrolment_says_that_the_calibration_keeps_that_person():
     run("calibrate office everyone.csv")
     said = run("remove office sim0 --last")
