@@ -288,11 +288,12 @@ class Group(NamedTuple):
     facts: Facts
     weights: np.ndarray  # They sum to one over the true pairs, and over the false ones.
     is_whole_lab: bool = False
+    has_mistake: bool = False
 
     @property
     def is_plain(self):
         """Whether its galleries are of one real lab's own people."""
-        return self.most_accepted <= MOST_ACCEPTED and not self.is_whole_lab
+        return self.most_accepted <= MOST_ACCEPTED and not (self.is_whole_lab or self.has_mistake)
 
 
 def thinned(facts, scorer, n_pairs=PAIRS_IN_A_GROUP):
@@ -343,10 +344,11 @@ def lone_groups(state):
         facts = lone_facts(state, fitting_people(case))
         if 0 < facts.true.sum() < len(facts.true):
             importance = ALONE * HEADLINES.get(title, 1) if title in CASES else ALONE_AND_MISTAKEN
-            accepted = most_accepted(title, 1)
-            if case.mistake is not None and case.source == LONG_ENROLMENTS:
+            accepted, has_mistake = most_accepted(title, 1), case.mistake is not None
+            if has_mistake and case.source == LONG_ENROLMENTS:
                 importance, accepted = ALONE, accepted / 2  # Look-alikes decide here too.
-            yield Group(title, {case.lab}, importance, accepted, *thinned(facts, state.scorer))
+            facts = thinned(facts, state.scorer)
+            yield Group(title, {case.lab}, importance, accepted, *facts, has_mistake=has_mistake)
 
 
 def site_facts(drawn, *, members_claim=False):

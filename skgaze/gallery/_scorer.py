@@ -211,7 +211,7 @@ class SiteScorer(Versioned, BaseEstimator):
         usual_unfamiliarity: float = 0.05,
         prior_templates: float = 3.8,
         correlation: float = 0.446,
-        handicaps: Sequence[float] = (0.135, 0.096, 0.379),
+        handicaps: Sequence[float] = (0.097, 0.042, 0.329),
         views: Sequence[Mapping[str, Any]] | None = None,
     ) -> None:
         self.tolerances = tolerances
