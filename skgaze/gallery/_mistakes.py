@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..containers import Recordings, Trials, degrees_per_unit
-from ..model_selection import pooled_by
+from ..containers import Membership, Recordings, Trials, degrees_per_unit
 from ..preprocessing import ASSUMED_RATE
 from ._embedders import Floats
 from ._setups import (
@@ -86,7 +85,8 @@ def _start_of(gaze: Recordings, most_s: float) -> Recordings | None:
 def _transformed(gaze: Recordings, matrices: Iterable[Any], unit: str = "deg") -> Trials:
     """Make one trial, in this unit, for each matrix on the angles."""
     versions = Recordings.concat(gaze.replace(positions=gaze.positions @ m) for m in matrices)
-    return pooled_by(versions.to_unit(unit), np.arange(len(versions)) // len(gaze))
+    rows = np.arange(len(versions) + 1)
+    return Trials(versions.to_unit(unit), Membership(rows[:: len(gaze)], rows[:-1]))
 
 
 def _measured(trials: Trials) -> tuple[Floats, Floats]:
