@@ -7,6 +7,7 @@ from ._cross_validation import (
     _score,
     cross_val_score_matrix,
     measure_scorer,
+    training_people,
     with_enrolled,
 )
 from ._curves import accuracy_by_duration, accuracy_by_noise, accuracy_by_rate

@@ -17,7 +17,16 @@ from ..containers import Recordings, Trials, unwrap_handles
 from ..exceptions import LeakageWarning, NotEnoughEvidenceError
 from ..model_selection import BaseDisjointSplit, DisjointKFold, inseparable_parts, trial_column
 from ._measures import LOWER_IS_BETTER, Measure, rank_k_accuracy
-from ._runner import Fold, LabelledGaze, Model, Trained, score_matrix, split_off_last, train
+from ._runner import (
+    Fold,
+    LabelledGaze,
+    Model,
+    Trained,
+    last_step,
+    score_matrix,
+    split_off_last,
+    train,
+)
 
 
 def cross_val_score_matrix(
@@ -281,10 +290,7 @@ class UnseenPeople(BaseDisjointSplit):
                 X, rows = gaze.features(trained.model, test[~probed], training=True)
                 galleries.append(with_enrolled(gallery, X, gaze.y[rows]))
                 probes.append(test[probed])
-            last, X = split_off_last(gallery, X)
-            known = set(gallery.classes_)
-            if hasattr(last, "was_trained_on"):  # That outlasts their removal.
-                known.update(gaze.y[rows][last.was_trained_on(X, gaze.y[rows])])
+            known = {*gallery.classes_, *training_people(gallery, X, gaze.y[rows])}
             if seen := sorted(set(gaze.y[test]) & known):
                 warn(
                     "known_people",
@@ -329,6 +335,14 @@ def _with_metadata(X: Any) -> Recordings | Trials:
             f"{type(X).__name__}."
         )
     return X
+
+
+def training_people(model: Any, X: Any, people: NDArray[Any]) -> set[Any]:
+    """Give those of these trials' people whom a fitted model has learned from."""
+    if not hasattr(last_step(model), "was_trained_on"):  # That outlasts their removal.
+        return set(people) & set(last_step(model).classes_)
+    gallery, X = split_off_last(model, X)
+    return set(people[gallery.was_trained_on(X, people)])
 
 
 def with_enrolled(model: Any, X: Any, people: NDArray[Any]) -> Any:

@@ -230,15 +230,8 @@ def _refuse_training_people(name: str, model: Any, *tested: Recordings) -> None:
     """Refuse a fitted gallery that has learned from the people whom it is to be tested on."""
     if not _is_fitted_gallery(model):
         return
-    seen: set[Any] = set()
-    for recordings in tested:
-        people = _people_of(recordings)
-        if not hasattr(ev.last_step(model), "was_trained_on"):
-            seen |= set(people) & set(ev.last_step(model).classes_)
-            continue
-        with ev.Model(model, name).blamed():
-            gallery, X = ev.split_off_last(model, recordings)
-            seen |= set(people[gallery.was_trained_on(X, people)])
+    with ev.Model(model, name).blamed():
+        seen = {one for X in tested for one in ev.training_people(model, X, _people_of(X))}
     if seen:
         raise ValueError(
             f"The model {name!r} was trained on {listing(sorted(seen, key=str))}, so its results "
