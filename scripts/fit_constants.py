@@ -670,7 +670,10 @@ def fit_tries(state):
 
 
 def fit_checks(state):
-    """Notice strangers soonest, while no lab shows more than one false alarm an hour."""
+    """Notice strangers soonest, while no lab shows more than one false alarm an hour.
+
+    The delay is a mean, since a median would not count the strangers who are never noticed.
+    """
     checks = [(start, start + CHECK_S) for start in range(0, 120, CHECK_S)]
     labs = [list(stream_scores(state, title, checks)) for title in live_errors.CASES]
 
@@ -684,7 +687,7 @@ def fit_checks(state):
             raised = np.maximum.accumulate(sums >= alarm_level(1), axis=1).swapaxes(1, 2)
             alarms[lab] += raised[own][:, -1].sum()
             hours[lab] += np.isfinite(scores.swapaxes(1, 2)[own]).sum() * CHECK_S / 3600
-            delays.append(np.median((~raised[~own]).sum(axis=1)) + 1)
+            delays.append((~raised[~own]).sum(axis=1).mean() + 1)
         # An hour or so of each lab shows a rate only roughly, so chance is allowed for.
         is_kept = alarms.sum() <= hours.sum() and (poisson.sf(alarms - 1, hours) > 0.05).all()
         return np.log(delays).mean() if is_kept else np.inf
