@@ -20,6 +20,7 @@ from mistakes import MISTAKES, moved, with_random_fault
 import skgaze as sg
 from skgaze.exceptions import DataWarning
 from skgaze.gallery._gallery import PRETRAINED_FILE
+from skgaze.gallery._judge import Training
 from skgaze.gallery._setups import AXES_FILE, N_AXES
 from skgaze.inspection import fingerprint_of_checksums
 from skgaze.models._storage import kernel_root
@@ -59,8 +60,8 @@ def make_gallery(recordings):
     discriminant.whitening_ = solve_triangular(root, halved(root @ discriminant.whitening_))
     (cohort,) = gallery.scorer_.cohorts_
     gallery.scorer_.cohorts_ = [cohort._replace(axes=halved(cohort.axes))]
-    gallery._state.trained_on = frozenset()
-    gallery._state.training_gaze = fingerprint_of_checksums(sorted(map(fingerprint, recordings)))
+    checksums = fingerprint_of_checksums(sorted(map(fingerprint, recordings)))
+    gallery._state.training = Training(gallery._state.training.salt, gaze=checksums)
     return gallery
 
 

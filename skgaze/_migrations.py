@@ -25,6 +25,7 @@ from .gallery import (
     Probes,
     SiteScorer,
     TailCalibrator,
+    Training,
     TransformerEmbedder,
 )
 from .gallery._embedders import PRECOMPUTED, SACCADES, is_shipped_network
@@ -289,7 +290,7 @@ def _completed(state: GalleryState, cohorts: list[Any], home: Any = None) -> Gal
         for name, person in state.people.items()
     }
     state = replace(state, scorer=scorer, calibration=calibration).with_people(people)
-    return state.with_training(state.cohort, [])
+    return replace(state, training=state.training.joined_by(state.cohort, []))
 
 
 def _gallery(old: State) -> State:
@@ -317,6 +318,7 @@ def _state_of_0_1(old: State) -> GalleryState:
         vectors = np.array(list(old["cohort_"].values()))
         trained = Embedded(vectors, np.full(len(vectors), USUAL_SACCADES))
         (cohort,) = SiteScorer().fit([embedder], Probes.without_setups([trained])).cohorts_
+    salt = moments[1].tobytes() if moments else b""
     state = GalleryState(
         (embedder,),
         SiteScorer(),
@@ -327,8 +329,7 @@ def _state_of_0_1(old: State) -> GalleryState:
         },
         old["cohort_"],
         old["calibration_"] and _first_calibration(*old["calibration_"]),
-        salt=moments[1].tobytes() if moments else b"",
-        trained_on=frozenset(old.get("_trained_on", ())),
+        training=Training(salt, frozenset(old.get("_trained_on", ()))),
     )
     return _completed(state, [cohort])
 
@@ -349,7 +350,7 @@ def _state_of_0_2(old: Any) -> GalleryState:
         )
         for name, person in old.people.items()
     }
-    remembered = kept and Findings(**kept), old.salt, old.trained_on
+    remembered = kept and Findings(**kept), Training(old.salt, old.trained_on)
     state = GalleryState(
         embedders, scorer, calibrator, people, old.cohort, old.calibration, *remembered
     )
@@ -364,7 +365,7 @@ def gallery_from_file(header: dict[str, Any], arrays: Arrays) -> tuple[State, Ga
     state = {1: _state_of_format_1, 2: _state_of_format_2}[header["version"]](header, arrays)
     trained = arrays["training_templates"]
     cohort = dict(zip(header["training_people"], trained, strict=True))
-    state = replace(state, cohort=cohort).with_training(cohort, [])
+    state = replace(state, cohort=cohort, training=state.training.joined_by(cohort, []))
     parameters = header["parameters"] | {"scorer": None, "calibrator": None}
     if header["version"] == 1:
         parameters["embedding"] = None if header["default_embedding"] else {}

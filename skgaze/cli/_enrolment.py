@@ -118,10 +118,8 @@ def _mismatched(gallery: "sg.Gallery", before: Counter[Any]) -> list[Any]:
     """List the people who have gained an addition that did not pass as them."""
     additions = gallery.additions()
     places, n_earlier = additions.groupby("observer").cumcount(), additions["observer"].map(before)
-    additions = additions[(places >= n_earlier) & (n_earlier > 0)]
-    # Many pieces that are too short to test would add up to another person's template.
-    is_untested = additions["matched"].isna() & (additions["saccades"] < gallery.min_saccades)
-    return additions.loc[additions["matched"].eq(False) | is_untested, "observer"].tolist()
+    is_refused = (places >= n_earlier) & additions["matched"].eq(False)
+    return additions.loc[is_refused, "observer"].tolist()
 
 
 @main.command("list")

@@ -6,7 +6,7 @@ from .._pickling import publish
 from ._calibrator import Calibration, Findings, TailCalibrator
 from ._embedders import Embedded, Embedder, PrecomputedEmbedder, TransformerEmbedder
 from ._gallery import Gallery
-from ._judge import GalleryState
+from ._judge import GalleryState, Training
 from ._live import LiveVerifier
 from ._scorer import SiteScorer
 from ._templates import Addition, Probes

@@ -114,12 +114,14 @@ def _tested_as_claims(judge: Judge, added: dict[Any, Addition]) -> dict[Any, Add
         return added
     probes = Probes.concat([addition.whole for addition in added.values()])
     found = judge.decide(probes, list(added), threshold)
-    tested = (found.needed == 0) & ~found.unproven
+    # Gaze that is too short fails too, since many such pieces add up to a template.
+    tested = ~found.unproven
     if failed := judge.names[found.columns[tested & ~found.passed]].tolist():
         warn(
             "mismatch",
-            f"The gaze to add to {listing(failed)} does not match the template. If it is another "
-            "person's, they will pass under that name; if it is from another set-up, it is safe.",
+            f"The gaze to add to {listing(failed)} does not match the template, or is too short to "
+            "tell. If it is another person's, they will pass under that name; if it is from "
+            "another set-up, it is safe.",
             MismatchWarning,
         )
     return {
@@ -256,7 +258,7 @@ def calibrated(judge: Judge, X: Any, y: Any) -> GalleryState:
     state, (probes, prints) = judge.state, judge.embed_once(X)
     names, codes = encode_names(y, probes.size)
     given = Calibration(probes, people := np.array(names)[codes], prints)
-    if (trained := state.was_trained_on(X, y)).any():
+    if (trained := state.training.holds(X, y)).any():
         raise _unfit(
             f"The model was trained on {listing(np.unique(people[trained]))}, who match others "
             "less than strangers do. Calibrate on other people; if these are others with the same "

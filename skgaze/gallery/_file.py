@@ -16,7 +16,7 @@ from ..inspection import NO_FINGERPRINT
 from ..models._storage import Arrays, cannot_store, steps_apart, steps_together
 from ._calibrator import Calibration, Findings, TailCalibrator
 from ._embedders import KINDS, Embedded, Embedder, TransformerEmbedder
-from ._judge import GalleryState
+from ._judge import GalleryState, Training
 from ._scorer import SiteScorer
 from ._setups import UNKNOWN
 from ._templates import Addition, Probes
@@ -123,7 +123,7 @@ def _taken_apart(parameters: dict[str, Any], state: GalleryState) -> tuple[dict[
     arrays: Arrays = {
         "scorer/home": np.nan_to_num(scorer.home_, nan=_UNKNOWN_NUMBER),
         "training/templates": np.array(list(state.cohort.values())),
-        "training/gaze": state.training_gaze,
+        "training/gaze": state.training.gaze,
     }
     for place, cohort in enumerate(scorer.cohorts_):
         if cohort:
@@ -146,8 +146,8 @@ def _taken_apart(parameters: dict[str, Any], state: GalleryState) -> tuple[dict[
         "calibration_people": calibration.people.tolist() if calibration else [],
         "calibration_fingerprints": list(map(len, prints)),
         "training_people": list(state.cohort),
-        "salt": state.salt.hex(),
-        "trained_on": sorted(digest.hex() for digest in state.trained_on),
+        "salt": state.training.salt.hex(),
+        "trained_on": sorted(digest.hex() for digest in state.training.digests),
     }
     if additions := [addition for person in state.people.values() for addition in person]:
         arrays |= _probes_apart("templates", Probes.concat([a.whole for a in additions]))
@@ -187,9 +187,11 @@ def _put_together(header: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any
         calibrator,
         cohort=dict(zip(header["training_people"], trained, strict=True)),
         findings=header["findings"] and Findings(**header["findings"]),
-        salt=bytes.fromhex(header["salt"]),
-        trained_on=frozenset(map(bytes.fromhex, header["trained_on"])),
-        training_gaze=arrays["training/gaze"].astype(NO_FINGERPRINT.dtype),
+        training=Training(
+            bytes.fromhex(header["salt"]),
+            frozenset(map(bytes.fromhex, header["trained_on"])),
+            arrays["training/gaze"].astype(NO_FINGERPRINT.dtype),
+        ),
     ).with_people(_people_together(header["people"], arrays, len(embedders)))
     if probed:
         probes = _probes_together("calibration", arrays, len(embedders), len(probed))

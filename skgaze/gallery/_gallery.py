@@ -31,7 +31,7 @@ from ._admission import calibrated, enrolled, fit_to_add, people_without, update
 from ._calibrator import TailCalibrator
 from ._embedders import Floats, embedders_for, is_precomputed, is_table, network_embedder
 from ._file import read_gallery, write_gallery
-from ._judge import Decisions, GalleryState, Judge
+from ._judge import Decisions, GalleryState, Judge, Training
 from ._live import LiveVerifier
 from ._scorer import SiteScorer
 from ._setups import TWIN_DISTANCE
@@ -137,6 +137,8 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
     >>> gallery.predict(X[X.blocks == 1]).tolist()
     ['sim6', 'sim7']
     """
+
+    _tuned_on: Training | None = None
 
     def __init__(
         self,
@@ -291,7 +293,8 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
         self._settings()
         self._rate()
         if _is_pretrained(self.embedding):
-            return self._holding(clone(self).enrol(X, y)._state)
+            judge = clone(self).enrol(X, y)._judge()
+            return self._holding(judge.state, judge)
         state = self._trained_state(X, y)
         self._check_columns(X, reset=True)
         return self._holding(state)
@@ -519,7 +522,7 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
         ndarray of shape (n_trials,)
             True for all trials of a person whose name or gaze was in the training data.
         """
-        return self._judge().state.was_trained_on(self._input(X), y)
+        return self._judge().state.training.holds(self._input(X), y)
 
     def calibration_scores(self) -> tuple[NDArray[Any], pd.DataFrame]:
         """Score the probes of `calibrate`, to measure both error rates with.
@@ -866,8 +869,8 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
         scorer, calibrator = self._unfitted_parts()
         vectors = dict(zip(people, cohort.views[0].vectors.copy(), strict=True))
         state = GalleryState(embedders, scorer.fit(embedders, cohort), calibrator, cohort=vectors)
-        prints = [addition.fingerprint for addition in additions.values()]
-        return state.with_people(people).with_training(additions, prints)
+        training = Training().joined_by(additions, [one.fingerprint for one in additions.values()])
+        return replace(state.with_people(people), training=training)
 
     def _untrained_state(self, X: Any = None) -> GalleryState:
         """Give the parts that need no training, with nobody enrolled."""
@@ -876,7 +879,7 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
                 raise ValueError(
                     "The pretrained model has its own scorer and calibrator; pass neither."
                 )
-            return replace(_pretrained_state(self.embedding), **getattr(self, "_tuned_on", {}))
+            return _pretrained_state(self.embedding, self._tuned_on)
         unfitted, (scorer, calibrator) = embedders_for(self.embedding), self._unfitted_parts()
         if any(embedder.needs_fit for embedder in unfitted):
             raise NotFittedError(NOT_FITTED % {"name": "Gallery"})
@@ -896,7 +899,8 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
     def _trained_on(self, X: Any, y: ArrayLike) -> Self:
         """Remember these people as training people, without their names."""
         people = gathered(self._input(X), y)
-        return self._holding(self._state.with_training(people.names, people.fingerprints))
+        training = self._state.training.joined_by(people.names, people.fingerprints)
+        return self._holding(replace(self._state, training=training))
 
     def _additions_of(self, X: Any, y: ArrayLike) -> dict[Any, Addition]:
         """Embed an enrolment once, for use in several galleries."""
@@ -951,13 +955,10 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
 
     def __sklearn_clone__(self) -> Self:
         fresh = super().__sklearn_clone__()
-        state = self._state if hasattr(self, "_state") else None
+        training = self._state.training if hasattr(self, "_state") else self._tuned_on
         # Tuned weights outlast a clone, so the memory of their training people must too.
-        if state and state.trained_on and _is_pretrained(self.embedding):
-            names = "salt", "trained_on", "training_gaze"
-            fresh._tuned_on = {name: getattr(state, name) for name in names}
-        elif hasattr(self, "_tuned_on"):
-            fresh._tuned_on = self._tuned_on
+        if training and training.digests and _is_pretrained(self.embedding):
+            fresh._tuned_on = training
         return fresh
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -984,7 +985,7 @@ def _is_pretrained(embedding: Any) -> bool:
     return isinstance(first, str) and first in PRETRAINED.values()
 
 
-def _pretrained_state(embedding: Any) -> GalleryState:
+def _pretrained_state(embedding: Any, tuned_on: Training | None) -> GalleryState:
     (saccades,), cohort = deepcopy((_shipped().embedders, _shipped().scorer.cohorts_[0]))
     if isinstance(embedding, list):
         networks = [network_embedder(network.weights) for network in embedding[1:]]
@@ -994,7 +995,7 @@ def _pretrained_state(embedding: Any) -> GalleryState:
     scorer = SiteScorer().fit(embedders := (saccades, *networks), None)
     scorer.cohorts_[0] = cohort
     calibrator = TailCalibrator(lowest_rate=LOWEST_RATE)
-    return GalleryState(embedders, scorer, calibrator, training_gaze=_shipped().training_gaze)
+    return GalleryState(embedders, scorer, calibrator, training=tuned_on or _shipped().training)
 
 
 @cache

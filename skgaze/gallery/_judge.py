@@ -34,6 +34,30 @@ _MOST_TO_DIAGNOSE = 4
 _PASSED_IN_VAIN = 0.0025  # The share of strangers whom the undoing of one mistake may let pass.
 
 
+class Training(NamedTuple):
+    """The training people, in forms that outlast their removal without naming them."""
+
+    salt: bytes = b""
+    digests: frozenset[bytes] = frozenset()
+    gaze: Fingerprint = NO_FINGERPRINT
+
+    def joined_by(self, names: Iterable[Any], prints: Iterable[Fingerprint]) -> Self:
+        """Add these people, and this gaze."""
+        gaze = np.concatenate([self.gaze, *prints])
+        salt = self.salt or hashlib.blake2b(gaze.tobytes(), digest_size=16).digest()
+        return type(self)(salt, self.digests | {_digest(salt, as_text(n)) for n in names}, gaze)
+
+    def holds(self, X: Any, y: Any) -> NDArray[np.bool_]:
+        """Tell which trials are of a person whose name or gaze was in the training data."""
+        names, codes = encode_names(y, len(X))
+        # Pickles of earlier releases hold the digests of exact names.
+        digests = ({_digest(self.salt, form) for form in (n, as_text(n))} for n in names)
+        known = np.array([not found.isdisjoint(self.digests) for found in digests])
+        if isinstance(X, Trials) and len(self.gaze):
+            known[codes[find_originals(fingerprints(X), [self.gaze]) >= 0]] = True
+        return known[codes]
+
+
 @dataclass(eq=False)
 class GalleryState:
     """A gallery's parts and people. A change makes a new state, so a failure changes nothing."""
@@ -45,33 +69,13 @@ class GalleryState:
     cohort: dict[Any, Floats] = field(default_factory=dict)
     calibration: Calibration | None = None
     findings: Findings | None = None  # What a calibration showed before its people were removed.
-    # The training people, in forms that outlast their removal without naming them.
-    salt: bytes = b""
-    trained_on: frozenset[bytes] = frozenset()
-    training_gaze: Fingerprint = field(default_factory=NO_FINGERPRINT.copy)
+    training: Training = field(default_factory=Training)
 
     def with_people(self, people: dict[Any, Person]) -> Self:
         """Give the state with these people, in sorted order."""
         if len({isinstance(name, str) for name in people}) > 1:
             raise TypeError("The enrolled names must be all text or all numbers; convert y.")
         return replace(self, people={name: people[name] for name in sorted(people)})
-
-    def with_training(self, names: Iterable[Any], prints: Iterable[Fingerprint]) -> Self:
-        """Give the state that knows these people, and this gaze, as training data."""
-        gaze = np.concatenate([self.training_gaze, *prints])
-        salt = self.salt or hashlib.blake2b(gaze.tobytes(), digest_size=16).digest()
-        digests = frozenset(_digest(salt, as_text(name)) for name in names)
-        return replace(self, salt=salt, trained_on=self.trained_on | digests, training_gaze=gaze)
-
-    def was_trained_on(self, X: Any, y: Any) -> NDArray[np.bool_]:
-        """Tell which trials are of a person whose name or gaze was in the training data."""
-        names, codes = encode_names(y, len(X))
-        # Pickles of earlier releases hold the digests of exact names.
-        digests = ({_digest(self.salt, form) for form in (n, as_text(n))} for n in names)
-        known = np.array([not found.isdisjoint(self.trained_on) for found in digests])
-        if isinstance(X, Trials) and len(self.training_gaze):
-            known[codes[find_originals(fingerprints(X), [self.training_gaze]) >= 0]] = True
-        return known[codes]
 
     @property
     def widths(self) -> list[int | None]:
@@ -114,8 +118,8 @@ class Decisions(NamedTuple):
 
     def suspects(self, row: int) -> list[int]:
         """List whose gaze a probe may copy. One that passes may be of its person's second name."""
-        is_high = self.scores.values[row] >= self.threshold[row]
-        return list({self.columns[row], self.best[row]} if is_high else {self.columns[row]})
+        fails = self.scores.values[row] < self.threshold[row]  # Never, without a threshold.
+        return list({self.columns[row]} if fails else {self.columns[row], self.best[row]})
 
     @property
     def reasons(self) -> NDArray[np.str_]:

@@ -221,8 +221,9 @@ class LiveVerifier:
         bool
             Whether they are a copy.
         """
-        enrolment = self._judge.gaze_of(self._judge.claimed(self.observer, 1))
-        return is_copy(np.concatenate(fingerprints(recordings)), enrolment)
+        claimed = self._judge.claimed(self.observer, 1)
+        suspects = self._last_look[2].suspects(0) if self._last_look else claimed
+        return is_copy(np.concatenate(fingerprints(recordings)), self._judge.gaze_of(suspects))
 
     @property
     def _per(self) -> str:

@@ -237,6 +237,19 @@ def test_a_replay_that_follows_an_acceptance_is_rejected(office, first_day, owne
     assert verifier.reason == "copy of the enrolment"
 
 
+@pytest.mark.filterwarnings("ignore::skgaze.exceptions.DataWarning")
+def test_a_replay_of_the_enrolment_under_a_second_name_is_rejected(first_day, colleagues, owner):
+    gallery = sg.Gallery.pretrained().enrol(first_day, first_day.metadata["observer"])
+    later = colleagues.query("session == 'day1' and observer == 'sim2'")
+    gallery.enrol(later[4:], "again").set_params(false_accept_rate=0.1)
+    enrolled = first_day.query("observer == 'sim2'")
+    verifier = gallery.live("again", unit="deg", false_alarms_per_hour=1)
+    assert verifier.update(owner[:4000]) == "accept"
+    assert verifier.is_enrolment(enrolled)
+    verifier.update(stream(enrolled))
+    assert verifier.reason == "copy of the enrolment"
+
+
 def test_the_accepted_gaze_stops_where_a_check_speaks_against_it(office, owner, stranger):
     verifier = attempt(office, owner[:4000], stranger[:1250], false_alarms_per_hour=1e-6)
     assert 14_000 <= verifier.gaze.durations_ms[0] <= 18_000

@@ -33,6 +33,13 @@ def test_another_persons_gaze_under_a_name_warns_and_can_be_undone(office, colle
     assert "sim0" not in office.undo("sim0").classes_
 
 
+def test_an_addition_that_is_too_short_to_test_has_not_matched(office, colleagues):
+    glance = of(colleagues, "sim4", 0).cut(*np.array([[0], [0], [250]]))
+    with pytest.warns(MismatchWarning, match="too short to tell"):
+        office.enrol(glance, "sim0", add=True)
+    assert office.additions().query("observer == 'sim0'")["matched"].tolist() == [None, False]
+
+
 def test_a_persons_own_gaze_is_added_in_silence(office, colleagues):
     with warnings.catch_warnings(action="error"):
         office.enrol(of(colleagues, "sim1", 1), "sim1", add=True)
