@@ -16,6 +16,8 @@ from ..plugins import PluginUser, describe, hookimpl
 from ._adaptive import AdaptiveDetector
 from ._detectors import IVTDetector, JuddDetector, LabelDetector
 
+_NameFromFirstVersion = str  # Pickles of 0.1 that 0.2 stored again look for it here.
+
 
 class FixationRemover(Versioned, PluginUser, RaggedTransformer):
     """Mark the samples that are not in a fixation.

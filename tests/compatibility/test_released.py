@@ -104,6 +104,13 @@ def test_stored_detectors_keep_their_settings_and_find_what_todays_do(release, n
         assert np.array_equal(stored.transform(gaze).kept, expected)
 
 
+def test_a_pickle_of_the_first_release_opens_after_the_third_stored_it_again():
+    stored = pickle.loads((HERE / "925e849" / "remover-of-451a2a5.pickle").read_bytes())
+    assert type(stored.detector) is str
+    gaze = MAKER["gaze"]("plain")
+    assert np.array_equal(stored.transform(gaze).kept, sg.FixationRemover().transform(gaze).kept)
+
+
 def test_a_stored_network_keeps_its_weights():
     gaze = MAKER["gaze"]("plain")[:2]
     expected = sg.VelocityNetwork().fit_transform(gaze)
