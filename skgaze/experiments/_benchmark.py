@@ -24,7 +24,7 @@ from .._text import counted, listing
 from .._warnings import once_per_cause, warn
 from ..containers import Recordings, Trials
 from ..gallery import Gallery
-from ..inspection import find_originals, fingerprints
+from ..inspection import find_originals, fingerprints, is_copy
 from ..model_selection import pooled_by, trial_column
 from ..preprocessing import Degrader
 from ._benchmark_result import Benchmark
@@ -310,10 +310,15 @@ def _refuse_shared_recordings(sets: dict[str, Recordings]) -> None:
     for first, second in combinations(sets, 2):
         originals, shared = find_originals(prints[second], prints[first]), []
         rows = {name: row for row, name in enumerate(names[first])}
-        for row, (name, original) in enumerate(zip(names[second], originals, strict=True)):
+        groups = pd.Series(prints[first]).groupby(_people_of(sets[first]))
+        own = {person: np.concatenate(list(found)) for person, found in groups}
+        for row, person in enumerate(_people_of(sets[second])):
+            name, original = names[second][row], originals[row]
             if original >= 0:
                 source = names[first][original]
                 shared.append(name if name == source else f"{name} (a copy of {source})")
+            elif person in own and is_copy(prints[second][row], own[person], len(originals)):
+                shared.append(f"{name} (a copy of gaze in the {first})")
             # Gaze that is lost, frozen or very short has no fingerprint.
             elif name in rows and np.array_equal(
                 sets[first][rows[name]].positions, sets[second][row].positions, equal_nan=True

@@ -16,7 +16,7 @@ from .._text import counted, listing
 from .._warnings import silenced, warn
 from ..containers import Trials
 from ..exceptions import MismatchWarning, NotEnoughEvidenceError
-from ..inspection import fresh_share, moves_like_an_eye
+from ..inspection import fresh_share, is_copy, moves_like_an_eye
 from ._calibrator import SURELY_MISNAMED, Calibration, likely_aliases
 from ._embedders import Floats
 from ._judge import Decisions, GalleryState, Judge, as_text
@@ -290,7 +290,10 @@ def _refuse_copies(judge: Judge, given: Calibration, codes: NDArray[np.intp]) ->
         raise _unfit("These probes hold the same gaze under several names. Give each one once.")
     if not judge.state.people:
         return
-    originals = given.originals_in(judge.matcher)
+    originals, columns = given.originals_in(judge.matcher), given.columns_in(judge.names)
+    for row in np.flatnonzero(columns >= 0):
+        if is_copy(given.fingerprints[row], judge.gaze_of([columns[row]]), len(columns)):
+            originals[row] = columns[row]
     if len(copied := np.unique(originals[originals >= 0])):
         raise _unfit(
             f"These probes hold a copy of the gaze that {listing(judge.names[copied])} was "

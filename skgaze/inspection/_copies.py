@@ -78,7 +78,10 @@ def find_copies(recordings: Recordings) -> pd.DataFrame:
 def find_originals(
     probes: Sequence[Fingerprint], stored: Sequence[Fingerprint]
 ) -> NDArray[np.intp]:
-    """Give for each probe the index of a stored fingerprint whose gaze it copies, or -1."""
+    """Give for each probe the index of a stored fingerprint whose gaze it copies, or -1.
+
+    The search misses faint and partial copies. Use `is_copy` too where the original is likely known.
+    """
     (asked, askers), (known, owners) = _records_of(probes), _records_of(stored)
     originals = np.full(len(probes), -1, np.intp)
     pairs = list(zip(known, owners, strict=True))
@@ -140,7 +143,7 @@ def _altered_copies(
         if failures[row] >= _MOST_FAILURES or is_settled(row, other):
             continue
         found = match(asked[row], known[other])
-        here, there = (_duration_ms(record) for record in (asked[row], known[other]))
+        here, there = asked[row].duration_ms, known[other].duration_ms
         overlap = min(here + found.lag_ms, there) - max(found.lag_ms, 0)
         if (
             found.timing > 0
@@ -151,10 +154,6 @@ def _altered_copies(
             yield row, other
         else:
             failures[row] += 1
-
-
-def _duration_ms(record: Record) -> float:
-    return max(record.n_samples * record.period_ms, record.clocks[0, -1])
 
 
 def _likely_pairs(asked: list[Record], known: list[Record]) -> list[list[int]]:

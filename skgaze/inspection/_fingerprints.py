@@ -54,7 +54,6 @@ _SAME_MOMENT = 0.4  # Of the longer sampling period.
 _SHORTEST_PERIOD_MS = 2.0
 _KEPT_BY_A_COPY = 0.7  # The share of marks, since noise moves the faintest.
 _MOST_MARKS_ASKED = 100
-_GAP = 10_000  # Between recordings that are laid end to end.
 _WRONG_SHIFT = 3
 _BITS_PER_COIN = 2  # Neighbouring bends overlap, so they are worth fewer independent signs.
 SURE = 12.0
@@ -69,6 +68,11 @@ class Record(NamedTuple):
     checksum: int
     clocks: Floats  # Each mark's time in ms, and its place in samples.
     signs: NDArray[np.uint32]
+
+    @property
+    def duration_ms(self) -> float:
+        """How long it lasts, by its samples or, where it pauses, by its last mark."""
+        return self.clocks[0].max(initial=self.n_samples * self.period_ms)
 
     @property
     def is_checksum_only(self) -> bool:
@@ -99,9 +103,9 @@ def fingerprint_of_checksums(checksums: Iterable[int]) -> Fingerprint:
     return np.array(headers, _HEADER).view(np.uint32)
 
 
-def is_copy(probe: Fingerprint, stored: Fingerprint) -> bool:
-    """Tell whether a probe holds some of the stored gaze."""
-    return copy_evidence(probe, stored) >= SURE
+def is_copy(probe: Fingerprint, stored: Fingerprint, n_tries: int = 1) -> bool:
+    """Tell whether a probe holds some of the stored gaze, allowing for so many such tests."""
+    return copy_evidence(probe, stored) >= SURE + math.log(n_tries)
 
 
 def copy_evidence(probe: Fingerprint, stored: Fingerprint) -> float:
@@ -113,10 +117,10 @@ def copy_evidence(probe: Fingerprint, stored: Fingerprint) -> float:
     checksums = {record.checksum for record in known if record.is_checksum_only}
     if any(record.digest in digests or record.checksum in checksums for record in asked):
         return math.inf
-    joined = _end_to_end(known)
-    matches = (match(one, joined) for one in asked)
-    lined_up = max(found.timing + found.drift for found in matches) - math.log(len(asked))
-    return max(lined_up, _same_marks(_end_to_end(asked), joined))
+    whole, joined = _end_to_end(asked), _end_to_end(known)
+    matches = [match(one, joined) for one in asked + [whole] * (len(asked) > 1)]
+    lined_up = max(found.timing + found.drift for found in matches) - math.log(len(matches))
+    return max(lined_up, _same_marks(whole, joined))
 
 
 def _same_marks(one: Record, other: Record) -> float:
@@ -229,8 +233,10 @@ def _agreement(one: NDArray[np.uint32], other: NDArray[np.uint32]) -> tuple[Floa
 
 
 def _end_to_end(parts: Sequence[Record]) -> Record:
-    ends = np.cumsum([part.clocks.max(initial=0) + _GAP for part in parts])
-    clocks = [part.clocks + start for part, start in zip(parts, [0, *ends[:-1]], strict=True)]
+    """Join recordings without a gap, as they were if one was split into several files."""
+    lengths = np.array([(part.duration_ms, part.n_samples) for part in parts])
+    starts = lengths.cumsum(axis=0) - lengths
+    clocks = [part.clocks + start[:, None] for part, start in zip(parts, starts, strict=True)]
     period = max(part.period_ms for part in parts)
     return Record(0, period, 0, 0, np.hstack(clocks), np.concatenate([p.signs for p in parts]))
 

@@ -315,6 +315,18 @@ def test_an_altered_copy_is_refused_as_a_probe(days, alter, row):
         run(first[:6], sg.Recordings.concat([later[:6], copy]), background=first[6:])
 
 
+def test_a_probe_that_only_ends_in_a_piece_of_the_enrolment_is_refused():
+    days = sg.datasets.simulate_observers(3, 1, n_sessions=2, duration_ms=30_000, random_state=0)
+    first, later = (days.query(f"session == 'day{day}'") for day in (0, 1))
+    positions = later.positions.copy()
+    positions[-1250:] = first[2].positions[:1250]
+    with pytest.raises(ValueError, match="share 1 recording: sim2.*a copy of gaze in the enrol"):
+        run(first, later.replace(positions=positions))
+    gallery = sg.Gallery.pretrained().enrol(first, first.metadata["observer"])
+    with pytest.raises(ValueError, match="copy of the gaze that sim2"):
+        gallery.calibrate(later.replace(positions=positions), later.metadata["observer"])
+
+
 def test_a_gallerys_training_people_are_refused_even_after_their_removal():
     def trained_on(gaze):
         return sg.Gallery(Centres()).fit(gaze, gaze.metadata["observer"]).remove()

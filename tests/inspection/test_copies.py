@@ -126,6 +126,18 @@ def test_stored_fingerprints_know_a_copy_and_nothing_else(gaze, alter, rate):
     assert not is_copy(probe, NO_FINGERPRINT)
 
 
+@pytest.mark.parametrize("split_side", [0, 1])
+def test_a_copy_is_known_when_either_side_is_split_into_short_files(gaze, split_side):
+    whole, other = np.concatenate(gaze[:6]), np.concatenate(gaze[6:])
+    pieces = np.array_split(noised(whole, 0.5), len(whole) // 100)
+    [one, two, *parts] = fingerprints(
+        sg.Recordings.from_arrays([whole, other, *pieces], sampling_rate=250)
+    )
+    order = slice(None, None, 1 - 2 * split_side)
+    assert is_copy(*[np.concatenate(parts), one][order])
+    assert not is_copy(*[np.concatenate(parts), two][order])
+
+
 def test_originals_are_found_in_joined_fingerprints(gaze):
     each = prints(*gaze)
     stored = [NO_FINGERPRINT, np.concatenate(each[:4]), np.concatenate(each[4:8])]
