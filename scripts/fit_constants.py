@@ -74,7 +74,7 @@ from skgaze.gallery._setups import (
     Spread,
     with_signatures,
 )
-from skgaze.gallery._sites import Site
+from skgaze.gallery._sites import UNGUARDED_SPREAD, Site
 from skgaze.readers import BLOCK_MS
 
 LARGE_LABS = ("BioEye", "GazeCom", "Tobii", "Quest Pro")
@@ -193,7 +193,7 @@ def most_left_by_a_correction(state, cases):
 
 
 def first_release_constants():
-    """Fit the tail of the templates of 0.1, and how unusual one may be, on each good tracker."""
+    """Fit how unusual a template of 0.1 may be, and its strangers' spread, on good trackers."""
     state, highest, unusual = first_release()._state, [], []
     for title in GOOD_TRACKERS:
         people = fitting_people(CASES[title]._replace(model=first_release.__name__))
@@ -204,9 +204,8 @@ def first_release_constants():
         highest.append(np.quantile(claims.scores[~claims.true.any(axis=1)], 0.99))
         found = [draw.judge.matcher.sites[0].views[0].unusualness() for draw in drawn]
         unusual.append(np.quantile(found, 1 - 2 * SHARE_APART))
-    freedom = pretrained().calibrator_.tail[2]
-    tail = (0, round(float(max(highest) / stdtrit(freedom, 0.99)), 2), freedom)
-    return {"FIRST_TAIL": tail, "MOST_UNUSUAL": round(float(max(unusual)), 2)}
+    spread = UNGUARDED_SPREAD * max(highest) / state.calibrator._score_at(0.01)
+    return {"MOST_UNUSUAL": f"{max(unusual):.2f}", "UNGUARDED_SPREAD": f"{spread:.2f}"}
 
 
 def mapped(function, *trees):

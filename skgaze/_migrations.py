@@ -111,8 +111,6 @@ _FITTED_IN_0_2: State = {
     "lift": 1.15,
 }
 _FIRST_EMBEDDER = "skgaze 0.1 embedder"
-# No guard lowers the scores of 0.1, so their tail is wider. From scripts/fit_constants.py.
-FIRST_TAIL = (0, 1.26, 27)
 _OLD_FEATURES = 5  # The first of a set-up, which 0.2 measured too.
 
 
@@ -247,7 +245,7 @@ def _first_calibration(vectors: Any, people: Any) -> Calibration:
 
 def _first_calibrator(tails: Any) -> TailCalibrator:
     """Replace a calibration of which only a summary on the old scale is left by a fitted one."""
-    return TailCalibrator(tail=FIRST_TAIL, lowest_rate=LOWEST_RATE) if tails else TailCalibrator()
+    return TailCalibrator(lowest_rate=LOWEST_RATE if tails else None)
 
 
 def _calibrator(state: State) -> State:

@@ -24,7 +24,7 @@ from ._calibrator import Calibration, Findings, TailCalibrator
 from ._embedders import SACCADES, SECONDS, Embedder, Floats
 from ._mistakes import likely_mistake, mistake_behind_a_failure
 from ._scorer import Scores, SiteScorer, is_poor
-from ._setups import Spread
+from ._setups import RATE, Spread
 from ._sites import Matcher
 from ._templates import Person, Probes, as_input, encode_names, fingerprint_of
 
@@ -199,16 +199,23 @@ class Judge:
 
         Such a template may be from any tracker, and on a poor one it matches every stranger.
         """
-        state, matcher = self.state, self.matcher
-        untried = matcher.lacks_setup[columns] & bool(state.calibrator.lowest_rate)
-        if not untried.any():
+        scorer, calibration = self.state.scorer, self.state.calibration
+        if not (untried := self.matcher.lacks_setup[columns]).any():
             return untried
-        is_poor_here = is_poor(state.scorer, probes.setups)
-        if not (state.calibration and state.calibration.probes.seconds.any()):
+        is_poor_here = is_poor(scorer, probes.setups)
+        if not calibration:
             return untried & is_poor_here
-        tried = Spread.of(*state.calibration.probes[1:], state.scorer._units)
-        untried &= tried.offsets(*probes[1:]) >= state.scorer.far_offset
-        return untried & (is_poor_here | matcher.among_too_few[columns])
+        among_too_few = self.matcher.among_too_few[columns]
+        if not calibration.probes.seconds.any():
+            # It holds no set-up either, but a poor tracker sends nearly all vectors one way.
+            units = self.matcher.sites[0].views[0].units
+            cosines = units(probes.views[0]) @ units(calibration.probes.views[0]).T
+            return untried & is_poor_here & (among_too_few | (np.quantile(cosines, 0.1, 1) <= 0))
+        spread = Spread.of(*calibration.probes[1:], scorer._units)
+        gaps = np.subtract.outer(probes.setups[:, RATE], calibration.probes.setups[:, RATE])
+        has_rate = (np.abs(gaps) < scorer.tolerances[RATE]).any(axis=1)
+        untried &= (spread.offsets(*probes[1:]) >= scorer.far_offset) | ~has_rate
+        return untried & (is_poor_here | among_too_few)
 
     def table(self, decisions: Decisions, *, searched: bool) -> pd.DataFrame:
         """Lay decisions out as `Gallery.decide` gives them."""
@@ -270,30 +277,36 @@ class Judge:
 
     def threshold(self, rate: float, per: str) -> float:
         """Give the score that this share of false claims, or of strangers' searches, reaches."""
+        found, usual = self._thresholds(rate, per)
+        return max(found, usual) if self._elsewhere.any() else found
+
+    def thresholds(self, rate: float, per: str) -> Floats:
+        """Give each person's threshold. A calibration lowers only those on its own set-up.
+
+        Someone far from their site has the lone test's scores, of which it shows nothing either.
+        """
+        found, usual = self._thresholds(rate, per)
+        return np.where(self._elsewhere | self.matcher.is_apart, max(found, usual), found)
+
+    @cached_property
+    def _elsewhere(self) -> NDArray[np.bool_]:
+        """Who is enrolled on another set-up than the calibration's."""
+        if self.state.people and self.findings:
+            return self.matcher.are_elsewhere(self.findings.setup)
+        return np.zeros(len(self.names), bool)
+
+    def _thresholds(self, rate: float, per: str) -> tuple[float, float]:
+        """Give the threshold with the calibration, and that of the constants alone."""
         self._check_calibrated()
         calibrator, anyone = self.state.calibrator, bool(self.state.people)
         if anyone and self.unproven.all():
-            return math.inf
+            return math.inf, math.inf
         trusted = bool(calibrator.lowest_rate) and not (anyone and self.matcher.among_too_few.any())
-        each = self._per_template(rate, per)
+        # A search's rate is shared among the templates, each of which gives a stranger one try.
+        each = rate if per == "claim" else -math.expm1(math.log1p(-rate) / len(self.matcher.names))
         self._warn_if_extrapolated(rate, per, calibrator.lowest_rate)
         found = calibrator._threshold(each, self.findings, trusted=trusted)
-        if anyone and self.findings and not self.matcher.has_only(self.findings.setup):
-            return max(found, calibrator._score_at(each))
-        return found
-
-    def thresholds(self, rate: float, per: str) -> Floats:
-        """Give each person's threshold. No calibration lowers that of someone far from their site.
-
-        Their scores are the lone test's, of which the site's strangers show nothing.
-        """
-        found = self.threshold(rate, per)
-        usual = self.state.calibrator._score_at(self._per_template(rate, per))
-        return np.where(self.matcher.is_apart, max(found, usual), found)
-
-    def _per_template(self, rate: float, per: str) -> float:
-        """Share a search's rate among the templates, each of which gives a stranger one try."""
-        return rate if per == "claim" else -math.expm1(math.log1p(-rate) / len(self.matcher.names))
+        return found, calibrator._score_at(each)
 
     def quiet_threshold(self, rate: float, per: str) -> float | None:
         """Give a threshold for a check of the gallery's own, or None if there is none."""
@@ -404,6 +417,13 @@ class Judge:
                 "too little to keep strangers out here. It still ranks, but accepts nobody until "
                 "that person is enrolled anew"
                 + ("." if self.matcher.unlike_the_rest[unproven].any() else calibrate),
+            )
+        elif not self.state.calibrator.lowest_rate and self._elsewhere[columns].any():
+            names = listing(self.names[np.unique(columns[self._elsewhere[columns]])])
+            warn(
+                "calibrated_elsewhere",
+                f"The calibration is not known to be from the set-up of {names}, so it cannot "
+                "lower their threshold, and true claims may fail. Calibrate on their set-up.",
             )
         elif self.state.calibration is None and (doubt := self.matcher.doubt(columns)):
             warn("strict_test", doubt)

@@ -38,7 +38,9 @@ _MOST_TO_LEAVE_OUT = 24  # Among more, one template hardly moves the centre.
 _MOST_TO_PAIR = 64
 _FEWEST_TO_COMPARE = 5
 _SCORES_AT_ONCE = 500_000
-MOST_UNUSUAL = 2.79  # From scripts/fit_constants.py.
+# From scripts/fit_constants.py, for templates of version 0.1. No guard lowers their scores, so
+# their strangers spread so many times wider.
+MOST_UNUSUAL, UNGUARDED_SPREAD = 2.79, 1.29
 
 
 class Standing(NamedTuple):
@@ -63,7 +65,6 @@ class Site:
         self._scorer, self.columns = scorer, np.array(sorted(members))
         self._people = people = [members[column] for column in self.columns.tolist()]
         self.templates = Probes.concat([template_of(person) for person in people])
-        self.has_setups = all(person[-1].deviations for person in people)
         self.views = [
             View(
                 embedder,
@@ -78,7 +79,9 @@ class Site:
         ]
         # A scatter from few parts is too unsteady to stand beside one from many.
         self._leading = int(np.argmax([embedder.n_parts for embedder in embedders]))
-        self._has_lone_test = self.has_setups and embedders[self._leading].n_parts > 0
+        has_parts = embedders[self._leading].n_parts > 0
+        self._has_lone_test = has_parts and all(person[-1].deviations for person in people)
+        self.is_unguarded = has_parts and not self._has_lone_test
         # A new template among those of 0.2 has features in which it cannot be seen to stray.
         n_known = np.isfinite(self.templates.setups).sum(axis=1)
         self._n_peers = len(n_known) - np.searchsorted(np.sort(n_known), n_known)
@@ -197,6 +200,8 @@ class Site:
             scores = site_scores(scorer, self.likenesses(probes, absent), pairs)
         else:
             scores = self._against_cohort(probes, pairs)
+        if self.is_unguarded:
+            scores = Scores(*(part / UNGUARDED_SPREAD for part in scores))
         if self._has_lone_test:
             distances, signs = self.distances(probes), self.signs(probes, pairs)
             limits, expected, _ = limits_of(scorer, self._leading, scores, distances, signs)
@@ -266,13 +271,13 @@ class Matcher:
         # Who has a template of version 0.1; too few of that kind beside it; and one unlike those.
         marks = np.zeros((3, len(people)), bool)
         self.lacks_setup, self.among_too_few, self.unlike_the_rest = marks
-        for site in self.sites if any(embedder.n_parts for embedder in embedders) else ():
-            if not site.has_setups:
-                self.lacks_setup[site.columns] = True
-                if site.adapted and len(site.columns) >= _FEWEST_TO_COMPARE:
-                    self.unlike_the_rest[site.columns] = site.views[0].unusualness() > MOST_UNUSUAL
-                else:
-                    self.among_too_few[site.columns] = True
+        for site in (site for site in self.sites if site.is_unguarded):
+            self.lacks_setup[site.columns] = True
+            if site.adapted and len(site.columns) >= _FEWEST_TO_COMPARE:
+                self.unlike_the_rest[site.columns] = site.views[0].unusualness() > MOST_UNUSUAL
+            else:
+                self.among_too_few[site.columns] = True
+        self._scorer, self._embedders, self._adapt_from = scorer, embedders, adapt_from
 
     def batches(self, n_probes: int) -> Iterator[slice]:
         """Cut probes into runs whose comparison with everyone takes little memory."""
@@ -281,7 +286,27 @@ class Matcher:
 
     def compare(self, probes: Probes) -> Scores:
         """Score each probe against each person."""
-        return self._best_of_sites(probes, np.full(probes.size, -1))
+        scores = self._best_of_sites(probes, absent := np.full(probes.size, -1))
+        if site := self._old_and_lone:
+            # Whom a newcomer outranks on the old templates' own scale stays below that person.
+            firsts = site.columns[site.compare(probes, absent).values.argmax(axis=1)]
+            highest = scores.values[:, self.lacks_setup].max(axis=1)
+            excess = highest - scores.values[np.arange(probes.size), firsts] + 0.01
+            scores.values[:, self.lacks_setup] -= (excess.clip(0) * ~self.lacks_setup[firsts])[
+                :, None
+            ]
+        return scores
+
+    @cached_property
+    def _old_and_lone(self) -> Site | None:
+        """Templates of version 0.1, with those whose strict scores are too low to rank beside."""
+        few = (s.columns for s in self.sites if s.is_strict or len(s.columns) < _FEWEST_IN_A_GROUP)
+        columns = np.unique(np.concatenate([np.flatnonzero(self.lacks_setup), *few]))
+        if not 0 < self.lacks_setup.sum() < len(columns):
+            return None
+        templates = {c: template_of(self.people[self.names.item(c)]) for c in columns.tolist()}
+        members = {c: [Addition(Probes.without_setups(t.views))] for c, t in templates.items()}
+        return Site(self._scorer, self._embedders, members, self._adapt_from)
 
     def compare_with(self, probes: Probes, columns: Any) -> tuple[Scores, NDArray[np.intp]]:
         """Score each probe for the person in its column, or else its best. Give the best too."""
@@ -334,10 +359,13 @@ class Matcher:
             found[np.ix_(site.holds(*probes[1:], self._far_offset), site.columns)] = True
         return found
 
-    def has_only(self, features: Sequence[float]) -> bool:
-        """Tell whether there is but one site, and it has these first features."""
+    def are_elsewhere(self, features: Sequence[float]) -> NDArray[np.bool_]:
+        """Tell who is enrolled at a site that does not have these first features."""
         setup = with_signatures(np.array([features]), None), np.array([np.inf])
-        return len(self.sites) == 1 and self.sites[0].holds(*setup, self.stray_offset).item()
+        found = np.zeros(len(self.names), bool)
+        for site in self.sites:
+            found[site.columns] |= ~site.holds(*setup, self.stray_offset)
+        return found
 
     def unusual(self, names: Sequence[Any]) -> tuple[Spread, list[tuple[list[Any], bool]]]:
         """Find who was last enrolled on another set-up than most.

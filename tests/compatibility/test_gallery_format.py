@@ -5,12 +5,13 @@ import runpy
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import skgaze as sg
 from skgaze.exceptions import DataWarning
-from skgaze.gallery import Addition, Probes
+from skgaze.gallery import Addition, Calibration, Probes
 from skgaze.gallery._file import VERSION
 
 HERE = Path(__file__).parent
@@ -58,14 +59,80 @@ def test_few_templates_without_a_setup_accept_nobody_until_a_remedy(remedy):
     assert set(gallery.decide(people[4:], "sim0")["reason"]) <= {None, "no match"}
 
 
-def test_templates_without_a_setup_accept_no_probe_from_a_poor_tracker_until_calibrated():
-    gaze = sg.datasets.simulate_observers(8, 2, duration_ms=10_000, random_state=5).to_unit("deg")
-    y, gallery = gaze.metadata["observer"], sg.Gallery.load(HERE / "c8d64cd" / "pretrained.gallery")
+def of_first_release(enrolment, calibration=None):
+    """Give a gallery as 0.1 stored it, with no set-ups. Once calibrated, it trusted no constant."""
+    gallery = sg.Gallery.load(HERE / "c8d64cd" / "pretrained.gallery")
     people = {
         name: (Addition(Probes.without_setups(addition.whole.views)),)
-        for name, addition in gallery._additions_of(gaze[::2], y[::2]).items()
+        for name, addition in gallery._additions_of(enrolment, names(enrolment)).items()
     }
-    gallery._holding(gallery._state.with_people(people)).set_params(false_accept_rate=0.999)
+    state = gallery._state.with_people(people)
+    if calibration is not None:
+        probes = Probes.without_setups(gallery._judge().embed(calibration).views)
+        state.calibration = Calibration(probes, names(calibration))
+        state.calibrator = sg.TailCalibrator()
+    return gallery._holding(state)
+
+
+def names(gaze):
+    return gaze.metadata["observer"].to_numpy(str)
+
+
+def is_refused(gallery, gaze):
+    return gallery.decide(gaze, gallery.classes_[0])["reason"] == "template too old"
+
+
+@pytest.fixture(scope="module")
+def readers(shared):
+    """Two sessions of 22 people of BioEye, who read for a minute."""
+    frame = pd.read_parquet(shared / "data" / "bioeye2015.parquet").query("stimulus == 'TEX'")
+    frame = frame[frame["observer"].astype(str) < "049"].astype({"observer": str})
+    sessions = (frame[frame["session"] == session] for session in (1, 2))
+    return [sg.Recordings.from_frame(rows, time="time_ms", unit="deg") for rows in sessions]
+
+
+def test_an_old_calibration_vouches_for_a_poor_tracker_only_if_it_was_made_on_one(readers):
+    (first, later), slowed = readers, sg.Resampler(50).transform
+    assert is_refused(of_first_release(slowed(first[:8]), later[8:]), slowed(later[:8])).all()
+    assert not is_refused(of_first_release(first[:8], later[8:]), later[:8]).any()
+    for size, refused in ((8, False), (3, True)):
+        gallery = of_first_release(slowed(first[:size]), slowed(later[8:]))
+        assert set(is_refused(gallery, slowed(later[:8]))) == {refused}
+
+
+def test_a_calibration_vouches_only_for_the_rates_that_it_holds(readers):
+    (first, later), at = (
+        readers,
+        lambda rate, gaze: sg.Degrader(sampling_rate=rate, noise_deg=0.2, random_state=0).transform(
+            gaze
+        ),
+    )
+    gallery = of_first_release(at(60, first[:1])).calibrate(at(90, later[8:]), names(later[8:]))
+    assert is_refused(gallery, at(60, later[:8])).all()
+    assert not is_refused(gallery, at(90, later[:8])).any()
+
+
+def test_a_newcomer_among_old_templates_ranks_first_and_raises_nobodys_threshold(readers):
+    first, later = readers
+    for row in range(15, 22):
+        gallery = of_first_release(first[:15], later[:15]).set_params(false_accept_rate=0.05)
+        before = gallery.threshold()
+        gallery.enrol(first[[row]], names(first)[row])
+        assert gallery.predict(later[[row]]) == names(first)[row]
+        with pytest.warns(DataWarning, match="cannot lower their threshold"):
+            found = gallery.decide(later[[0, row]], names(first)[[0, row]])
+        assert found["threshold"].tolist() == [pytest.approx(before, abs=0.1), gallery.threshold()]
+        assert before + 0.1 < gallery.threshold()
+
+
+def test_an_old_gallery_has_the_usual_threshold_once_its_people_are_enrolled_anew(readers):
+    gallery = of_first_release(gaze := readers[0][:6]).enrol(gaze, names(gaze))
+    assert gallery.threshold() == sg.Gallery.pretrained().threshold()
+
+
+def test_templates_without_a_setup_accept_no_probe_from_a_poor_tracker_until_calibrated():
+    gaze = sg.datasets.simulate_observers(8, 2, duration_ms=10_000, random_state=5).to_unit("deg")
+    y, gallery = names(gaze), of_first_release(gaze[::2]).set_params(false_accept_rate=0.999)
     slow = sg.Resampler(60).transform(gaze[1::2])
     assert set(gallery.decide(gaze[1::2], "sim0")["reason"]) == {None}
     with pytest.warns(DataWarning, match="sim0 is from skgaze 0.1.*or you calibrate"):
