@@ -211,7 +211,7 @@ def _size(gallery: "sg.Gallery", path: Path) -> str:
     type=UserPath(dir_okay=False),
     help="Where to draw the scores, as PNG, PDF or SVG.  [default: GALLERY.calibration.png]",
 )
-@click.option("--overwrite", is_flag=True, help="Replace the file that --plot names.")
+@click.option("--overwrite", is_flag=True, help="Replace a file that has the figure's name.")
 @rate_option
 @json_option
 @file_options
@@ -230,8 +230,10 @@ def calibrate(
     people show both rates, and strangers only the false accepts. A rate that is given is stored.
     Data that does not fit the gallery is refused, and changes nothing.
     """
-    overwrite |= plot is None  # The usual figure belongs to the calibration that is replaced.
-    plot = plot or path.with_name(f"{path.name}.calibration.png")
+    if plot is None:
+        plot = path.with_name(f"{path.name}.calibration.png")
+        # A plot of this name is an earlier calibration's, which this one replaces.
+        overwrite |= plot.is_file() and b"Matplotlib" in plot.read_bytes()
     if (kind := plot.suffix[1:].lower()) not in ("png", "pdf", "svg"):
         raise click.BadParameter(
             "Name a file that ends in .png, .pdf or .svg.", param_hint="--plot"

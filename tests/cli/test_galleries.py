@@ -209,6 +209,16 @@ def test_a_named_figure_is_not_replaced_unasked():
     assert Path("figure.png").read_bytes() == b"earlier"
 
 
+def test_a_file_with_the_usual_figures_name_is_replaced_only_if_it_is_such_a_figure():
+    (figure := Path("office.calibration.png")).write_bytes(b"earlier")
+    assert "--overwrite" in run("calibrate office everyone.csv", 1)
+    assert figure.read_bytes() == b"earlier"
+    run("calibrate office everyone.csv --overwrite")
+    first = figure.read_bytes()
+    run("calibrate office everyone.csv --probe-seconds 10")
+    assert figure.read_bytes() not in (first, b"earlier")
+
+
 def test_those_who_match_are_added_and_the_one_who_does_not_is_named():
     assert run("enrol office mixed.csv --json", 3)["refused"] == ["sim0"]
     people = run("list office --json")["people"]
