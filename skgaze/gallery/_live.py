@@ -51,7 +51,8 @@ class LiveVerifier:
 
     In continuous checking, every 2 s of gaze get a likelihood ratio of their own. What speaks
     against the person is summed, and the sum never falls below zero (the CUSUM of Page, 1954).
-    After 10 s without new eye movement the acceptance lapses, and a new attempt begins.
+    After 10 s without new eye movement the acceptance lapses, and a new attempt begins. Movement
+    that is far from the person's set-up counts only while it passes as theirs.
 
     Parameters
     ----------
@@ -237,6 +238,7 @@ class LiveVerifier:
         self._attempt: list[Block] = []
         self._unchecked: list[Block] = []
         self._unconfirmed: list[Block] = []
+        self._recent: deque[Probes] = deque(maxlen=_LAPSE_S // CHECK_S)
         self._last_look: tuple[Recordings, Probes, Decisions] | None = None
         self._gaze_s = self._waited_s = self._blind_s = 0.0
         self._seen_s, self._n_repeated = 0.0, 0
@@ -288,7 +290,7 @@ class LiveVerifier:
             self.answer, self.reason, self._waited_s = "accept", None, 0.0
             self.observer = self._judge.names.tolist()[found.columns[0]]
             self._earlier.append(fingerprint)
-            self._pooled, self._best_score = probe, self.score
+            self._pooled, self._best_score, self._accepted_at = probe, self.score, self.threshold
         elif is_last or (is_hopeless and has_enough):
             self._give_up()
         self._looks.append(self.status())
@@ -314,7 +316,8 @@ class LiveVerifier:
             against = float(evidence_against(self.score, self.log_likelihood_ratio))
             self.suspicion = max(self.suspicion + against / self._alarm_level, 0.0)
             self._waited_s = 0.0
-            if self.saccades:  # An empty seat may give noise, but no saccade.
+            self._recent.append(probe)
+            if self.saccades and self._is_like_gaze_here():
                 self._blind_s = _BLOCK_S * [block.gaze_s > 0 for block in blocks[::-1]].index(True)
         self._is_unbroken &= is_new and not self.suspicion
         if self._is_unbroken and len(self._attempt + self._unconfirmed) * _BLOCK_S < self._limit_s:
@@ -323,6 +326,16 @@ class LiveVerifier:
             self._reject(COPY)
         elif self.suspicion >= 1:
             self._reject(TAKEOVER)
+
+    def _is_like_gaze_here(self) -> bool:
+        """Tell whether the last seconds are from the person's set-up, or else pass as theirs.
+
+        What a tracker makes of an empty seat may hold saccades, and its scores raise no suspicion.
+        """
+        judge, recent = self._judge, Probes.concat([*self._recent]).pooled()
+        found = judge.decide(recent, self.observer, self._accepted_at)
+        is_near = judge.matcher.offsets(recent, found.columns) < judge.state.scorer.far_offset
+        return bool((is_near | found.passed)[0])
 
     def _extend_accepted(self, blocks: list[Block], probe: Probes) -> None:
         """Keep the gaze up to where it matches best, since a look-alike raises no suspicion."""

@@ -342,6 +342,14 @@ def test_gaze_after_the_last_look_counts_when_the_stream_ends():
     assert looked_at < verifier.history["seconds"].iloc[-1] == verifier.seconds
 
 
+def test_ghosts_that_a_tracker_sees_in_an_empty_seat_keep_no_acceptance(office, owner, monkeypatch):
+    rows, rng = held(0.0, 20, 16e3), np.random.default_rng(0)
+    rows[:, 1:] = rng.uniform(-15, 15, (100, 2)).repeat(50, axis=0) + rng.normal(0, 0.3, (5000, 2))
+    monkeypatch.setattr(_live, "evidence_against", lambda *_: 0)
+    seated = attempt(office, owner[:4000], false_alarms_per_hour=1)
+    assert (seated.answer, seated.update(rows), seated.reason) == ("accept", "wait", "no gaze")
+
+
 def test_stray_samples_from_an_empty_seat_keep_no_acceptance(office, owner, monkeypatch):
     rows = held(np.nan, 12, 16e3)
     strays = np.arange(len(rows)) % 2000 >= 1800
