@@ -343,8 +343,9 @@ def test_gaze_after_the_last_look_counts_when_the_stream_ends():
 
 
 def test_ghosts_that_a_tracker_sees_in_an_empty_seat_keep_no_acceptance(office, owner, monkeypatch):
-    rows, rng = held(0.0, 20, 16e3), np.random.default_rng(0)
-    rows[:, 1:] = rng.uniform(-15, 15, (100, 2)).repeat(50, axis=0) + rng.normal(0, 0.3, (5000, 2))
+    rows, rng = held(0.0, 24, 16e3), np.random.default_rng(0)
+    places = rng.uniform(-15, 15, (200, 2)).repeat(rng.integers(30, 90, 200), axis=0)
+    rows[:, 1:] = rng.normal(places[: len(rows)], 0.3)
     monkeypatch.setattr(_live, "evidence_against", lambda *_: 0)
     seated = attempt(office, owner[:4000], false_alarms_per_hour=1)
     assert (seated.answer, seated.update(rows), seated.reason) == ("accept", "wait", "no gaze")
