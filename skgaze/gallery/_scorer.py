@@ -29,7 +29,7 @@ from ._views import Cohort, Likeness
 _GOOD_RATE, _GOOD_NOISE, _GOOD_ROUGHNESS = np.log([250, 0.02, 1.4])
 _HARMLESS_SCORE = 1.0  # One in six strangers reaches it anyway.
 _TOLERANCES: tuple[float, ...] = (0.35, 0.47, 0.14, 0.26, 0.21, 0.33, 0.08)
-_TOLERANCES += (0.16, 0.13, 0.11, 0.08, 0.05, 0.07, 0.13, 0.41, 0.29, 5.6)
+_TOLERANCES += (0.16, 0.13, 0.11, 0.08, 0.05, 0.07, 0.13, 0.41, 0.29, 4.78)
 
 
 class ViewConstants(NamedTuple):
@@ -204,8 +204,8 @@ class SiteScorer(Versioned, BaseEstimator):
         tolerances: Sequence[float] = _TOLERANCES,
         measuring_s: float = 14,
         widest_spread: float = 2.53,
-        stray_offset: float = 1.52,
-        far_offset: float = 5.1,
+        stray_offset: float = 1.54,
+        far_offset: float = 5.2,
         far_outlier: float = 62.4,
         usual_twins: Sequence[float] = (-1.99, -0.09, -0.35, -1.21),
         usual_unfamiliarity: float = 0.05,

@@ -106,7 +106,8 @@ def with_signatures(plain: Floats, network: Embedded | None) -> Floats:
     """Complete set-ups from the shipped network's vectors, where there are any.
 
     The unfamiliarity is the squared length of a vector outside what the network has learned. The
-    log odds that it is of a signal that only poses as gaze are linear in it.
+    log odds that it is of noise, or of a column such as the pupil's, are each linear in it, and the
+    higher count.
     """
     setups = np.tile(UNKNOWN, (len(plain), 1))
     setups[:, : plain.shape[1]] = plain
@@ -114,7 +115,7 @@ def with_signatures(plain: Floats, network: Embedded | None) -> Floats:
         known = (network.evidence > 0) & ~np.isnan(plain[:, RATE])
         vectors, odds = network.vectors[known], _shipped(SIGNAL_ODDS_FILE)
         setups[known, UNFAMILIARITY] = np.log((vectors[:, N_LEARNED:] ** 2).sum(axis=1))
-        setups[known, SIGNAL_ODDS] = odds[0] + vectors @ odds[1:]
+        setups[known, SIGNAL_ODDS] = (odds[0] + vectors @ odds[1:]).max(axis=1)
         setups[known, N_FEATURES:] = vectors @ _shipped(AXES_FILE)
     return setups
 

@@ -226,7 +226,7 @@ FAINT_MIXTURES |= named_mixtures(
 HOSTS_OF_SIGNALS = "BioEye reading, 60 s", "BioEye dot", "Tobii", "GazeCom, enrolled from 15 videos"
 RANDOM_SIGNALS = {
     (title, f"{NOT_GAZE}{seed}"): CASES[title]._replace(mistake=f"{NOT_GAZE}{seed}")
-    for seed, title in enumerate(HOSTS_OF_SIGNALS * 12)
+    for seed, title in enumerate(HOSTS_OF_SIGNALS * 15)
 }
 
 

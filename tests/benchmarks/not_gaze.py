@@ -1,4 +1,4 @@
-"""Simulated signals that are no eye movement: noise, walks and waves of random kinds."""
+"""Simulated signals that are no eye movement: noise, walks, waves and other columns of an export."""
 
 import numpy as np
 from scipy import ndimage, signal
@@ -39,10 +39,37 @@ def random_kind(rng):
     return walk if rng.random() < 0.9 else wave
 
 
+def other_column(rng):
+    """Do as `random_kind` does for what an export holds beside gaze: a pupil, a target, a mouse."""
+    rest_s, move_s, jitter = between(rng, 0.3, 1.5), between(rng, 0.002, 0.1), rng.uniform(0.2, 0.6)
+    memory_s, blink_s, depth = between(rng, 0.3, 3), between(rng, 0.02, 0.1), between(rng, 2, 12)
+    is_one_column, blinks_per_s = rng.random() < 0.7, between(rng, 0.1, 1)
+
+    def target(n, rate):
+        changes = np.cumsum(rest_s * rate * rng.lognormal(0, jitter, n))
+        path = rng.uniform(-1, 1, (n + 1, 2))[np.searchsorted(changes, np.arange(n))]
+        return ndimage.gaussian_filter1d(path, move_s * rate, axis=0)
+
+    def pupil(n, rate):
+        sizes = wandering(rng.normal(size=(n, 1 if is_one_column else 2)), memory_s * rate)
+        blinks = ndimage.gaussian_filter1d(
+            1.0 * (rng.random(n) < blinks_per_s / rate), blink_s * rate
+        )
+        dips = depth * blinks[:, None] * blink_s * rate * np.sqrt(2 * np.pi)
+        return (ndimage.gaussian_filter1d(sizes, 0.2 * rate, axis=0) - dips) * np.ones(2)
+
+    return target if rng.random() < 0.5 else pupil
+
+
+def family_of(seed):
+    """Every third seed stands for another column."""
+    return other_column if seed % 3 == 2 else random_kind
+
+
 def in_place_of(gaze, seed):
     """Replace each recording by a signal of this seed's kind, about as large as gaze is."""
     rng = np.random.default_rng(seed)
-    make, size = random_kind(rng), between(rng, 1, 8)
+    make, size = family_of(seed)(rng), between(rng, 1, 8)
     noise, aspect = between(rng, 0.01, 0.2) * (rng.random() < 0.5), rng.choice([1, 1, 0.5, 0.2])
     example = make(20_000, rate := round(np.median(gaze.sampling_rates)))
     gain = size / np.abs(np.diff(example[:: rate // 2], axis=0)).mean() * np.array([1, aspect])

@@ -225,6 +225,29 @@ def test_a_walk_that_passes_for_gaze_accepts_no_other_walk(office, is_alone):
     assert found["log_likelihood_ratio"].abs().max() < np.log(2)
 
 
+def pupil_sizes(rng):
+    blinks = gaussian_filter1d(30.0 * (rng.random(15_000) < 0.0012), 12)
+    return ((4 + 10 * gaussian_filter1d(rng.normal(size=15_000), 200)) * (1 - 0.8 * blinks))[
+        :, None
+    ]
+
+
+def target_places(rng):
+    places = rng.uniform(-12, 12, (100, 2)).repeat(rng.integers(150, 350, 100), axis=0)
+    return gaussian_filter1d(places[:15_000], 3, axis=0)
+
+
+@pytest.mark.filterwarnings("ignore::skgaze.exceptions.DataWarning")
+@pytest.mark.parametrize("column", [pupil_sizes, target_places])
+def test_a_template_from_another_column_accepts_none_of_its_kind(office, column):
+    rng = np.random.default_rng(0)
+    paths = [column(rng) + rng.normal(0, 0.01, (15_000, 2)) for _ in range(11)]
+    signals = sg.Recordings.from_arrays(paths, unit="deg", sampling_rate=250)
+    with pytest.warns(DataWarning, match="ann look more like a random signal"):
+        office.enrol(signals[:1], "ann")
+    assert set(office.decide(signals[1:], "ann")["reason"]) == {"no match"}
+
+
 def test_an_embedder_of_ones_own_gets_a_failed_probe_again_in_its_unit(first_day, second_day):
     units = []
 
