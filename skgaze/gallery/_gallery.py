@@ -561,7 +561,7 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
         -------
         float
             The threshold. It warns if that is extrapolated beyond what the calibration has seen.
-            Someone whose set-up lies far from the others' may have a higher one, as `decide` shows.
+            With a model of your own, a person's can differ by their set-up, as `decide` shows.
         """
         if per not in ("claim", "search"):
             raise ValueError(f'per must be "claim" or "search"; got {per!r}.')
