@@ -22,6 +22,7 @@ from ._embedders import Floats
 from ._judge import Decisions, GalleryState, Judge, as_text
 from ._mistakes import differences, frozen_axis, has_frozen_axis, likely_mistake
 from ._setups import SIGNAL_ODDS, pooled_setup
+from ._sites import Matcher
 from ._templates import (
     LEAST_FRESH_SHARE,
     Addition,
@@ -341,6 +342,8 @@ def _refuse_misfits(judge: Judge, calibration: Calibration, false: Floats, gaze:
     # On a weak tracker good probes fail too, so their failure shows nothing.
     has_members = len(np.unique(columns[members])) > 2
     should_pass = has_members and np.median(expected) > limit
+    # Another task is another set-up too, but one on which people still match their templates.
+    most_pass = has_members and np.median(true) > limit
     usual, offsets = matcher.nearest_spread(probes)
     if (offset := np.median(offsets)) > matcher.stray_offset:
         # On a noisy tracker one probe can look mistaken by chance, so the middle ones are pooled.
@@ -348,19 +351,27 @@ def _refuse_misfits(judge: Judge, calibration: Calibration, false: Floats, gaze:
         firsts = gaze.membership.indices[gaze.membership.indptr[middle]]
         mistake = likely_mistake(gaze.recordings[pd.unique(firsts)], usual, most_s=150)
         most_fail = should_pass and np.quantile(true, 0.75) < limit
-        # Another task is another set-up too, but one on which people still match their templates.
-        most_pass = has_members and np.median(true) > limit
         if mistake or most_fail or (offset > judge.state.scorer.far_offset and not most_pass):
             cause = mistake or differences(pooled_setup(probes.setups, probes.seconds), usual)
             raise _unfit(
                 "These probes are from another set-up than the enrolled people's, so they say "
                 f"nothing of strangers there: {cause}."
             )
+    if matcher.lacks_setup.all() and not most_pass and _point_apart(matcher, probes):
+        raise _unfit("These probes are from another tracker than the enrolled people's.")
     if should_pass and np.median(true) < np.nanquantile(false, 0.75):
         raise _unfit(
             "These probes of enrolled people match their own templates hardly better than other "
             "people's. Check their names, their unit and the screen."
         )
+
+
+def _point_apart(matcher: Matcher, probes: Probes) -> bool:
+    """Tell whether templates or probes nearly all point one way, which the others hardly share."""
+    sides = probes, matcher.sites[0].templates
+    pairs = (matcher.cosines(s, s)[np.triu_indices(s.size, 1)] for s in sides if s.size >= 8)
+    across = max(np.median(matcher.cosines(*sides)), 0)
+    return any(np.quantile(within, 0.1) > 4 * across for within in pairs)
 
 
 def _refuse_other_names(judge: Judge, people: NDArray[Any], false: Floats, new: Any) -> None:

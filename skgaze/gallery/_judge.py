@@ -200,16 +200,14 @@ class Judge:
         Such a template may be from any tracker, and on a poor one it matches every stranger.
         """
         scorer, calibration = self.state.scorer, self.state.calibration
-        if not (untried := self.matcher.lacks_setup[columns]).any():
-            return untried
+        if not (untried := self.matcher.lacks_setup[columns]).any() or not self.is_calibrated:
+            return np.zeros_like(untried)
         is_poor_here = is_poor(scorer, probes.setups)
         if not calibration:
             return untried & is_poor_here
         among_too_few = self.matcher.among_too_few[columns]
         if not calibration.probes.seconds.any():
-            # It holds no set-up either, but a poor tracker sends nearly all vectors one way.
-            units = self.matcher.sites[0].views[0].units
-            cosines = units(probes.views[0]) @ units(calibration.probes.views[0]).T
+            cosines = self.matcher.cosines(probes, calibration.probes)  # It has no set-up either.
             return untried & is_poor_here & (among_too_few | (np.quantile(cosines, 0.1, 1) <= 0))
         spread = Spread.of(*calibration.probes[1:], scorer._units)
         gaps = np.subtract.outer(probes.setups[:, RATE], calibration.probes.setups[:, RATE])
@@ -290,7 +288,7 @@ class Judge:
 
     @cached_property
     def _elsewhere(self) -> NDArray[np.bool_]:
-        """Who is enrolled on another set-up than the calibration's."""
+        """Whose threshold the calibration cannot lower."""
         if self.state.people and self.findings:
             return self.matcher.are_elsewhere(self.findings.setup)
         return np.zeros(len(self.names), bool)
@@ -419,11 +417,10 @@ class Judge:
                 + ("." if self.matcher.unlike_the_rest[unproven].any() else calibrate),
             )
         elif not self.state.calibrator.lowest_rate and self._elsewhere[columns].any():
-            names = listing(self.names[np.unique(columns[self._elsewhere[columns]])])
             warn(
                 "calibrated_elsewhere",
-                f"The calibration is not known to be from the set-up of {names}, so it cannot "
-                "lower their threshold, and true claims may fail. Calibrate on their set-up.",
+                "Not everyone is known to be on the calibration's set-up, so it cannot lower the "
+                "threshold, and true claims may fail. Enrol and calibrate on one set-up.",
             )
         elif self.state.calibration is None and (doubt := self.matcher.doubt(columns)):
             warn("strict_test", doubt)

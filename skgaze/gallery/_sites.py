@@ -360,12 +360,23 @@ class Matcher:
         return found
 
     def are_elsewhere(self, features: Sequence[float]) -> NDArray[np.bool_]:
-        """Tell who is enrolled at a site that does not have these first features."""
+        """Tell for whom a calibration with these first features cannot speak.
+
+        One without any holds for the templates without any. Another pools all sites' strangers.
+        """
         setup = with_signatures(np.array([features]), None), np.array([np.inf])
-        found = np.zeros(len(self.names), bool)
+        is_pooled, found = (
+            len(self.sites) > 1 and len(features) > 0,
+            np.zeros(len(self.names), bool),
+        )
         for site in self.sites:
-            found[site.columns] |= ~site.holds(*setup, self.stray_offset)
+            found[site.columns] |= is_pooled | ~site.holds(*setup, self.stray_offset)
         return found
+
+    def cosines(self, one: Probes, other: Probes) -> Floats:
+        """Compare vectors as they are, which shows a poor tracker: it sends nearly all one way."""
+        units = self.sites[0].views[0].units
+        return units(one.views[0]) @ units(other.views[0]).T
 
     def unusual(self, names: Sequence[Any]) -> tuple[Spread, list[tuple[list[Any], bool]]]:
         """Find who was last enrolled on another set-up than most.

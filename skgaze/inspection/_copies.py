@@ -80,7 +80,7 @@ def find_originals(
 ) -> NDArray[np.intp]:
     """Give for each probe the index of a stored fingerprint whose gaze it copies, or -1.
 
-    The search misses faint and partial copies. Use `is_copy` too where the original is likely known.
+    The search misses faint and partial copies. Where the likely original is known, add `is_copy`.
     """
     (asked, askers), (known, owners) = _records_of(probes), _records_of(stored)
     originals = np.full(len(probes), -1, np.intp)

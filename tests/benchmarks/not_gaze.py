@@ -1,4 +1,4 @@
-"""Simulated signals that are no eye movement: noise, walks, waves and other columns of an export."""
+"""Simulated signals that are no eye movement: noise, walks, waves and an export's other columns."""
 
 import numpy as np
 from scipy import ndimage, signal

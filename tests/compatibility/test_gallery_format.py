@@ -2,6 +2,7 @@
 
 import json
 import runpy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from skgaze.gallery._file import VERSION
 
 HERE = Path(__file__).parent
 MAKER = runpy.run_path(str(HERE / "gallery_format.py"))
+SLOWED = sg.Resampler(50).transform
 pytestmark = pytest.mark.filterwarnings("ignore::skgaze.exceptions.DataWarning")
 
 
@@ -92,12 +94,12 @@ def readers(shared):
 
 
 def test_an_old_calibration_vouches_for_a_poor_tracker_only_if_it_was_made_on_one(readers):
-    (first, later), slowed = readers, sg.Resampler(50).transform
-    assert is_refused(of_first_release(slowed(first[:8]), later[8:]), slowed(later[:8])).all()
+    first, later = readers
+    assert is_refused(of_first_release(SLOWED(first[:8]), later[8:]), SLOWED(later[:8])).all()
     assert not is_refused(of_first_release(first[:8], later[8:]), later[:8]).any()
     for size, refused in ((8, False), (3, True)):
-        gallery = of_first_release(slowed(first[:size]), slowed(later[8:]))
-        assert set(is_refused(gallery, slowed(later[:8]))) == {refused}
+        gallery = of_first_release(SLOWED(first[:size]), SLOWED(later[8:]))
+        assert set(is_refused(gallery, SLOWED(later[:8]))) == {refused}
 
 
 def test_a_calibration_vouches_only_for_the_rates_that_it_holds(readers):
@@ -119,10 +121,33 @@ def test_a_newcomer_among_old_templates_ranks_first_and_raises_nobodys_threshold
         before = gallery.threshold()
         gallery.enrol(first[[row]], names(first)[row])
         assert gallery.predict(later[[row]]) == names(first)[row]
-        with pytest.warns(DataWarning, match="cannot lower their threshold"):
+        with pytest.warns(DataWarning, match="cannot lower the threshold"):
             found = gallery.decide(later[[0, row]], names(first)[[0, row]])
         assert found["threshold"].tolist() == [pytest.approx(before, abs=0.1), gallery.threshold()]
         assert before + 0.1 < gallery.threshold()
+
+
+def test_old_templates_on_a_poor_tracker_do_not_lower_the_threshold_of_new_ones(readers):
+    first, later = readers
+    gallery = of_first_release(SLOWED(first[:8]), SLOWED(later[:8]))
+    gallery.enrol(first[8:14], names(first[8:14])).calibrate(later[14:], names(later[14:]))
+    found = gallery.decide(later[8:14], names(first[8:14]))["threshold"]
+    assert found.min() >= sg.Gallery.pretrained().threshold()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_probes_from_another_tracker_do_not_calibrate_old_templates(readers, order):
+    (first, later), (enrolled, probed) = readers, (SLOWED, lambda gaze: gaze)[::order]
+    gallery = of_first_release(enrolled(first[:8]))
+    with pytest.raises(ValueError, match="another tracker"):
+        gallery.calibrate(probed(later[8:]), names(later[8:]))
+    assert gallery.calibrate(enrolled(later[8:]), names(later[8:])).calibration_ is not None
+
+
+def test_a_threshold_of_ones_own_decides_where_an_old_gallery_promises_no_rate(readers):
+    gallery = of_first_release(SLOWED(readers[0][:8]))
+    gallery._holding(replace(gallery._state, calibrator=sg.TailCalibrator()))
+    assert gallery.verify(SLOWED(readers[1][:8]), gallery.classes_, threshold=-100).all()
 
 
 def test_an_old_gallery_has_the_usual_threshold_once_its_people_are_enrolled_anew(readers):
@@ -140,5 +165,5 @@ def test_templates_without_a_setup_accept_no_probe_from_a_poor_tracker_until_cal
     gallery.calibrate(gaze[1::2], y[1::2])  # That vouches only for its own tracker.
     with pytest.warns(DataWarning, match="calibrate on this set-up"):
         assert set(gallery.decide(slow, "sim0")["reason"]) == {"template too old"}
-    gallery.calibrate(slow, y[1::2])
+    gallery = of_first_release(sg.Resampler(60).transform(gaze[::2])).calibrate(slow, y[1::2])
     assert "template too old" not in set(gallery.decide(slow, "sim0")["reason"])

@@ -320,7 +320,7 @@ def test_a_probe_that_only_ends_in_a_piece_of_the_enrolment_is_refused():
     first, later = (days.query(f"session == 'day{day}'") for day in (0, 1))
     positions = later.positions.copy()
     positions[-1250:] = first[2].positions[:1250]
-    with pytest.raises(ValueError, match="share 1 recording: sim2.*a copy of gaze in the enrol"):
+    with pytest.raises(ValueError, match=r"share 1 recording: sim2.*a copy of gaze in the enrol"):
         run(first, later.replace(positions=positions))
     gallery = sg.Gallery.pretrained().enrol(first, first.metadata["observer"])
     with pytest.raises(ValueError, match="copy of the gaze that sim2"):
