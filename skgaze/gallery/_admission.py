@@ -292,7 +292,7 @@ def _refuse_copies(judge: Judge, given: Calibration, codes: NDArray[np.intp]) ->
     if not judge.state.people:
         return
     originals, columns = given.originals_in(judge.matcher), given.columns_in(judge.names)
-    for row in np.flatnonzero(columns >= 0):
+    for row in np.flatnonzero(columns >= 0).tolist():
         if is_copy(given.fingerprints[row], judge.gaze_of([columns[row]]), len(columns)):
             originals[row] = columns[row]
     if len(copied := np.unique(originals[originals >= 0])):
