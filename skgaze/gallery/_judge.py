@@ -22,7 +22,7 @@ from ..inspection import NO_FINGERPRINT, Fingerprint, find_originals, fingerprin
 from ..models import check_labels
 from ._calibrator import Calibration, Findings, TailCalibrator
 from ._embedders import SACCADES, SECONDS, Embedder, Floats
-from ._mistakes import likely_mistake, mistake_behind_a_failure
+from ._mistakes import differences, likely_mistake, mistake_behind_a_failure
 from ._scorer import Scores, SiteScorer, is_poor
 from ._setups import RATE, Spread
 from ._sites import Matcher
@@ -384,9 +384,12 @@ class Judge:
         rows = np.flatnonzero(strays | failed)
         for row in rows[np.argsort(-offsets[rows])][:_MOST_TO_DIAGNOSE]:
             gaze, column = as_input(self.state.embedders, X)[row], found.columns[row]
-            mistake = strays[row] and likely_mistake(gaze, self.matcher.spread_around(column))
+            usual = self.matcher.spread_around(column)
+            mistake = strays[row] and likely_mistake(gaze, usual)
             claim = self.names.item(column) if per == "claim" else None
-            if mistake := mistake or (failed[row] and self._undone_to_pass(gaze, claim, per)):
+            mistake = mistake or (failed[row] and self._undone_to_pass(gaze, claim, per))
+            is_far = failed[row] and offsets[row] >= self.state.scorer.far_offset
+            if mistake := mistake or (is_far and differences(probes.setups[row], usual)):
                 which = "this probe" if probes.size == 1 else f"probe {row}, and perhaps others"
                 warn(
                     "probe_mistake",

@@ -154,7 +154,8 @@ def _summed_twins(gaze: Recordings, stride: int) -> Floats:
     """Give the `summed_vectors` of some pieces as they are, and as each twin replays them."""
     weights = shipped_network().transformer_.weights_
     pieces = (path for recording in gaze for path in pieces_of(recording))
-    tracked = (path for path in pieces if np.isfinite(path).sum() > path.size / 2)
+    # Broken pieces count too, since loss draws people together.
+    tracked = (path for path in pieces if np.isfinite(path).any())
     if not (paths := list(islice(tracked, 0, stride * _PIECES_FOR_TWINS, stride))):
         return np.array([summed_vectors([], weights)] * 4)
     moves = np.concatenate([np.diff(path[::25], axis=0) for path in paths])

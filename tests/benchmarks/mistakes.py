@@ -196,6 +196,15 @@ RARE_MISTAKES = {
     "signs lost": lambda p, _: on_both_axes(np.abs, p),
     "polar coordinates": lambda p, _: np.abs(p + 20 + 15j) + 25j * np.angle(p + 20 + 15j),
 }
+
+
+def mostly_lost(path, rate):
+    """Keep runs of about 300 ms, which make up a fifth of the time."""
+    seconds = chance(path).exponential(np.tile([0.3, 1.2], len(path)))
+    is_lost = np.searchsorted(seconds.cumsum(), np.arange(len(path)) / rate) % 2 == 1
+    return np.where(is_lost, np.nan, path)
+
+
 # No constant is fitted on these, though some resemble a random fault.
 UNFITTED_KINDS = {
     "y 8 ms late": lambda p, rate: p.real + 1j * delayed(p.imag, rate, 8),
@@ -213,6 +222,7 @@ UNFITTED_KINDS = {
     "a bent screen": lambda p, _: p + 0.04j * (p.real - np.nanmedian(p.real)) ** 2,
     "x rounded": lambda p, _: (p.real / 0.4).round() * 0.4 + 1j * p.imag,
     "x wraps around": lambda p, _: p.real % 12 + 1j * p.imag,
+    "mostly lost": mostly_lost,
     "a flickering lid": lambda p, rate: p + 20j * (wave(p, rate, 0.4) - 0.95).clip(0),
 }
 NOT_GAZE = "random signal "  # A seed follows.

@@ -225,6 +225,13 @@ def test_a_walk_that_passes_for_gaze_accepts_no_other_walk(office, is_alone):
     assert found["log_likelihood_ratio"].abs().max() < np.log(2)
 
 
+def test_a_probe_that_fails_on_a_wrong_clock_is_told_so(office, colleagues):
+    paths = [recording.positions for recording in of(colleagues, "sim2", 1).to_unit("deg")]
+    slow = sg.Recordings.from_arrays([np.concatenate(paths)], unit="deg", sampling_rate=125)
+    with pytest.warns(DataWarning, match="In this probe, the rate is 125 Hz against 250 Hz"):
+        assert not office.verify(slow, "sim2")[0]
+
+
 def pupil_sizes(rng):
     blinks = gaussian_filter1d(30.0 * (rng.random(15_000) < 0.0012), 12)
     return ((4 + 10 * gaussian_filter1d(rng.normal(size=15_000), 200)) * (1 - 0.8 * blinks))[

@@ -43,6 +43,13 @@ def test_twins_lie_nearer_on_a_tracker_that_hides_the_eye(first_day):
     assert np.isnan(twin_distance(gaze.replace(positions=np.nan * gaze.positions)))
 
 
+def test_twins_lie_nearer_in_gaze_that_is_mostly_lost(first_day):
+    gaze = first_day.query("observer == 'sim0'").to_unit("deg")
+    is_lost = np.arange(len(gaze.time))[:, None] % 333 > 60
+    broken = gaze.replace(positions=np.where(is_lost, np.nan, gaze.positions))
+    assert twin_distance(broken) < twin_distance(gaze) - np.log(1.5)
+
+
 @pytest.mark.parametrize("count", [30, 3000])
 def test_far_setups_are_not_linked(count):
     truth, units = np.r_[np.zeros(count, int), 1, 1, 1, 2, 2, 2], sg.SiteScorer()._units
