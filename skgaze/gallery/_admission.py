@@ -21,7 +21,7 @@ from ._calibrator import SURELY_MISNAMED, Calibration, likely_aliases
 from ._embedders import Floats
 from ._judge import Decisions, GalleryState, Judge, as_text
 from ._mistakes import differences, frozen_axis, has_frozen_axis, likely_mistake
-from ._setups import SIGNAL_ODDS, pooled_setup
+from ._setups import SIGNAL_ODDS, has_signature, pooled_setup, tracked_share
 from ._sites import Matcher
 from ._templates import (
     LEAST_FRESH_SHARE,
@@ -44,6 +44,7 @@ _REFUSED_IN_VAIN = 0.001  # The share of good calibrations.
 _HEAVIER_TAIL = 3  # So many times more strangers may reach a high score than a normal tail says.
 _LOOKALIKES = 2e-4  # Pairs of strangers who match as one person does. Of BioEye's, half as many do.
 _MOST_TO_DIAGNOSE = 8
+_LEAST_TRACKED = 0.4  # A chosen limit, below which no enrolment of the model card's labs lies.
 # Numbers in a source that name nobody.
 _DATES_AND_SESSIONS = r"\d{4}-\d\d-\d\d|^(session|stimulus) \d+(, \d+)*( and \d+ more)?$"
 
@@ -149,6 +150,12 @@ def _refuse_broken_gaze(judge: Judge, new: dict[Any, Addition], gaze: Trials) ->
     """Refuse gaze against whose strangers no test holds."""
     if refused := [name for name, addition in new.items() if not addition.whole.seconds.item()]:
         cause = "too little gaze is unbroken to show its set-up"
+    elif refused := [
+        name
+        for row, (name, addition) in enumerate(new.items())
+        if has_signature(addition.whole.setups)[0] and tracked_share(gaze[row]) < _LEAST_TRACKED
+    ]:
+        cause = f"over {1 - _LEAST_TRACKED:.0%} is lost throughout, which makes people look alike"
     else:
         people = judge.state.people.items()
         frozen = {name: has_frozen_axis(person[-1].whole.setups[0]) for name, person in people}

@@ -133,6 +133,13 @@ def shows_more(setups: Floats, others: Floats) -> NDArray[np.bool_]:
     return np.any((~np.isnan(setups) & np.isnan(others))[:, :N_PLAIN], axis=1)
 
 
+def tracked_share(gaze: Recordings) -> float:
+    """Give how much of its piece is tracked around the average sample. Absences do not count."""
+    pieces = (np.isfinite(path) for recording in gaze for path in pieces_of(recording))
+    counts, sizes = np.array([(seen.sum(), seen.size) for seen in pieces]).T
+    return float((counts**2 / sizes).sum() / counts.sum())
+
+
 def twin_distance(gaze: Recordings) -> float:
     """Measure from one person's gaze how far apart the shipped network sees people on its set-up.
 

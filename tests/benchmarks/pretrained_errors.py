@@ -93,7 +93,8 @@ def mixtures(parity, kinds=FITTED_MIXTURES):
 
 
 def unfitted(parity):
-    mixtures(parity, UNFITTED_MIXTURES)
+    kinds = UNFITTED_MIXTURES.items()
+    mixtures(parity, {k: c for k, c in kinds if c.mistake != "mostly lost" or is_enrolled(c)})
 
 
 def faint(parity):

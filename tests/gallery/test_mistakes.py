@@ -232,6 +232,19 @@ def test_a_probe_that_fails_on_a_wrong_clock_is_told_so(office, colleagues):
         assert not office.verify(slow, "sim2")[0]
 
 
+@pytest.mark.filterwarnings("ignore::skgaze.exceptions.DataWarning")
+def test_gaze_that_is_mostly_lost_throughout_is_refused_but_not_a_long_absence(office, colleagues):
+    gaze = of(colleagues, "sim4", 0)
+    places = np.arange(len(gaze.time))[:, None]
+    broken, absent = (
+        gaze.replace(positions=np.where(is_lost, np.nan, gaze.positions))
+        for is_lost in (places % 300 > 75, places > 2000)
+    )
+    with pytest.raises(NotEnoughEvidenceError, match="ann, over 60% is lost throughout"):
+        office.enrol(broken, "ann")
+    assert "ann" in office.enrol(absent, "ann").classes_
+
+
 def pupil_sizes(rng):
     blinks = gaussian_filter1d(30.0 * (rng.random(15_000) < 0.0012), 12)
     return ((4 + 10 * gaussian_filter1d(rng.normal(size=15_000), 200)) * (1 - 0.8 * blinks))[
