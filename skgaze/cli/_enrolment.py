@@ -117,9 +117,8 @@ def _names_for(
 def _mismatched(gallery: "sg.Gallery", before: Counter[Any]) -> list[Any]:
     """List the people who have gained an addition that did not pass as them."""
     additions = gallery.additions()
-    places, n_earlier = additions.groupby("observer").cumcount(), additions["observer"].map(before)
-    is_refused = (places >= n_earlier) & additions["matched"].eq(False)
-    return additions.loc[is_refused, "observer"].tolist()
+    is_new = additions.groupby("observer").cumcount() >= additions["observer"].map(before)
+    return additions.loc[is_new & additions["matched"].eq(False), "observer"].tolist()
 
 
 @main.command("list")

@@ -333,9 +333,10 @@ class LiveVerifier:
         What a tracker makes of an empty seat may hold saccades, and its scores raise no suspicion.
         """
         judge, recent = self._judge, Probes.concat([*self._recent]).pooled()
-        found = judge.decide(recent, self.observer, self._accepted_at)
-        is_near = judge.matcher.offsets(recent, found.columns) < judge.state.scorer.far_offset
-        return bool((is_near | found.passed)[0])
+        [offset] = judge.matcher.offsets(recent, judge.claimed(self.observer, 1))
+        if offset < judge.state.scorer.far_offset:
+            return True
+        return bool(judge.decide(recent, self.observer, self._accepted_at).passed[0])
 
     def _extend_accepted(self, blocks: list[Block], probe: Probes) -> None:
         """Keep the gaze up to where it matches best, since a look-alike raises no suspicion."""

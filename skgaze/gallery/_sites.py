@@ -257,7 +257,8 @@ class Matcher:
         adapt_from: float,
     ) -> None:
         self.names, self.people = np.array(list(people)), people
-        self.stray_offset, self._far_offset = scorer.stray_offset, scorer.far_offset
+        self._scorer, self._embedders, self._adapt_from = scorer, embedders, adapt_from
+        self.stray_offset = scorer.stray_offset
         additions = [addition for person in people.values() for addition in person]
         setups, seconds, owners = _setups_of(people.values())
         labels = _site_labels(scorer, setups, seconds, owners)
@@ -277,7 +278,6 @@ class Matcher:
                 self.unlike_the_rest[site.columns] = site.views[0].unusualness() > MOST_UNUSUAL
             else:
                 self.among_too_few[site.columns] = True
-        self._scorer, self._embedders, self._adapt_from = scorer, embedders, adapt_from
 
     def batches(self, n_probes: int) -> Iterator[slice]:
         """Cut probes into runs whose comparison with everyone takes little memory."""
@@ -292,9 +292,8 @@ class Matcher:
             firsts = site.columns[site.compare(probes, absent).values.argmax(axis=1)]
             highest = scores.values[:, self.lacks_setup].max(axis=1)
             excess = highest - scores.values[np.arange(probes.size), firsts] + 0.01
-            scores.values[:, self.lacks_setup] -= (excess.clip(0) * ~self.lacks_setup[firsts])[
-                :, None
-            ]
+            excess[self.lacks_setup[firsts]] = 0
+            scores.values[:, self.lacks_setup] -= excess.clip(0)[:, None]
         return scores
 
     @cached_property
@@ -356,7 +355,7 @@ class Matcher:
         """Tell which probes are from a set-up on which each person is enrolled."""
         found = np.zeros((probes.size, len(self.names)), bool)
         for site in self.sites:
-            found[np.ix_(site.holds(*probes[1:], self._far_offset), site.columns)] = True
+            found[np.ix_(site.holds(*probes[1:], self._scorer.far_offset), site.columns)] = True
         return found
 
     def are_elsewhere(self, features: Sequence[float]) -> NDArray[np.bool_]:
@@ -365,10 +364,8 @@ class Matcher:
         One without any holds for the templates without any. Another pools all sites' strangers.
         """
         setup = with_signatures(np.array([features]), None), np.array([np.inf])
-        is_pooled, found = (
-            len(self.sites) > 1 and len(features) > 0,
-            np.zeros(len(self.names), bool),
-        )
+        is_pooled = len(self.sites) > 1 and len(features) > 0
+        found = np.zeros(len(self.names), bool)
         for site in self.sites:
             found[site.columns] |= is_pooled | ~site.holds(*setup, self.stray_offset)
         return found
