@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d
-from scipy.special import pdtrc
+from scipy.special import bdtrc, pdtrc
 
 from ..containers import Recording, Recordings, Trials
 from ..preprocessing import fingerprint as checksum_of
@@ -53,7 +53,7 @@ _FAST = 4  # Times the median step.
 _SAME_MOMENT = 0.4  # Of the longer sampling period.
 _SHORTEST_PERIOD_MS = 2.0
 _KEPT_BY_A_COPY = 0.7  # The share of marks, since noise moves the faintest.
-_MOST_MARKS_ASKED = 100
+_MOST_MARKS_ASKED = _MOST_TRIALS_ASKED = 100
 _WRONG_SHIFT = 3
 _BITS_PER_COIN = 2  # Neighbouring bends overlap, so they are worth fewer independent signs.
 SURE = 12.0
@@ -118,9 +118,19 @@ def copy_evidence(probe: Fingerprint, stored: Fingerprint) -> float:
     if any(record.digest in digests or record.checksum in checksums for record in asked):
         return math.inf
     whole, joined = _end_to_end(asked), _end_to_end(known)
-    matches = [match(one, joined) for one in asked + [whole] * (len(asked) > 1)]
-    lined_up = max(found.timing + found.drift for found in matches) - math.log(len(matches))
-    return max(lined_up, _same_marks(whole, joined))
+    # Trials that were cut from one recording each lie in it at a lag of their own.
+    trials = [record for record in known if 2 * record.duration_ms < whole.duration_ms]
+    tries = [(asked, joined, 1), (trials[:: 1 + len(trials) // _MOST_TRIALS_ASKED], whole, 2)]
+    tries += [([whole], joined, 1)] * (len(asked) > 1)
+    return max(_same_marks(whole, joined), *(_lined_up(*one) for one in tries))
+
+
+def _lined_up(pieces: Sequence[Record], other: Record, fewest: int) -> float:
+    """Weigh how well the best few pieces line up with the other gaze, each at its own lag."""
+    found = np.unique([sum(match(piece, other)[:2]) for piece in pieces])[::-1]  # Repeats are one.
+    ranks = np.arange(1, len(found) + 1)
+    chances = bdtrc(ranks - 1, len(found), np.exp(-found.clip(0))) * ranks**2
+    return -math.log(chances[fewest - 1 :].min(initial=1) + 1e-300)
 
 
 def _same_marks(one: Record, other: Record) -> float:

@@ -138,6 +138,16 @@ def test_a_copy_is_known_when_either_side_is_split_into_short_files(gaze, split_
     assert not is_copy(*[np.concatenate(parts), two][order])
 
 
+@pytest.mark.parametrize("split_side", [0, 1])
+def test_a_copy_is_known_when_either_side_is_cut_into_trials_with_pauses(gaze, split_side):
+    whole, other = np.concatenate(gaze[:6]), np.concatenate(gaze[6:])
+    trials = [noised(whole, 1)[start : start + 200] for start in range(0, len(whole) - 200, 330)]
+    (one, two), cut = prints(whole, other), np.concatenate(prints(*trials))
+    order = slice(None, None, 1 - 2 * split_side)
+    assert is_copy(*[cut, one][order])
+    assert not is_copy(*[cut, two][order])
+
+
 def test_originals_are_found_in_joined_fingerprints(gaze):
     each = prints(*gaze)
     stored = [NO_FINGERPRINT, np.concatenate(each[:4]), np.concatenate(each[4:8])]
