@@ -46,7 +46,7 @@ def path_of(recording: Recording, span: slice = slice(None)) -> Singles:
     intervals = np.diff(recording.time[span])
     intervals[np.isnan(intervals)] = STEP_MS
     if recording.breaks is not None:
-        intervals[recording.breaks[span][1:]] = np.inf
+        positions = np.where(recording.breaks[span, None], np.nan, positions)  # As in a stream.
     # A pause is a loss like any other, and its length must cost no memory.
     time = np.append(0, intervals.clip(0, 1.5 * _LONGEST_BRIDGE_MS).cumsum())
     n_averaged = 1 if math.isnan(rate) else max(math.ceil(rate / RATE - 0.2), 1)

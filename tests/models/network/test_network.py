@@ -44,6 +44,14 @@ def test_a_pause_is_a_short_loss_and_a_wrap_is_no_movement():
     assert 150 * np.abs(channels[:, VELOCITY]).max() == pytest.approx(5, abs=0.02)
 
 
+def test_a_break_hides_its_jump_and_loses_one_sample():
+    time = np.arange(200) * 4.0
+    gaze = recorded(time, np.c_[time / 200 + 3 * (time >= 400), 0 * time])
+    channels = channels_of(path_of(gaze.replace(breaks=time == 400)[0])[None])[0]
+    assert np.flatnonzero(channels[:, LOST]).tolist() == [99, 100]
+    assert 150 * np.abs(channels[:, VELOCITY]).max() == pytest.approx(5, abs=0.02)
+
+
 def test_evidence_is_the_tracked_time_and_frozen_gaze_has_none(people):
     whole = people[0].positions
     gaps = np.where((np.arange(len(whole)) % 1000 < 250)[:, None], np.nan, whole)
