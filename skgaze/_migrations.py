@@ -293,7 +293,7 @@ def _completed(state: GalleryState, cohorts: list[Any], home: Any = None) -> Gal
 
 def _gallery(old: State) -> State:
     if "scorer" in old:
-        state = old.get("_state") and _state_of_0_2(old["_state"])
+        state = old.get("_state") and _state_of_0_2(old["_state"], old["adapt_from"])
         stale = [part for part in ("scorer", "calibrator") if isinstance(old[part], _Object)]
         new = old | dict.fromkeys(stale)
     else:
@@ -332,7 +332,16 @@ def _state_of_0_1(old: State) -> GalleryState:
     return _completed(state, [cohort])
 
 
-def _state_of_0_2(old: Any) -> GalleryState:
+def _findings(kept: State | None, embedders: Any, adapt_from: int | None) -> tuple[Findings, ...]:
+    """Convert what a calibration of 0.2 showed. Its counts tell how many people were enrolled."""
+    if not kept:
+        return ()
+    had_members = list(kept["correction"]) != [1, 0]
+    was_adapted = kept["n_pairs"] // kept["n_people"] + had_members >= (adapt_from or math.inf)
+    return (Findings(**kept, is_raw=not (was_adapted or any(e.n_parts for e in embedders))),)
+
+
+def _state_of_0_2(old: Any, adapt_from: int | None) -> GalleryState:
     scorer, calibrator = old.scorer, old.calibrator
     embedders = tuple(
         _first_embedder(embedder.embedding) if isinstance(embedder, _Object) else embedder
@@ -348,7 +357,7 @@ def _state_of_0_2(old: Any) -> GalleryState:
         )
         for name, person in old.people.items()
     }
-    remembered = kept and Findings(**kept), Training(old.salt, old.trained_on)
+    remembered = _findings(kept, embedders, adapt_from), Training(old.salt, old.trained_on)
     state = GalleryState(
         embedders, scorer, calibrator, people, old.cohort, old.calibration, *remembered
     )
@@ -425,10 +434,8 @@ def _state_of_format_2(header: dict[str, Any], arrays: Arrays) -> GalleryState:
         state.calibrator = _first_calibrator(settings["tails"])
     else:
         kept = settings.pop("kept_", None)
-        state.calibrator, state.findings = (
-            TailCalibrator(**_calibrator(settings)),
-            kept and Findings(**kept),
-        )
+        state.calibrator = TailCalibrator(**_calibrator(settings))
+        state.findings = _findings(kept, embedders, header["parameters"]["adapt_from"])
     state.people = _people_of_format_2(header["people"], folder("templates"), len(embedders))
     if probed := header["calibration_people"]:
         probes = _probes_of_format_2(folder("calibration"), len(embedders), len(probed))

@@ -23,7 +23,7 @@ from ._options import (
 TOO_LITTLE = "not enough evidence"
 _REASONS = {
     "copy of the enrolment": "The gaze is a copy of the enrolment, so its match shows nothing.",
-    "template too old": "The template is too old to accept anyone; enrol anew with --replace.",
+    "no safe threshold": "No threshold is known to keep strangers from this template.",
 }
 
 existing_gallery = click.argument(

@@ -42,7 +42,7 @@ _VERDICTS = {
     "takeover": "Takeover: this is no longer {}.",
     "no match": "Reject: this is not shown to be {}.",
     "copy of the enrolment": "Reject: this is a copy of the gaze from which {} was enrolled.",
-    "template too old": "Reject: the template of {} must be enrolled anew.",
+    "no safe threshold": "Reject: no threshold is known to keep strangers from passing as {}.",
     "not enough evidence": "Not enough evidence.",
 }
 

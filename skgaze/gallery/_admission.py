@@ -17,7 +17,7 @@ from .._warnings import silenced, warn
 from ..containers import Trials
 from ..exceptions import MismatchWarning, NotEnoughEvidenceError
 from ..inspection import fresh_share, is_copy, moves_like_an_eye
-from ._calibrator import SURELY_MISNAMED, Calibration, likely_aliases
+from ._calibrator import SURELY_MISNAMED, Calibration, Findings, likely_aliases
 from ._embedders import Floats
 from ._judge import Decisions, GalleryState, Judge, as_text
 from ._mistakes import differences, frozen_axis, has_frozen_axis, likely_mistake
@@ -94,8 +94,8 @@ def _additions(
         if others := [name for name, ok in zip(people.names, is_eye, strict=True) if not ok]:
             raise NotEnoughEvidenceError(
                 f"The recordings of {listing(others)} do not look like eye movement, which rests "
-                "and jumps in turn. Nobody was enrolled. Check that the columns hold gaze, or "
-                "leave those people out.",
+                "and jumps in turn. Nobody was enrolled. Check that the columns hold gaze and that "
+                "the sampling rate is right, or leave those people out.",
                 dict.fromkeys(others, judge.minimum),
             )
     new = additions_from_gaze(embedders, people, source)
@@ -140,7 +140,8 @@ def _refuse_too_little(judge: Judge, people: dict[Any, Person]) -> None:
     lacks = listing(f"{name} needs {more} more" for name, more in needed.items())
     raise NotEnoughEvidenceError(
         f"Not enough evidence: a template needs {counted(judge.minimum, 'saccade')}, and {lacks}. "
-        + (f"The recordings of {listing(empty)} hold no saccade. " if empty else "")
+        + f"The recordings of {listing(empty)} hold no saccade, as with a wrong unit. "
+        * bool(empty)
         + "Nobody was enrolled. Give longer recordings, or leave those people out.",
         needed,
     )
@@ -155,7 +156,9 @@ def _refuse_broken_gaze(judge: Judge, new: dict[Any, Addition], gaze: Trials) ->
         for row, (name, addition) in enumerate(new.items())
         if has_signature(addition.whole.setups)[0] and tracked_share(gaze[row]) < _LEAST_TRACKED
     ]:
-        cause = f"over {1 - _LEAST_TRACKED:.0%} is lost throughout, which makes people look alike"
+        cause = (
+            f"over {1 - _LEAST_TRACKED:.0%} of the gaze is lost, or left out as in a list of events"
+        )
     else:
         people = judge.state.people.items()
         frozen = {name: has_frozen_axis(person[-1].whole.setups[0]) for name, person in people}
@@ -285,7 +288,7 @@ def calibrated(judge: Judge, X: Any, y: Any) -> GalleryState:
         false = judge.matcher.false_scores(calibration.probes, calibration.columns_in(judge.names))
         _refuse_wrong_names(judge, calibration.people, false, state.people)
         _refuse_misfits(judge, calibration, false, X[enough] if prints else None)
-    return replace(state, calibration=calibration, findings=None)
+    return replace(state, calibration=calibration, findings=())
 
 
 def _unfit(cause: str) -> ValueError:
@@ -409,8 +412,7 @@ def without(judge: Judge, gone: set[Any]) -> GalleryState:
     if state.calibration and not gone.isdisjoint(state.calibration.people.tolist()):
         stays = np.flatnonzero([name not in gone for name in state.calibration.people.tolist()])
         left = state.calibration.take(stays) if len(stays) else None
-        witness = judge if state.people else _judge_of_stand_ins(state, state.calibration)
-        state = replace(state, calibration=left, findings=witness.findings)
+        state = replace(state, calibration=left, findings=_findings_to_keep(judge))
     return replace(
         state,
         embedders=tuple(embedder._forgetting(gone) for embedder in state.embedders),
@@ -419,11 +421,22 @@ def without(judge: Judge, gone: set[Any]) -> GalleryState:
     )
 
 
-def _judge_of_stand_ins(state: GalleryState, calibration: Calibration) -> Judge:
+def _findings_to_keep(judge: Judge) -> tuple[Findings, ...]:
+    """Give what the calibration shows, on each scale that scores can take as people come and go."""
+    state, limits = judge.state, [judge.adapt_from]
+    if state.calibration and not state.people:
+        state, limits = state.with_people(_stand_ins(state.calibration)), [math.inf]
+    if not any(embedder.n_parts for embedder in state.embedders):
+        limits += [2, math.inf]
+    shown = (Judge(state, limit, judge.min_saccades).findings for limit in limits)
+    return tuple({found.is_raw: found for found in shown if found}.values())
+
+
+def _stand_ins(calibration: Calibration) -> dict[Any, Person]:
     """Take each calibration person's first probe as their template."""
     names, first = np.unique(calibration.people, return_index=True)
-    stand_ins = [(Addition(calibration.probes.take([row])),) for row in first]
-    return Judge(state.with_people(dict(zip(names.tolist(), stand_ins, strict=True))), math.inf, 1)
+    templates = [(Addition(calibration.probes.take([row])),) for row in first]
+    return dict(zip(names.tolist(), templates, strict=True))
 
 
 def people_without(people: dict[Any, Person], gone: set[Any]) -> dict[Any, Person]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import scipy
 from numpy.typing import NDArray
-from scipy.special import ndtr, ndtri, stdtrit
+from scipy.special import betaincinv, ndtr, ndtri, stdtrit
 from sklearn.base import BaseEstimator
 
 from .._pickling import Versioned
@@ -59,6 +59,7 @@ class Findings(NamedTuple):
     n_people: int
     correction: list[float]  # A factor and an offset for the log ratios.
     setup: Sequence[float] = ()  # The probes' pooled plain features, as far as they are known.
+    is_raw: bool = False  # Whether the scores were those of a raw site, which have another scale.
 
 
 class TailCalibrator(Versioned, BaseEstimator):
@@ -206,9 +207,8 @@ class TailCalibrator(Versioned, BaseEstimator):
         n_independent = n_pairs * _worth_of_a_pair(np.where(fair, scores, np.nan), person)
         setup = pooled_setup(*calibration.probes[1:])[:N_PLAIN]
         known = setup[~np.isnan(setup)].tolist()
-        return Findings(
-            quantiles.tolist(), spread, n_pairs, n_independent, len(first), correction, known
-        )
+        shown = quantiles.tolist(), spread, n_pairs, n_independent, len(first), correction
+        return Findings(*shown, known, matcher.nearest_site(known).is_raw)
 
 
 def likely_aliases(people: NDArray[Any], false: Floats) -> pd.DataFrame:
@@ -222,6 +222,10 @@ def likely_aliases(people: NDArray[Any], false: Floats) -> pd.DataFrame:
     n_pairs = len(counts) * false.shape[1]  # Strangers may score widely, but few cannot show it.
     spread = 1 + max(spread - 1, 0) * n_pairs / (n_pairs + 100)
     scores, tries = np.nan_to_num(false, nan=-np.inf), counts[codes] * false.shape[1]
+    if (n_people := false.shape[1]) > 2:
+        # A weak embedding has a longer tail than a normal, which the runners-up show.
+        high = np.quantile(np.sort(scores)[:, -2], 0.9) - centre
+        spread = max(spread, high / ndtri(betaincinv(n_people - 1, 2, 0.9)))
     chances = tries * ndtr((max(centre, 0) - scores.max(axis=1)) / spread)
     best = pd.DataFrame({"name": people, "column": scores.argmax(axis=1), "chance": chances})
     # One template that many people match is no wrong name, but what a calibration is for.

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from copy import copy
 from functools import cache
+from numbers import Integral
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ Floats = NDArray[np.float64]
 
 PRECOMPUTED = "precomputed"
 SACCADES, SECONDS = "saccades", "seconds"
+_LARGEST_VALUE = 1e30  # Sums of squares must not overflow.
 KINDS: dict[tuple[str, int], type["Embedder"]] = {}  # By which a file names an embedder.
 
 
@@ -207,7 +209,7 @@ class PrecomputedEmbedder(Embedder):
             return table, np.ones(len(table))
         names = list(getattr(X, "columns", ()))
         place = names.index(column) if isinstance(column, str) and column in names else column
-        if not isinstance(place, int) or not -table.shape[1] <= place < table.shape[1]:
+        if not isinstance(place, Integral) or not -table.shape[1] <= place < table.shape[1]:
             raise ValueError(f"X has no column {column!r} to take the evidence from.")
         return np.delete(table, place, axis=1), table[:, place]
 
@@ -354,6 +356,8 @@ def is_shipped_network(embedder: Embedder) -> bool:
 
 def is_precomputed(embedding: Any) -> bool:
     """Tell whether an embedding stands for the user's own vectors."""
+    if isinstance(embedding, list | tuple):
+        return any(map(is_precomputed, embedding))
     named = isinstance(embedding, str) and embedding == PRECOMPUTED
     return named or isinstance(embedding, PrecomputedEmbedder)
 
@@ -391,6 +395,11 @@ def embed(embedder: Embedder, X: Any) -> Embedded:
     if not (usual and np.size(vectors) and np.isfinite(vectors).all()):
         vectors = check_array(vectors, input_name="embedding")  # It is slow for a single probe.
     vectors, evidence = np.asarray(vectors, float), np.asarray(evidence, float)
+    if (largest := np.abs(vectors).max()) > _LARGEST_VALUE:
+        raise ValueError(
+            f"A vector holds {largest:.3g}, and the limit is {_LARGEST_VALUE:g}. Look for an "
+            "infinity that was replaced by a number."
+        )
     if not (evidence.shape == (len(vectors),) and ((evidence >= 0) & (evidence < np.inf)).all()):
         raise ValueError("The evidence must be one finite number, from 0, for each vector.")
     if isinstance(X, Trials) and len(vectors) != len(X):

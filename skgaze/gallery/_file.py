@@ -138,7 +138,7 @@ def _taken_apart(parameters: dict[str, Any], state: GalleryState) -> tuple[dict[
         "constants": scorer.constants_,
         "cohort_floors": [cohort and cohort.floor for cohort in scorer.cohorts_],
         "calibrator": state.calibrator.get_params(),
-        "findings": state.findings and state.findings._asdict(),
+        "findings": [findings._asdict() for findings in state.findings],
         "people": [
             {"name": name, "additions": list(map(_addition_apart, person))}
             for name, person in state.people.items()
@@ -186,7 +186,7 @@ def _put_together(header: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any
         scorer,
         calibrator,
         cohort=dict(zip(header["training_people"], trained, strict=True)),
-        findings=header["findings"] and Findings(**header["findings"]),
+        findings=tuple(Findings(**findings) for findings in header["findings"]),
         training=Training(
             bytes.fromhex(header["salt"]),
             frozenset(map(bytes.fromhex, header["trained_on"])),

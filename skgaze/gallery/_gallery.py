@@ -377,9 +377,10 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
             those names.
         """
         fitted = hasattr(self, "_state")
-        self._check_columns(X, reset=not fitted)
+        self._check_columns(X)
         judge = self._judge() if fitted else Judge(self._untrained_state(X), *self._settings())
         judge = enrolled(judge, as_input(judge.state.embedders, X), y, add=add, source=source)
+        self._check_columns(X, reset=not hasattr(self, "feature_names_in_"))
         return self._holding(judge.state, judge)
 
     def update(self, X: Any, claims: ArrayLike, *, source: str | None = None) -> pd.DataFrame:
@@ -592,8 +593,8 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
             or the nearest person, and ``score`` is theirs, to compare with ``threshold``.
             ``saccades`` counts the probe's, and ``saccades_needed`` says how many more it needs.
             ``log_likelihood_ratio`` is NaN if the gallery has none. ``reason`` says why a probe
-            does not pass: "no match", "not enough evidence", "copy of the enrolment" or "template
-            too old". Each view's own score follows, as ``score_saccades`` and ``score_network``.
+            does not pass: "no match", "not enough evidence", "copy of the enrolment" or "no safe
+            threshold". Each view's own score follows, as ``score_saccades`` and ``score_network``.
         """
         return self._judge().table(self._decide(X, claims, threshold), searched=claims is None)
 

@@ -29,7 +29,7 @@ from ._sites import Matcher
 from ._templates import Person, Probes, as_input, encode_names, fingerprint_of
 
 TOO_LITTLE, NO_MATCH = "not enough evidence", "no match"
-COPY, UNPROVEN = "copy of the enrolment", "template too old"
+COPY, UNPROVEN = "copy of the enrolment", "no safe threshold"
 _MOST_TO_DIAGNOSE = 4
 _PASSED_IN_VAIN = 0.0025  # The share of strangers whom the undoing of one mistake may let pass.
 
@@ -68,7 +68,7 @@ class GalleryState:
     people: dict[Any, Person] = field(default_factory=dict)
     cohort: dict[Any, Floats] = field(default_factory=dict)
     calibration: Calibration | None = None
-    findings: Findings | None = None  # What a calibration showed before its people were removed.
+    findings: tuple[Findings, ...] = ()  # What a calibration showed before it lost people.
     training: Training = field(default_factory=Training)
 
     def with_people(self, people: dict[Any, Person]) -> Self:
@@ -124,8 +124,8 @@ class Decisions(NamedTuple):
     @property
     def reasons(self) -> NDArray[np.str_]:
         """Why each probe does not pass, or an empty text."""
-        faults = [self.needed > 0, self.copied, self.unproven, self.scores.values < self.threshold]
-        return np.select(faults, [TOO_LITTLE, COPY, UNPROVEN, NO_MATCH], "")
+        answers = self.needed > 0, self.copied, self.unproven, self.scores.values >= self.threshold
+        return np.select(answers, [TOO_LITTLE, COPY, UNPROVEN, ""], NO_MATCH)  # A NaN never passes.
 
     @property
     def passed(self) -> NDArray[np.bool_]:
@@ -241,7 +241,10 @@ class Judge:
     @cached_property
     def findings(self) -> Findings | None:
         """What the calibration shows, or showed when it had more pairs of people."""
-        state, shown = self.state, [self.state.findings]
+        state, shown = self.state, list[Findings | None](self.state.findings)
+        if state.people:
+            site_of = self.matcher.nearest_site
+            shown = [kept for kept in state.findings if kept.is_raw == site_of(kept.setup).is_raw]
         if state.people and state.calibration:
             shown.insert(0, state.calibrator._findings(self.calibration_matcher, state.calibration))
         return max(filter(None, shown), key=lambda found: found.n_pairs, default=None)
@@ -268,10 +271,11 @@ class Judge:
 
     @cached_property
     def unproven(self) -> NDArray[np.bool_]:
-        """For whom no threshold is known to hold, since their templates lack a set-up."""
-        if not self.state.calibrator.lowest_rate:
-            return np.zeros(len(self.names), bool)
-        return self.matcher.unlike_the_rest | (self.matcher.among_too_few & (not self.findings))
+        """For whom no threshold is known to hold."""
+        matcher, found = self.matcher, np.zeros(len(self.names), bool)
+        if self.state.calibrator.lowest_rate:
+            return matcher.unlike_the_rest | (matcher.among_too_few & (not self.findings))
+        return matcher.are_raw_elsewhere(self.findings.setup) if self.findings else found
 
     def threshold(self, rate: float, per: str) -> float:
         """Give the score that this share of false claims, or of strangers' searches, reaches."""
@@ -410,7 +414,15 @@ class Judge:
         """Say who cannot be accepted, and whose test is strict."""
         if not self.state.people:
             return
-        if len(unproven := np.unique(columns[self.unproven[columns] | refused])):
+        unproven = np.unique(columns[self.unproven[columns] | refused])
+        if len(unproven) and not self.matcher.lacks_setup[unproven].any():
+            warn(
+                "uncalibrated_setup",
+                f"The set-up of {listing(self.names[unproven])} is not the calibration's, and has "
+                "too few people to adapt to. Their templates still rank, but accept nobody until "
+                "you calibrate on that set-up or lower adapt_from.",
+            )
+        elif len(unproven):
             calibrate = " or you calibrate on this set-up."
             warn(
                 "unproven_templates",

@@ -65,7 +65,7 @@ class LiveVerifier:
         The present answer.
     reason : str or None
         Why it rejected: "no match", "not enough evidence", "copy of the enrolment", "takeover"
-        or "template too old". While it waits after an acceptance has lapsed, it is "no gaze".
+        or "no safe threshold". While it waits after an acceptance has lapsed, it is "no gaze".
     observer : name or None
         The claimed person or, without a claim, whoever was accepted.
     score, threshold, log_likelihood_ratio : float

@@ -88,6 +88,8 @@ class Site:
         self._traits = lone_traits(scorer, self.templates.setups, self.templates.seconds)
         self.standing = self._standing_in(Spread.of(*self.templates[1:], scorer._units))
         self._settle(adapted=len(members) >= adapt_from)
+        # Whether its scores hold all that its people share, with no lone test to bound them.
+        self.is_raw = not has_parts and not self.adapted
 
     def _standing_in(self, spread: Spread) -> Standing:
         scorer, (setups, own_s, owners) = self._scorer, _setups_of(self._people)
@@ -126,6 +128,11 @@ class Site:
                 without = self._without(place)._scores(probes.take(rows), places[rows])
                 scores.values[rows] = without.values
         return scores
+
+    def is_like_training(self) -> bool:
+        """Tell whether the training people are known to be from this set-up."""
+        home = self._scorer._home
+        return home is not None and not self._standing_in(home).is_far.all()
 
     def holds(self, setups: Floats, seconds: Floats, limit: float) -> NDArray[np.bool_]:
         """Tell which set-ups are seen to lie within this offset."""
@@ -239,6 +246,11 @@ def _setups_of(people: Collection[Sequence[Addition]]) -> tuple[Floats, Floats, 
     owners = np.arange(len(people)).repeat([len(person) for person in people])
     setups = np.concatenate([whole.setups for whole in wholes])
     return setups, np.concatenate([whole.seconds for whole in wholes]), owners
+
+
+def _setup(features: Sequence[float]) -> tuple[Floats, Floats]:
+    """Give a set-up of which these first features are known exactly, and its seconds."""
+    return with_signatures(np.array([features]), None), np.array([np.inf])
 
 
 def _deviations(person: Sequence[Addition], place: int) -> list[Floats]:
@@ -363,11 +375,23 @@ class Matcher:
 
         One without any holds for the templates without any. Another pools all sites' strangers.
         """
-        setup = with_signatures(np.array([features]), None), np.array([np.inf])
         is_pooled = len(self.sites) > 1 and len(features) > 0
         found = np.zeros(len(self.names), bool)
         for site in self.sites:
-            found[site.columns] |= is_pooled | ~site.holds(*setup, self.stray_offset)
+            found[site.columns] |= is_pooled | ~site.holds(*_setup(features), self.stray_offset)
+        return found
+
+    def nearest_site(self, features: Sequence[float]) -> Site:
+        """Give the site of a calibration with these first features."""
+        return min(self.sites, key=lambda site: site.standing.spread.offsets(*_setup(features))[0])
+
+    def are_raw_elsewhere(self, features: Sequence[float]) -> NDArray[np.bool_]:
+        """Tell whose scores neither their site, the training people nor that calibration scale."""
+        found, nearest = np.zeros(len(self.names), bool), self.nearest_site(features)
+        is_near = nearest.standing.spread.offsets(*_setup(features))[0] < self._scorer.far_offset
+        for site in self.sites:
+            if site.is_raw and not (site is nearest and is_near) and not site.is_like_training():
+                found[site.columns] = True
         return found
 
     def cosines(self, one: Probes, other: Probes) -> Floats:

@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import skgaze as sg
+from skgaze import _migrations
 from skgaze.exceptions import DataWarning
 from skgaze.gallery import Addition, Calibration, Probes
 from skgaze.gallery._file import VERSION
@@ -41,6 +42,18 @@ def test_a_stored_gallery_keeps_its_people_and_ranks_them_as_it_did(version, tmp
         assert scores.argmax(axis=1).tolist() == before.argmax(axis=1).tolist()
 
 
+@pytest.mark.parametrize(
+    ("n_pairs", "correction", "is_raw"),
+    [(12 * 10, [1, 0], True), (12 * 11, [1, 0], False), (12 * 11 - 11, [1.2, 0], False)],
+    ids=["ten enrolled", "eleven enrolled", "eleven, who calibrated"],
+)
+def test_the_counts_of_an_old_calibration_tell_whether_it_was_adapted(n_pairs, correction, is_raw):
+    kept = {"quantiles": [], "spread": 1, "n_independent": 1, "n_people": 12}
+    kept |= {"n_pairs": n_pairs, "correction": correction}
+    (findings,) = _migrations._findings(kept, [sg.PrecomputedEmbedder()], adapt_from=11)
+    assert findings.is_raw == is_raw
+
+
 def test_the_current_format_gives_its_answers():
     gallery, probes, answers = stored(VERSION)
     assert gallery.additions()["update"].tolist() == answers["updates"]
@@ -56,7 +69,7 @@ def test_few_templates_without_a_setup_accept_nobody_until_a_remedy(remedy):
     people = sg.datasets.simulate_observers(4, 2, duration_ms=10_000, random_state=5)
     gallery.set_params(false_accept_rate=0.999)  # So that any score would pass.
     with pytest.warns(DataWarning, match="sim0 is from skgaze 0.1.*accepts nobody"):
-        assert set(gallery.decide(people, "sim0")["reason"]) == {"template too old"}
+        assert set(gallery.decide(people, "sim0")["reason"]) == {"no safe threshold"}
     getattr(gallery, remedy)(people[:4], ["sim0"] * 4 if remedy == "enrol" else list("aabb"))
     assert set(gallery.decide(people[4:], "sim0")["reason"]) <= {None, "no match"}
 
@@ -81,7 +94,7 @@ def names(gaze):
 
 
 def is_refused(gallery, gaze):
-    return gallery.decide(gaze, gallery.classes_[0])["reason"] == "template too old"
+    return gallery.decide(gaze, gallery.classes_[0])["reason"] == "no safe threshold"
 
 
 @pytest.fixture(scope="module")
@@ -161,9 +174,9 @@ def test_templates_without_a_setup_accept_no_probe_from_a_poor_tracker_until_cal
     slow = sg.Resampler(60).transform(gaze[1::2])
     assert set(gallery.decide(gaze[1::2], "sim0")["reason"]) == {None}
     with pytest.warns(DataWarning, match="sim0 is from skgaze 0.1.*or you calibrate"):
-        assert set(gallery.decide(slow, "sim0")["reason"]) == {"template too old"}
+        assert set(gallery.decide(slow, "sim0")["reason"]) == {"no safe threshold"}
     gallery.calibrate(gaze[1::2], y[1::2])  # That vouches only for its own tracker.
     with pytest.warns(DataWarning, match="calibrate on this set-up"):
-        assert set(gallery.decide(slow, "sim0")["reason"]) == {"template too old"}
+        assert set(gallery.decide(slow, "sim0")["reason"]) == {"no safe threshold"}
     gallery = of_first_release(sg.Resampler(60).transform(gaze[::2])).calibrate(slow, y[1::2])
-    assert "template too old" not in set(gallery.decide(slow, "sim0")["reason"])
+    assert "no safe threshold" not in set(gallery.decide(slow, "sim0")["reason"])

@@ -240,7 +240,7 @@ def test_gaze_that_is_mostly_lost_throughout_is_refused_but_not_a_long_absence(o
         gaze.replace(positions=np.where(is_lost, np.nan, gaze.positions))
         for is_lost in (places % 300 > 75, places > 2000)
     )
-    with pytest.raises(NotEnoughEvidenceError, match="ann, over 60% is lost throughout"):
+    with pytest.raises(NotEnoughEvidenceError, match="ann, over 60% of the gaze is lost"):
         office.enrol(broken, "ann")
     assert "ann" in office.enrol(absent, "ann").classes_
 

@@ -47,6 +47,25 @@ def test_a_users_embedder_is_fused_saved_and_found_again(first_day, second_day, 
             sg.Gallery.load(path)
 
 
+@pytest.mark.filterwarnings("ignore:The set-up of .* differs")
+@pytest.mark.parametrize("hosts_stay", [True, False])
+def test_few_people_whose_scores_nothing_scales_accept_nobody_until_adapted_to(hosts_stay):
+    gaze = sg.datasets.simulate_observers(30, 2, random_state=0).to_unit("deg")
+    noisy = sg.Degrader(noise_deg=0.5, random_state=0).transform(gaze)
+    y = gaze.metadata["observer"].to_numpy()
+    gallery = fitted(Spread(), gaze[:16]).remove().enrol(gaze[16:24], y[16:24])
+    gallery.set_params(false_accept_rate=0.05).calibrate(gaze[32:], y[32:])
+    (gallery if hosts_stay else gallery.remove()).enrol(noisy[24:32], y[24:32])
+    with pytest.warns(sg.exceptions.DataWarning, match="not the calibration's.*accept nobody"):
+        found = gallery.decide(noisy[32:], y[24])
+    assert set(found["reason"]) == {"no safe threshold"}
+    if hosts_stay:
+        assert set(gallery.decide(gaze[32:], y[16])["reason"]) <= {"no match", None}
+    with pytest.warns(sg.exceptions.DataWarning, match="cannot lower the threshold"):
+        found = gallery.set_params(adapt_from=2).decide(noisy[32:], y[24])
+    assert set(found["reason"]) <= {"no match", None}
+
+
 def test_a_file_keeps_its_constants_when_the_defaults_change(office, second_day, tmp_path):
     office.save(tmp_path / "gallery")
     with pytest.MonkeyPatch.context() as patch:

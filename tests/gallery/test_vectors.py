@@ -12,6 +12,7 @@ import skgaze as sg
 from skgaze.evaluation import equal_error_rate, score_matrix
 from skgaze.exceptions import DataWarning
 from skgaze.gallery import _sites
+from skgaze.gallery._calibrator import likely_aliases
 
 WIDTH = 40
 
@@ -122,6 +123,54 @@ def test_the_calibration_outlasts_its_people_even_if_nobody_is_enrolled():
     gallery.enrol(X[:2], np.int64(20))
     strangers = rng.normal(size=(2000, WIDTH))
     assert gallery.verify(strangers, 20).mean() == pytest.approx(0.05, abs=0.025)
+
+
+@pytest.mark.parametrize(("before", "after"), [(20, 10), (8, 20)])
+@pytest.mark.parametrize("anyone_stays", [True, False])
+def test_the_rate_holds_when_a_calibrations_people_leave_and_adapting_starts_or_ends(
+    before, after, anyone_stays, tmp_path
+):
+    rng = np.random.default_rng(0)
+    people = rng.normal(size=(1040, WIDTH)) + 2 * rng.normal(size=WIDTH)  # They share a mean.
+    (X, y), n_staying = rows_of(people, 1, rng), 5 * anyone_stays
+    gallery = sg.Gallery("precomputed", false_accept_rate=0.05).enrol(X[:before], y[:before])
+    gallery.calibrate(*rows_of(people[:20], 5, rng)).remove(range(n_staying, 20))
+    newcomers = slice(20, 20 + after - n_staying)
+    gallery.enrol(X[newcomers], y[newcomers]).save(tmp_path / "gallery")
+    gallery = sg.Gallery.load(tmp_path / "gallery")
+    assert 0.01 < np.mean(gallery.score_all(X[40:]) >= gallery.threshold()) < 0.1
+
+
+def test_a_threshold_that_is_no_number_accepts_nobody():
+    broken = sg.TailCalibrator(tail=(0, 1, 0), lowest_rate=0.001)
+    gallery = sg.Gallery("precomputed", calibrator=broken).enrol(np.eye(3), list("abc"))
+    assert np.isnan(gallery.threshold())
+    assert not gallery.verify(np.eye(3), "a").any()
+
+
+def test_an_infinity_that_was_made_a_number_is_refused():
+    with pytest.raises(ValueError, match=r"holds 1.8e\+308.*infinity"):
+        sg.Gallery("precomputed").enrol(np.nan_to_num([[1, np.inf], [2, np.inf]]), "ann")
+
+
+@pytest.mark.parametrize("embedding", ["precomputed", [sg.PrecomputedEmbedder()]])
+def test_the_first_frame_that_is_enrolled_fixes_the_columns(embedding):
+    frame = pd.DataFrame(np.eye(3), columns=list("xyz"))
+    gallery = sg.Gallery(embedding).enrol(np.ones((1, 3)), "ann")
+    with pytest.raises(ValueError, match="X has 2 features"):
+        gallery.enrol(frame[["x", "y"]], "bob")
+    with pytest.raises(ValueError, match="same order"):
+        gallery.enrol(frame, list("abc")).score_all(frame[["z", "y", "x"]])
+    assert gallery.predict(frame).tolist() == list("abc")
+
+
+def test_few_look_alikes_in_a_long_tail_are_taken_for_wrong_names():
+    rng = np.random.default_rng(0)
+    scores = rng.exponential(size=(200, 100)) - 1
+    scores[7, 3] = 25
+    sure = likely_aliases(np.arange(200), scores).query("chance < 0.001")["name"].tolist()
+    assert sure[0] == 7
+    assert len(sure) < 10
 
 
 def test_probes_are_scored_in_batches_with_the_same_results(monkeypatch):
