@@ -51,7 +51,7 @@ _BENDS = ((8, 20), (32, 12))  # Width in ms, and number. Added noise hides the f
 _FAST = 4  # Times the median step.
 
 _SAME_MOMENT = 0.4  # Of the longer sampling period.
-_SHORTEST_PERIOD_MS = 2.0
+_SHORTEST_PERIOD_MS = 4.0  # The two eyes of one recording agree no more closely than this allows.
 _KEPT_BY_A_COPY = 0.7  # The share of marks, since noise moves the faintest.
 _MOST_MARKS_ASKED = _MOST_TRIALS_ASKED = 100
 _WRONG_SHIFT = 3

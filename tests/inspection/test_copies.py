@@ -188,3 +188,9 @@ def test_people_who_follow_the_same_dot_are_no_copies(shared):
     recordings = sg.Recordings.from_frame(frame, time="time_ms", unit="deg")
     arrays = [recording.positions for recording in recordings]
     assert groups([*arrays, noised(arrays[7][500:], 0.05).round(1)]) == [[7, len(arrays)]]
+
+
+def test_the_other_eye_of_a_recording_is_a_copy(shared):
+    file = shared / "exports" / "eyelink" / "samples_only_500hz.asc"
+    left, right = (np.concatenate(fingerprints(sg.read(file, eye=e))) for e in ("left", "right"))
+    assert is_copy(left, right)
