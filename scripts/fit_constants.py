@@ -112,6 +112,7 @@ GUESTS_HOSTS_AND_DRAWS = ((1, 20, 20), (3, 20, 8), (8, 20, 3), (1, 1, 20), (1, 3
 ALONE, AT_A_SITE, WHOLE_LAB, WITH_FEW_HOSTS, OWN_MODEL = 35, 20, 375, 0.7, 4
 # Every guard falls back on the lone test, and in a pair nothing shows who is the mistaken one.
 ALONE_AND_MISTAKEN, WITH_ONE_HOST = 12, 3
+REAL_GUESTS = 3  # Another lab's people are likelier guests than any one mistake.
 # The model card's rows whose false rejects are hardest to keep low count so many times.
 HEADLINES = {"Tobii": 6, "Hooge RED250, 8 images": 9, "BioEye dot, then reading": 12}
 HEADLINES |= dict.fromkeys(["BioEye reading, 5 s", "GazeCom, 20 s", "BioEye, a year later"], 5)
@@ -393,6 +394,7 @@ def site_groups(state):
                 name = f"{lab} {n_hosts}, {title} {size}"
                 importance = (2 if lab in LARGE_LABS else 1) if n_hosts >= 20 else WITH_FEW_HOSTS
                 importance = WITH_ONE_HOST if n_hosts == 1 else importance
+                importance *= REAL_GUESTS if case.mistake is None else 1
                 importance *= min(len(np.unique(facts.signs.oddness)) / count / size, 1)
                 facts = thinned(facts, state.scorer)
                 yield Group(
@@ -572,6 +574,9 @@ def fit_decisions(state, samples, n_steps, *, saccades_too):
     knobs = [Knob(scorer, "prior_templates", 1, 30), Knob(saccades, "lone_weight", 0, 1)]
     knobs += guard_of(network)
     optimise(knobs, lambda: cost(NETWORK, samples), n_steps)
+    weight, saccades["lone_weight"] = saccades["lone_weight"], 0
+    optimise([Knob(network, "lone_margin", 0, 2)], lambda: cost(NETWORK, samples), n_steps)
+    saccades["lone_weight"] = weight
 
 
 def fit_ratios(state, samples, n_steps):

@@ -11,6 +11,7 @@ from inspect import signature
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from .evaluation import UnseenPeople
 from .gallery import (
@@ -28,6 +29,7 @@ from .gallery import (
     Training,
     TransformerEmbedder,
 )
+from .gallery._calibrator import RATES
 from .gallery._embedders import PRECOMPUTED, SACCADES, is_shipped_network
 from .gallery._file import embedder_together, runs
 from .gallery._gallery import LOWEST_RATE
@@ -336,9 +338,14 @@ def _findings(kept: State | None, embedders: Any, adapt_from: int | None) -> tup
     """Convert what a calibration of 0.2 showed. Its counts tell how many people were enrolled."""
     if not kept:
         return ()
-    had_members = list(kept["correction"]) != [1, 0]
-    was_adapted = kept["n_pairs"] // kept["n_people"] + had_members >= (adapt_from or math.inf)
-    return (Findings(**kept, is_raw=not (was_adapted or any(e.n_parts for e in embedders))),)
+    found = Findings(**kept)
+    if any(embedder.n_parts for embedder in embedders):
+        return (found,)
+    had_members = list(found.correction) != [1, 0]
+    if found.n_pairs // found.n_people + had_members < (adapt_from or math.inf):
+        return (found._replace(is_raw=True),)
+    # With nobody enrolled the counts were the same, but the scores raw and perhaps far lower.
+    return (found._replace(quantiles=np.maximum(found.quantiles, -ndtri(RATES)).tolist()),)
 
 
 def _state_of_0_2(old: Any, adapt_from: int | None) -> GalleryState:

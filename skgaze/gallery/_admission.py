@@ -17,7 +17,7 @@ from .._warnings import silenced, warn
 from ..containers import Trials
 from ..exceptions import MismatchWarning, NotEnoughEvidenceError
 from ..inspection import fresh_share, is_copy, moves_like_an_eye
-from ._calibrator import SURELY_MISNAMED, Calibration, Findings, likely_aliases
+from ._calibrator import SURELY_MISNAMED, Calibration, Findings, likely_aliases, strangers_scale
 from ._embedders import Floats
 from ._judge import Decisions, GalleryState, Judge, as_text
 from ._mistakes import differences, frozen_axis, has_frozen_axis, likely_mistake
@@ -94,8 +94,8 @@ def _additions(
         if others := [name for name, ok in zip(people.names, is_eye, strict=True) if not ok]:
             raise NotEnoughEvidenceError(
                 f"The recordings of {listing(others)} do not look like eye movement, which rests "
-                "and jumps in turn. Nobody was enrolled. Check that the columns hold gaze and that "
-                "the sampling rate is right, or leave those people out.",
+                "and jumps in turn. Nobody was enrolled. Check that they hold gaze with saccades, "
+                "at the right sampling rate, or leave those people out.",
                 dict.fromkeys(others, judge.minimum),
             )
     new = additions_from_gaze(embedders, people, source)
@@ -140,9 +140,9 @@ def _refuse_too_little(judge: Judge, people: dict[Any, Person]) -> None:
     lacks = listing(f"{name} needs {more} more" for name, more in needed.items())
     raise NotEnoughEvidenceError(
         f"Not enough evidence: a template needs {counted(judge.minimum, 'saccade')}, and {lacks}. "
-        + f"The recordings of {listing(empty)} hold no saccade, as with a wrong unit. "
-        * bool(empty)
-        + "Nobody was enrolled. Give longer recordings, or leave those people out.",
+        + (f"The recordings of {listing(empty)} hold no saccade. " if empty else "")
+        + "Nobody was enrolled. Give longer recordings of raw samples, check their unit, or leave "
+        "those people out.",
         needed,
     )
 
@@ -331,7 +331,9 @@ def _refuse_likely_names(
     rows = np.flatnonzero((columns >= 0) & ~np.isnan(false).any(axis=1))
     pairs = dict.fromkeys(f"{people[row]} for {judge.names[columns[row]]}" for row in rows)
     least = -ndtri(by_chance) * math.sqrt(math.pi / 2 / max(len(pairs), 1))  # For a median.
-    if pairs and np.median(false[rows, columns[rows]]) > max(least, 1):
+    others = np.where(columns[:, None] == np.arange(len(judge.names)), np.nan, false)
+    centre, spread = strangers_scale(others, n) if (n := np.isfinite(others).sum()) else (0, 1)
+    if pairs and np.median(false[rows, columns[rows]]) > centre + spread * max(least, 1):
         raise _unfit(
             "The calibration's names are spelled otherwise than the gallery's: "
             f"{listing(pairs, 3)}. Their true claims would count as strangers', so make them agree."

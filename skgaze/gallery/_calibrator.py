@@ -20,7 +20,7 @@ from ._sites import Matcher
 from ._templates import Probes, fingerprint_of
 
 _FEWEST_IN_TAIL = 3  # Pairs of people above a quantile that is believed.
-_RATES = np.geomspace(1, 1e-7, 141)
+RATES = np.geomspace(1, 1e-7, 141)
 # A name is in doubt, or not believed, if a stranger would match anyone so well only so seldom.
 _PERHAPS_MISNAMED, SURELY_MISNAMED = 0.01, 0.001
 _WIDEST_RATIO = 12  # Natural logarithms. No dataset here could show more than about this.
@@ -52,7 +52,7 @@ class Calibration(NamedTuple):
 class Findings(NamedTuple):
     """What a calibration showed. It holds nobody's probe."""
 
-    quantiles: list[float]  # Of the false claims' scores, at `_RATES`.
+    quantiles: list[float]  # Of the false claims' scores, at `RATES`.
     spread: float
     n_pairs: int
     n_independent: float  # How many independent scores the pairs are worth.
@@ -75,9 +75,10 @@ class TailCalibrator(Versioned, BaseEstimator):
     `Gallery.calibrate` adds the quantiles that it sees, weighing each person alike, and corrects
     the ratios by logistic regression. It never lowers a trusted threshold, whose margin is there
     for mistaken exports that no calibration holds. It lowers another only while the gallery has one
-    site, which is that of the probes. Nor does it put one among the scores that the scorer lowered
-    to 1; it then accepts fewer than the rate allows. A probe that matches another name's template
-    as a stranger hardly would is taken to be misnamed, and is not counted against that template.
+    site, which is that of the probes, and less for a person who strays from it. Nor does it put one
+    among the scores that the scorer lowered to 1; it then accepts fewer than the rate allows. A
+    probe that matches another name's template as a stranger hardly would is taken to be misnamed,
+    and is not counted against that template.
 
     ``scripts/fit_constants.py`` fitted the defaults to the pretrained model.
 
@@ -143,7 +144,7 @@ class TailCalibrator(Versioned, BaseEstimator):
         shown = max(rate, min(_FEWEST_IN_TAIL / findings.n_independent, 0.5))
         # A further pair is as likely to fall above the highest so far as between any two.
         at = math.log(shown * (1 - 0.5 / max(shown * findings.n_independent, 1)))
-        found = math.nextafter(np.interp(-at, -np.log(_RATES), findings.quantiles), math.inf)
+        found = math.nextafter(np.interp(-at, -np.log(RATES), findings.quantiles), math.inf)
         found += (usual - self._score_at(shown)) * max(findings.spread, 1)
         if not trusted:
             return clear_of_lowered(found)
@@ -193,9 +194,12 @@ class TailCalibrator(Versioned, BaseEstimator):
         is_near = matcher.is_near(calibration.probes)
         fair = false & is_near if (false & is_near).any() else false
         quantiles = np.quantile(
-            scores[fair], 1 - _RATES, weights=weights[fair], method="inverted_cdf"
+            scores[fair], 1 - RATES, weights=weights[fair], method="inverted_cdf"
         )
-        correction = [1.0, 0.0]
+        n_pairs, spread = max(int(fair[first].sum()), 1), float(scores[fair].std())
+        setup = pooled_setup(*calibration.probes[1:])[:N_PLAIN]
+        known = setup[~np.isnan(setup)].tolist()
+        correction, is_raw = [1.0, 0.0], matcher.nearest_site(known).is_raw
         if n_members := len(np.unique(columns[is_new & (columns >= 0)])):
             usual = matcher.compare(calibration.probes)
             usual.values[false] = scores[false]
@@ -203,12 +207,24 @@ class TailCalibrator(Versioned, BaseEstimator):
             prior = self.prior_people if self.lowest_rate else 1
             counted = weights * (false | is_new[:, None])
             correction = _correction(ratios, ~false, counted, prior / n_members)
-        n_pairs, spread = max(int(fair[first].sum()), 1), float(scores[fair].std())
+        elif is_raw and spread:  # No true claim can fit the ratios, but strangers give the scale.
+            usual = matcher.compare(calibration.probes)
+            standard = usual._replace(values=(usual.values - scores[fair].mean()) / spread)
+            old, new = (
+                self._straight_ratios(s, len(matcher.names))[fair] for s in (usual, standard)
+            )
+            correction = [1 / spread, float(np.mean(new - old / spread))]
         n_independent = n_pairs * _worth_of_a_pair(np.where(fair, scores, np.nan), person)
-        setup = pooled_setup(*calibration.probes[1:])[:N_PLAIN]
-        known = setup[~np.isnan(setup)].tolist()
         shown = quantiles.tolist(), spread, n_pairs, n_independent, len(first), correction
-        return Findings(*shown, known, matcher.nearest_site(known).is_raw)
+        return Findings(*shown, known, is_raw)
+
+
+def strangers_scale(false: Floats, n_pairs: int) -> tuple[float, float]:
+    """Give the centre and the spread of false claims' scores, but no less than 0 and 1."""
+    centre = float(np.nanmedian(false))
+    spread = np.nanmedian(np.abs(false - centre)) / ndtri(0.75)
+    # Strangers may score widely, but few pairs of people cannot show it.
+    return max(centre, 0), 1 + max(spread - 1, 0) * n_pairs / (n_pairs + 100)
 
 
 def likely_aliases(people: NDArray[Any], false: Floats) -> pd.DataFrame:
@@ -217,16 +233,13 @@ def likely_aliases(people: NDArray[Any], false: Floats) -> pd.DataFrame:
     Each has that template's column, and the chance that a stranger matches anyone so well.
     """
     _, codes, counts = np.unique(people, return_inverse=True, return_counts=True)
-    centre = np.nanmedian(false)
-    spread = np.nanmedian(np.abs(false - centre)) / ndtri(0.75)
-    n_pairs = len(counts) * false.shape[1]  # Strangers may score widely, but few cannot show it.
-    spread = 1 + max(spread - 1, 0) * n_pairs / (n_pairs + 100)
+    centre, spread = strangers_scale(false, len(counts) * false.shape[1])
     scores, tries = np.nan_to_num(false, nan=-np.inf), counts[codes] * false.shape[1]
     if (n_people := false.shape[1]) > 2:
         # A weak embedding has a longer tail than a normal, which the runners-up show.
         high = np.quantile(np.sort(scores)[:, -2], 0.9) - centre
         spread = max(spread, high / ndtri(betaincinv(n_people - 1, 2, 0.9)))
-    chances = tries * ndtr((max(centre, 0) - scores.max(axis=1)) / spread)
+    chances = tries * ndtr((centre - scores.max(axis=1)) / spread)
     best = pd.DataFrame({"name": people, "column": scores.argmax(axis=1), "chance": chances})
     # One template that many people match is no wrong name, but what a calibration is for.
     return best[chances < _PERHAPS_MISNAMED].sort_values("chance").drop_duplicates("column")

@@ -285,10 +285,11 @@ class Judge:
     def thresholds(self, rate: float, per: str) -> Floats:
         """Give each person's threshold. A calibration lowers only those on its own set-up.
 
-        Someone far from their site has the lone test's scores, of which it shows nothing either.
+        Nor does it show what strangers score against someone who strays from their site.
         """
         found, usual = self._thresholds(rate, per)
-        return np.where(self._elsewhere | self.matcher.is_apart, max(found, usual), found)
+        margin = usual - found if usual > found else 0
+        return found + margin * np.maximum(self._elsewhere, self.matcher.strangeness)
 
     @cached_property
     def _elsewhere(self) -> NDArray[np.bool_]:
@@ -418,9 +419,9 @@ class Judge:
         if len(unproven) and not self.matcher.lacks_setup[unproven].any():
             warn(
                 "uncalibrated_setup",
-                f"The set-up of {listing(self.names[unproven])} is not the calibration's, and has "
-                "too few people to adapt to. Their templates still rank, but accept nobody until "
-                "you calibrate on that set-up or lower adapt_from.",
+                f"A set-up of {listing(self.names[unproven])} is not the calibration's, and has "
+                "too few people to adapt to. Their templates still rank, but accept nobody. Lower "
+                "adapt_from, or give that set-up a gallery and a calibration of its own.",
             )
         elif len(unproven):
             calibrate = " or you calibrate on this set-up."

@@ -44,6 +44,7 @@ class ViewConstants(NamedTuple):
     lone_gap: Sequence[float]
     lone_spread: float
     lone_weight: float
+    lone_margin: float
     site_test: Sequence[float]
     site_weight: float
     doubt: Sequence[float]
@@ -60,6 +61,7 @@ USUAL_CONSTANTS: dict[str | None, ViewConstants] = {
         lone_gap=(-4.33, -0.141, -0.953, 0.715, -0.078, -0.127, -2.38, 0),
         lone_spread=0.254,
         lone_weight=0.211,
+        lone_margin=0,
         site_test=(-1.66, -3.63, 2.51, 5.15, 2.57),
         site_weight=2.55,
         doubt=(-4.26, 2.33, 0.74, 0, 2.69, 11.5, 0, -0.244, 3.06),
@@ -74,6 +76,7 @@ USUAL_CONSTANTS: dict[str | None, ViewConstants] = {
         lone_gap=(0.661, 0.416, 0.707, 0.565, -0.459, -0.65, 0, -61.9),
         lone_spread=0.33,
         lone_weight=0,
+        lone_margin=0.5,
         site_test=(-4.79, -8.71, 4.03, 2.5, 0.412),
         site_weight=-0.602,
         doubt=(-1.71, 2.2, 1.75, -1.55, 2.5, 5.02, 0.186, -0.16, 1.03),
@@ -168,7 +171,8 @@ class SiteScorer(Versioned, BaseEstimator):
           follows the noise times the scarcity, the noise, the scatter, the enrolment's length, the
           smoothness, the slowness and the unfamiliarity.
         - ``lone_spread``, the unit of ``log(d0 / d)``. The view with the most parts leads that
-          test, and ``lone_weight`` is how much of another view's score is added.
+          test, and ``lone_weight`` is how much of another view's score is added. Where no other
+          view adds any, ``lone_margin`` is taken off.
         - ``site_test``, which follows how a pair differs from the site's near pairs: in ``d``, the
           scarcity, the scatter and the twins' distance. ``site_weight`` is the part of the way, as
           log odds, which fall with the offset that the probe shares with the template.
@@ -417,7 +421,8 @@ def lone_test(scorer: SiteScorer, distances: Sequence[Distances], leading: int) 
     found = np.nan_to_num([lone_scores(*both) for both in zip(views, distances, strict=True)])
     weights = [1 if place == leading else view.lone_weight for place, view in enumerate(views)]
     values, expected = np.tensordot(weights, found, axes=1)
-    return Scores(values, expected, found[:, 0])
+    margin = views[leading].lone_margin * (np.count_nonzero(weights) == 1)
+    return Scores(values - margin, expected, found[:, 0])
 
 
 def site_test(view: ViewConstants, found: Distances, near: Distances) -> Floats:

@@ -1,5 +1,6 @@
 """The enrolled people, sorted into sites, and the way from a probe to its scores."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
@@ -279,8 +280,12 @@ class Matcher:
             members[label].setdefault(column, []).append(addition)
         self.sites = [Site(scorer, embedders, group, adapt_from) for group in members]
         self._site_of = {a: self.sites[label] for a, label in zip(additions, labels, strict=True)}
-        apart = np.concatenate([site.columns[site.standing.is_far] for site in self.sites])
-        self.is_apart = np.isin(np.arange(len(people)), apart)
+        # It reaches 1 halfway between a stray's offset and that of another set-up.
+        self.strangeness = np.zeros(len(people))
+        span = scorer.stray_offset, math.sqrt(scorer.stray_offset * scorer.far_offset)
+        for site in self.sites:
+            found = np.maximum(np.interp(site.standing.offsets, span, (0, 1)), site.standing.is_far)
+            np.maximum.at(self.strangeness, site.columns, found)
         # Who has a template of version 0.1; too few of that kind beside it; and one unlike those.
         marks = np.zeros((3, len(people)), bool)
         self.lacks_setup, self.among_too_few, self.unlike_the_rest = marks
@@ -441,8 +446,8 @@ def _site_labels(
     """Sort additions into sites. Those without a set-up form one of their own.
 
     Groups are linked in fixed units. From the largest down, each then joins the nearest site,
-    unless it lies far out in that site's own spread. One or two people join even so, to be
-    ranked on the same scale.
+    unless it lies far out in that site's own spread; the larger the group, the nearer it must lie.
+    One or two people join even so, to be ranked on the same scale.
     """
     labels, known = np.full(len(owners), -1), np.flatnonzero(seconds > 0)
     links = linked(setups[known], seconds[known], scorer._units, scorer.stray_offset)
@@ -454,7 +459,10 @@ def _site_labels(
         nearest = int(np.argmin(offsets)) if spreads else 0
         hosts, newcomers = set(owners[labels == nearest].tolist()), set(owners[rows].tolist())
         is_guest = len(newcomers) < _FEWEST_IN_A_GROUP <= len(hosts) and hosts.isdisjoint(newcomers)
-        if spreads and (offsets[nearest] < scorer.far_offset or is_guest):
+        # Many would widen the site's spread, and so hide among each other.
+        share = min(len(newcomers) / max(len(hosts), 1), 1) * (len(newcomers) >= _FEWEST_IN_A_GROUP)
+        limit = scorer.far_offset * (scorer.stray_offset / scorer.far_offset) ** share
+        if spreads and (offsets[nearest] < limit or is_guest):
             labels[rows] = nearest
         else:
             labels[rows] = len(spreads)

@@ -6,6 +6,7 @@ Set ``SKGAZE_EMBEDDINGS`` to a folder to keep the embedded people between runs.
 import os
 import pickle
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,6 +49,12 @@ def first_seconds(protocol, seconds):
     return {k: sg.make_windows(v, 1000 * seconds).query("window == 0") for k, v in protocol.items()}
 
 
+def first_recordings(protocol, count):
+    gaze = protocol["enrolment"]
+    places = gaze.metadata.groupby("observer", observed=True).cumcount().to_numpy()
+    return {"enrolment": gaze[places < count]}
+
+
 def noisy_probes():
     noise = sg.Degrader(noise_deg=0.1, random_state=0)
     return {"probes": noise.transform(bioeye(READING, READING)["probes"])}
@@ -67,6 +74,11 @@ SOURCES = {
     "camera": lambda: harpaz("camera_2", "camera_1"),
     "gazecom": gazecom,
     "gazecom, 15 videos": lambda: gazecom(every=6),
+    "gazecom, 1 video": lambda: first_recordings(gazecom(), 1),
+    "gazecom, 3 videos": lambda: first_recordings(gazecom(), 3),
+    "gazecom, 6 clips": lambda: first_seconds(first_recordings(gazecom(), 6), 5),
+    "red250, 8 images": lambda: first_recordings(hooge("RED250"), 8),
+    "dot, 10 s": lambda: first_seconds(bioeye(DOT, DOT), 10),
     "el1000": lambda: hooge("EL1000"),
     "simulated": simulated,
     "quest": quest_pro,
@@ -122,6 +134,15 @@ CASES = {
     "BioEye, a year later": Case("BioEye", "reading, a year later", (20,), enrolled_from="reading"),
     "Simulated": Case("Simulated", "simulated", (1, 2, 4, 30), EVERY_RECORDING),
 }
+SHORT_ENROLMENTS = {
+    "GazeCom, enrolled from 1 video": ("GazeCom, 60 s", "gazecom, 1 video"),
+    "GazeCom, enrolled from 3 videos": ("GazeCom, 60 s", "gazecom, 3 videos"),
+    "GazeCom, enrolled from 6 clips": ("GazeCom, 60 s", "gazecom, 6 clips"),
+    "BioEye dot, enrolled from 10 s": ("BioEye dot", "dot, 10 s"),
+    "Hooge RED250, enrolled from 8 images": ("Hooge RED250, 8 images", "red250, 8 images"),
+}
+for title, (usual, source) in SHORT_ENROLMENTS.items():
+    CASES[title] = CASES[usual]._replace(sizes=(1, 2), enrolled_from=source)
 # These bear only on the weights of the views.
 HARD_TO_RANK = (
     Case("BioEye", "reading", seconds=5, enrolled_from="reading, 5 s"),
@@ -184,6 +205,8 @@ HOSTS_OF_RARE_MISTAKES = (
     "GazeCom, 20 s",
     "SMI REDn",
 )
+# Good trackers differ little, so their labs are the hardest to tell apart.
+NEAR_SETUPS = "BioEye reading, 60 s", "BioEye dot", "GazeCom, 20 s"
 HOSTS |= {title: CASES[title] for title in HOSTS_OF_RANDOM_MISTAKES + HOSTS_OF_RARE_MISTAKES}
 
 
@@ -211,6 +234,14 @@ def faint_mixtures(kinds):
 
 FITTED_MIXTURES = MIXTURES | named_mixtures(RARE_MISTAKES) | random_mixtures(0, 10)
 FITTED_MIXTURES |= named_mixtures(BLURRING_MISTAKES, HOSTS_OF_RANDOM_MISTAKES)
+for host, guest in product(NEAR_SETUPS, (*NEAR_SETUPS, *SHORT_ENROLMENTS)):
+    if host != guest:
+        FITTED_MIXTURES[host, guest] = CASES[guest]
+for (title, (usual, _)), kind in product(
+    SHORT_ENROLMENTS.items(), ("y reversed", "angles doubled")
+):
+    HOSTS[usual] = CASES[usual]
+    FITTED_MIXTURES[usual, f"{title}, {kind}"] = CASES[title]._replace(mistake=kind)
 for first_seed in (4000, 5000, 6000):
     FITTED_MIXTURES |= random_mixtures(first_seed, 4)
 UNFITTED_MIXTURES = random_mixtures(7000, 4) | named_mixtures(UNFITTED_KINDS)

@@ -7,6 +7,8 @@ with too little evidence counts as rejected.
 
 import argparse
 import warnings
+from copy import copy
+from dataclasses import replace
 
 import numpy as np
 from drawn_galleries import (
@@ -14,20 +16,26 @@ from drawn_galleries import (
     FAINT_MIXTURES,
     FITTED_MIXTURES,
     HOSTS,
+    IN_HALF,
     RANDOM_SIGNALS,
     UNFITTED_MIXTURES,
+    People,
     claims_in,
     draws,
     embedded,
     errors,
     gaze_of,
+    own_model,
     pretrained,
 )
+from mistakes import MISTAKES, RARE_MISTAKES
 from protocols import names
 
 from skgaze import Gallery
 from skgaze.evaluation import cllr, min_cllr
 from skgaze.exceptions import DataWarning, NotEnoughEvidenceError
+from skgaze.gallery import Calibration
+from skgaze.gallery._setups import N_PLAIN, with_signatures
 
 GUESTS_HOSTS_AND_DRAWS = (
     (1, 20, 40),
@@ -118,8 +126,65 @@ def signals(parity):
     mixtures(parity, enrolled)
 
 
+def saccades_of(probes, n_features=None):
+    setups = with_signatures(probes.setups[:, :n_features], None)
+    return probes._replace(views=probes.views[:1], setups=setups)
+
+
+def with_saccades_alone(state, people):
+    """Drop the network's view. A probe then has no signature, as a template still does."""
+    scorer = copy(state.scorer)
+    scorer.constants_, scorer.cohorts_ = scorer.constants_[:1], scorer.cohorts_[:1]
+    templates = {
+        name: (replace(one, whole=saccades_of(one.whole), deviations=one.deviations[:1]),)
+        for name, (one,) in people.templates.items()
+    }
+    state = replace(state, embedders=state.embedders[:1], scorer=scorer)
+    return state, People(templates, saccades_of(people.probes, N_PLAIN), people.y)
+
+
+def as_of_0_2(state, people):
+    """Keep the five features of a template's set-up that version 0.2 measured."""
+    templates = {}
+    for name, (one,) in people.templates.items():
+        setups = with_signatures(one.whole.setups[:, :5], one.whole.views[1])
+        templates[name] = (replace(one, whole=one.whole._replace(setups=setups)),)
+    return state, people._replace(templates=templates)
+
+
+def passing(judge, probes, claim):
+    return judge.decide(probes, claim, judge.thresholds(0.01, "claim")).passed
+
+
+def weaker_models(parity):
+    """Print the false accepts of one mistaken reader among 20, where the guard sees less."""
+    models = {
+        "Saccades alone": (pretrained, with_saccades_alone),
+        "Own saccades, calibrated": (own_model, with_saccades_alone),
+        "Templates of 0.2": (pretrained, as_of_0_2),
+    }
+    show("Mistake", *models)
+    for mistake in (*MISTAKES, *RARE_MISTAKES, f"x mirrored{IN_HALF}"):
+        shares = []
+        for model, weakened in models.values():
+            case = HOSTS["BioEye"]._replace(model=model.__name__)
+            (state, hosts), (_, guests) = (
+                weakened(model()._state, embedded(case._replace(mistake=kind)).half(parity))
+                for kind in (None, mistake)
+            )
+            if not state.calibrator.lowest_rate:
+                known_as = np.char.add("host ", hosts.y.astype(str))
+                state = replace(state, calibration=Calibration(hosts.probes, known_as))
+            accepted = [
+                passing(judge, asked.take(~true[:, 0]), judge.names[column])
+                for judge, asked, (column,), true in draws(guests, 1, 40, state, hosts, 20, 40)
+            ]
+            shares.append(np.concatenate(accepted).mean())
+        show(mistake, *percent(shares))
+
+
 def main():
-    tables = decisions, mixtures, unfitted, faint, signals
+    tables = decisions, mixtures, unfitted, faint, signals, weaker_models
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--odd", action="store_const", const=1)
     parser.add_argument("--only", choices=[table.__name__ for table in tables])

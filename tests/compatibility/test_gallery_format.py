@@ -48,10 +48,11 @@ def test_a_stored_gallery_keeps_its_people_and_ranks_them_as_it_did(version, tmp
     ids=["ten enrolled", "eleven enrolled", "eleven, who calibrated"],
 )
 def test_the_counts_of_an_old_calibration_tell_whether_it_was_adapted(n_pairs, correction, is_raw):
-    kept = {"quantiles": [], "spread": 1, "n_independent": 1, "n_people": 12}
+    kept = {"quantiles": [0] * 141, "spread": 1, "n_independent": 1, "n_people": 12}
     kept |= {"n_pairs": n_pairs, "correction": correction}
     (findings,) = _migrations._findings(kept, [sg.PrecomputedEmbedder()], adapt_from=11)
     assert findings.is_raw == is_raw
+    assert findings.quantiles[40] == pytest.approx(0 if is_raw else 2.326, abs=1e-3)  # At 1%.
 
 
 def test_the_current_format_gives_its_answers():

@@ -225,6 +225,15 @@ def test_a_walk_that_passes_for_gaze_accepts_no_other_walk(office, is_alone):
     assert found["log_likelihood_ratio"].abs().max() < np.log(2)
 
 
+def test_a_long_fixation_does_not_outvote_a_persons_other_gaze(colleagues):
+    steady = np.random.default_rng(0).normal(0, 0.02, (10_000, 2))
+    arrays = [of(colleagues, "sim0", 0).to_unit("deg").positions[:2500], steady]
+    gaze = sg.Recordings.from_arrays(arrays, unit="deg", sampling_rate=250)
+    assert sg.Gallery.pretrained().enrol(gaze, "ann").classes_.tolist() == ["ann"]
+    with pytest.raises(NotEnoughEvidenceError, match="gaze with saccades"):
+        sg.Gallery.pretrained().enrol(gaze[1:], "ann")
+
+
 def test_a_probe_that_fails_on_a_wrong_clock_is_told_so(office, colleagues):
     paths = [recording.positions for recording in of(colleagues, "sim2", 1).to_unit("deg")]
     slow = sg.Recordings.from_arrays([np.concatenate(paths)], unit="deg", sampling_rate=125)

@@ -24,6 +24,7 @@ from skgaze.gallery._setups import (
     setups_of,
     twin_distance,
 )
+from skgaze.gallery._sites import _site_labels
 
 
 def test_rate_noise_and_movement_are_those_of_a_known_signal():
@@ -176,3 +177,30 @@ def test_a_feature_that_old_templates_lack_is_judged_by_those_who_have_it():
     mixed, new = (Spread.of(setups[:count], seconds[:count], units) for count in (30, 6))
     assert_allclose(mixed.centre, np.nanmedian(setups, axis=0))
     assert_allclose(mixed.widths[LOSS:N_PLAIN], new.widths[LOSS:N_PLAIN])
+
+
+@pytest.mark.parametrize(("n_guests", "sizes"), [(3, [43]), (30, [40, 30])])
+def test_a_large_group_is_a_site_of_its_own_where_a_small_one_joins(n_guests, sizes):
+    scorer, owners = sg.SiteScorer(), np.arange(40 + n_guests)
+    setups = np.random.default_rng(0).normal(0, 0.7, (len(owners), len(UNKNOWN)))
+    setups[40:] += 1.5  # That is just short of another set-up for one person.
+    labels = _site_labels(scorer, setups * scorer._units.scales, np.full(len(owners), 60), owners)
+    assert np.bincount(labels).tolist() == sizes
+
+
+@pytest.mark.filterwarnings("ignore::skgaze.exceptions.DataWarning")
+def test_a_calibration_lowers_no_threshold_for_someone_who_nearly_has_another_setup():
+    gaze = sg.datasets.simulate_observers(30, 4, duration_ms=8000, random_state=0).to_unit("deg")
+    y, doubled = gaze.metadata["observer"], gaze.replace(positions=2 * gaze.positions)
+    gallery = sg.Gallery(sg.VelocityNetwork()).enrol(gaze[:48], y[:48]).calibrate(gaze[52:], y[52:])
+    gallery.enrol(doubled[48:52], "guest")
+    assert not gallery._judge().matcher.sites[0].standing.is_far.any()
+    host, guest = gallery.decide(gaze[-2:], [y[0], "guest"])["threshold"]
+    assert host < guest == pytest.approx(sg.Gallery.pretrained().threshold())
+
+
+def test_the_network_keeps_a_margin_where_no_saccades_aid_its_lone_test(first_day, second_day):
+    gallery = sg.Gallery(sg.VelocityNetwork()).enrol(first_day[:8], "sim0")
+    with pytest.warns(DataWarning, match="the test is strict"):
+        found = gallery.decide(second_day[0], "sim0", threshold=2)
+    assert (found["score_network"] - found["score"]).between(0.3, 1).all()

@@ -141,6 +141,15 @@ def test_the_rate_holds_when_a_calibrations_people_leave_and_adapting_starts_or_
     assert 0.01 < np.mean(gallery.score_all(X[40:]) >= gallery.threshold()) < 0.1
 
 
+def test_a_shared_mean_neither_speaks_for_strangers_nor_makes_them_members():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(545, WIDTH)) + 2 * rng.normal(size=WIDTH)
+    gallery = sg.Gallery("precomputed").enrol(X[:5], [f"staff{i}" for i in range(5)])
+    gallery.calibrate(X[5:45], [f"visitor{i}" for i in range(40)])
+    assert np.mean(gallery.log_likelihood_ratios(X[45:]) > 0) < 0.1
+    assert (np.diag(gallery.log_likelihood_ratios(X[:5])) > 0).all()
+
+
 def test_a_threshold_that_is_no_number_accepts_nobody():
     broken = sg.TailCalibrator(tail=(0, 1, 0), lowest_rate=0.001)
     gallery = sg.Gallery("precomputed", calibrator=broken).enrol(np.eye(3), list("abc"))
