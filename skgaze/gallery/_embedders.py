@@ -50,7 +50,8 @@ class Embedder(BaseEstimator):
     evidence, since a gallery pools two results as ``(e1 * v1 + e2 * v2) / (e1 + e2)``.
 
     `Gallery.save` stores its attributes, which must be arrays of numbers or values that JSON can
-    hold. `Gallery.load` finds the class by its ``kind`` and ``version``, so import it first.
+    hold; a tuple comes back as a list. `Gallery.load` finds the class by its ``kind`` and
+    ``version``, so import it first.
 
     Attributes
     ----------

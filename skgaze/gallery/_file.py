@@ -282,6 +282,8 @@ def _embedder_apart(embedder: Embedder, folder: str, arrays: Arrays) -> dict[str
     else:
         found = {name: v for name, v in vars(embedder).items() if isinstance(v, np.ndarray)}
         settings = {name: value for name, value in vars(embedder).items() if name not in found}
+        if changed := [name for name, value in settings.items() if not _is_plain(value)]:
+            raise cannot_store(f"has an embedder whose {changed[0]} is no array or value of JSON")
     if any(array.dtype.kind not in "biuf" for array in found.values()):
         raise cannot_store(f"has an embedder, {embedder.kind}, with arrays that are not numbers")
     arrays |= {f"{folder}/{name}": array for name, array in found.items()}
@@ -292,6 +294,15 @@ def _embedder_apart(embedder: Embedder, folder: str, arrays: Arrays) -> dict[str
         "settings": settings,
         "arrays": types,
     }
+
+
+def _is_plain(value: Any) -> bool:
+    """Tell whether JSON gives a value back. It would turn keys into text, and series into lists."""
+    if isinstance(value, dict):
+        return all(isinstance(key, str) and _is_plain(item) for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return all(map(_is_plain, value))
+    return isinstance(value, str | int | float | np.generic | None)
 
 
 def embedder_together(described: dict[str, Any], folder: str, arrays: Arrays) -> Embedder:

@@ -353,7 +353,8 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
         Parameters
         ----------
         X : Trials, Recordings, list of arrays of shape (n, 2), or table of vectors
-            A person's template pools all their recordings, each once.
+            A person's template pools all their recordings, each once. One that is no eye
+            movement is left out, with a warning.
         y : name or array-like of shape (n_trials,)
             One name for all trials, or one for each.
         add : bool, default=False
@@ -370,8 +371,8 @@ class Gallery(Versioned, ClassifierMixin, BaseEstimator):
         Raises
         ------
         skgaze.exceptions.NotEnoughEvidenceError
-            If a template would hold fewer than ``min_saccades``, or something that is no eye
-            movement. Then nobody is enrolled.
+            If a template would hold fewer than ``min_saccades``, or no eye movement. Then nobody
+            is enrolled.
         ValueError
             If the calibration holds these people under other names. Calibrate again, or `remove`
             those names.
@@ -988,10 +989,16 @@ def _is_pretrained(embedding: Any) -> bool:
 
 def _pretrained_state(embedding: Any, tuned_on: Training | None) -> GalleryState:
     (saccades,), cohort = deepcopy((_shipped().embedders, _shipped().scorer.cohorts_[0]))
-    if isinstance(embedding, list):
-        networks = [network_embedder(network.weights) for network in embedding[1:]]
-    else:
+    if not isinstance(embedding, list):
         networks = [network_embedder()] if embedding == PRETRAINED["both"] else []
+    elif list(map(type, embedding[1:])) == [VelocityNetwork] and not embedding[1].n_steps:
+        networks = [network_embedder(embedding[1].weights)]
+    else:
+        raise ValueError(
+            "The pretrained threshold holds only for its saccades and one trained VelocityNetwork. "
+            "To add other views, list FrozenEstimator(Gallery.pretrained().embedding_) in place of "
+            "the name, and call calibrate."
+        )
     # The network has learned its training people by heart, so they are no cohort for its view.
     scorer = SiteScorer().fit(embedders := (saccades, *networks), None)
     scorer.cohorts_[0] = cohort

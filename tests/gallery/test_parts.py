@@ -47,6 +47,25 @@ def test_a_users_embedder_is_fused_saved_and_found_again(first_day, second_day, 
             sg.Gallery.load(path)
 
 
+@pytest.mark.parametrize("learned", [{1: 2.0}, pd.Series({"x": 2.0}), [{"x": np.ones(2)}]])
+def test_an_embedder_that_a_file_would_change_is_not_saved(first_day, tmp_path, learned):
+    gallery, path = fitted(Spread(), first_day), tmp_path / "gallery"
+    gallery.embedders_[0].learned_ = plain = {"x": [np.float32(0.5), None, "deg"]}
+    gallery.save(path)
+    gallery.embedders_[0].learned_ = learned
+    with pytest.raises(TypeError, match=r"whose learned_ is no array.*joblib"):
+        gallery.save(path)
+    assert sg.Gallery.load(path).embedders_[0].learned_ == plain
+
+
+@pytest.mark.parametrize(
+    "others", [[], [Spread()], [sg.VelocityNetwork(n_steps=9)], [sg.VelocityNetwork()] * 2]
+)
+def test_the_pretrained_threshold_is_not_lent_to_other_views(first_day, others):
+    with pytest.raises(ValueError, match="threshold holds only for"):
+        fitted(["pretrained saccades", *others], first_day)
+
+
 @pytest.mark.filterwarnings("ignore:The set-up of .* differs")
 @pytest.mark.parametrize("hosts_stay", [True, False])
 def test_few_people_whose_scores_nothing_scales_accept_nobody_until_adapted_to(hosts_stay):
