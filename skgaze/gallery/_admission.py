@@ -14,9 +14,10 @@ from scipy.special import ndtri, pdtrc
 
 from .._text import counted, listing
 from .._warnings import silenced, warn
-from ..containers import Trials
+from ..containers import Trials, as_trials
 from ..exceptions import MismatchWarning, NotEnoughEvidenceError
 from ..inspection import fresh_share, is_copy, moves_like_an_eye
+from ..models import labelled_recordings
 from ._calibrator import SURELY_MISNAMED, Calibration, Findings, likely_aliases, strangers_scale
 from ._embedders import Floats
 from ._judge import Decisions, GalleryState, Judge, as_text
@@ -64,7 +65,7 @@ def enrolled(judge: Judge, X: Any, y: Any, *, add: bool, source: str | None) -> 
         false = later.matcher.false_scores(calibration.probes, calibration.columns_in(later.names))
         _refuse_wrong_names(later, calibration.people, false, firsts)
     if gaze is not None:
-        if any(embedder.evidence_unit for embedder in state.embedders):
+        if judge.counts_saccades:
             _refuse_broken_gaze(later, new, gaze)
             _warn_of_signals(new)
         # Who was enrolled before may turn out to be the odd one, once the newcomers are more.
@@ -81,7 +82,7 @@ def _additions(
     embedders = judge.state.embedders
     if not isinstance(X, Trials):
         return additions_from_rows(judge.embed(X), y, source), None
-    people = gathered(X, y, earlier)
+    people = gathered(*_eye_movements(judge, X, y), earlier)
     if people.n_left_out:
         warn(
             "already_enrolled",
@@ -89,19 +90,35 @@ def _additions(
             + " To correct their unit or geometry, enrol with add=False (--replace in the shell)."
             * bool(earlier),
         )
-    if people.names and any(embedder.evidence_unit for embedder in embedders):
-        is_eye = moves_like_an_eye(people.trials)
-        if others := [name for name, ok in zip(people.names, is_eye, strict=True) if not ok]:
-            raise NotEnoughEvidenceError(
-                f"The recordings of {listing(others)} do not look like eye movement, which rests "
-                "and jumps in turn. Nobody was enrolled. Check that they hold gaze with saccades, "
-                "at the right sampling rate, or leave those people out.",
-                dict.fromkeys(others, judge.minimum),
-            )
     new = additions_from_gaze(embedders, people, source)
     for addition in list(new.values())[:1]:
         judge.check_widths(addition.whole)
     return new, people.trials
+
+
+def _eye_movements(judge: Judge, X: Trials, y: Any) -> tuple[Trials, Any]:
+    """Leave out the recordings that are no eye's, since a template would match all their kind."""
+    if not judge.counts_saccades:
+        return X, y
+    (names, codes), each = encode_names(y, len(X)), as_trials(X.recordings)
+    owners, rows = labelled_recordings(X.membership, codes)
+    if (is_eye := moves_like_an_eye(each)[rows]).all():
+        return X, y
+    if others := [names[code] for code in np.setdiff1d(owners, owners[is_eye])]:
+        raise NotEnoughEvidenceError(
+            f"The recordings of {listing(others)} do not look like eye movement, which rests and "
+            "jumps in turn. Nobody was enrolled. Check that they hold gaze with saccades, at the "
+            "right sampling rate, or leave those people out.",
+            dict.fromkeys(others, judge.minimum),
+        )
+    stimuli = X.recordings.metadata["stimulus"].take(rows[~is_eye])
+    left_out = list(map("{} on {}".format, (names[code] for code in owners[~is_eye]), stimuli))
+    warn(
+        "no_eye_movement",
+        f"Left out {counted(len(left_out), 'recording')} of noise, a steady fixation or another "
+        f"signal that does not rest and jump as an eye does: {listing(left_out, 3)}.",
+    )
+    return each[rows[is_eye]], [names[code] for code in owners[is_eye]]
 
 
 def _tested_as_claims(judge: Judge, added: dict[Any, Addition]) -> dict[Any, Addition]:
@@ -252,6 +269,8 @@ def fit_to_add(judge: Judge, probes: Probes, found: Decisions, rate: float) -> N
 def updated(judge: Judge, X: Trials | Probes, y: ArrayLike, source: str | None) -> GalleryState:
     """Add probes to templates. Past `MOST_UPDATES`, a person's oldest update makes room."""
     people = dict(judge.state.people)
+    if isinstance(X, Trials):
+        X, y = _eye_movements(judge, X, y)
     with silenced():  # They were examined as probes.
         if isinstance(X, Trials):
             new = additions_from_gaze(judge.state.embedders, gathered(X, y, people), source)

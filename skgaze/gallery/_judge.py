@@ -18,7 +18,14 @@ from .._text import counted, listing
 from .._warnings import silenced, warn
 from ..containers import Recordings, Trials
 from ..exceptions import LeakageWarning
-from ..inspection import NO_FINGERPRINT, Fingerprint, find_originals, fingerprints, is_copy
+from ..inspection import (
+    NO_FINGERPRINT,
+    Fingerprint,
+    find_originals,
+    fingerprints,
+    is_copy,
+    moves_like_an_eye,
+)
 from ..models import check_labels
 from ._calibrator import Calibration, Findings, TailCalibrator
 from ._embedders import SACCADES, SECONDS, Embedder, Floats
@@ -157,6 +164,8 @@ class Judge:
         """Decide on what `as_input` gave, with every check that its gaze allows."""
         probes, prints = self.embed_once(X)
         found = self.decide(probes, claims, threshold)
+        if prints and self.counts_saccades:
+            found.needed[~moves_like_an_eye(X)] = self.minimum
         for row, fingerprint in enumerate(prints):
             copied = (c for c in found.suspects(row) if is_copy(fingerprint, self.gaze_of([c])))
             found.originals[row] = next(copied, -1)
@@ -339,9 +348,14 @@ class Judge:
             )
 
     @property
+    def counts_saccades(self) -> bool:
+        """Whether any view's evidence is saccades, or seconds that count as such."""
+        return any(embedder.evidence_unit for embedder in self.state.embedders)
+
+    @property
     def minimum(self) -> int:
         """The fewest saccades, or else recordings or rows, that are enough."""
-        return self.min_saccades if any(e.evidence_unit for e in self.state.embedders) else 1
+        return self.min_saccades if self.counts_saccades else 1
 
     def needed(self, probes: Probes) -> NDArray[np.intp]:
         """Give how many more saccades each probe needs. One view with enough is enough."""

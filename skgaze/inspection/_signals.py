@@ -53,19 +53,16 @@ def _without_zeros(recordings: Recordings, flawed: NDArray[np.bool_]) -> Recordi
 
 def moves_like_an_eye(trials: Trials) -> NDArray[np.bool_]:
     """Tell which trials are not mostly noise, a wave or a random walk."""
-    votes = np.concatenate(trials.recordings.map_chunks(_votes))
-    return np.asarray(trials.membership.total(votes[:, None]), float)[:, 0] >= 0
+    seconds = np.concatenate(trials.recordings.map_chunks(_seconds_for_an_eye))
+    return np.asarray(trials.membership.total(seconds[:, None]), float)[:, 0] >= 0
 
 
-def _votes(recordings: Recordings) -> Floats:
-    return np.array([_vote(recording) for recording in recordings], float)
+def _seconds_for_an_eye(recordings: Recordings) -> Floats:
+    return np.array([len(recording) * _verdict(recording) for recording in recordings], float)
 
 
-def _vote(recording: Recording) -> float:
-    """Give the distance moved: above 0 for an eye, below for anything else, and 0 if in doubt.
-
-    A steady fixation looks like noise, but it moves too little to outvote a person's other gaze.
-    """
+def _verdict(recording: Recording) -> int:
+    """Give 1 for eye movement, -1 for something else, and 0 where there is too little to tell."""
     rate = np.nan_to_num(recording.sampling_rate, nan=ASSUMED_RATE)
     size = max(round(rate * _LAG_MS / 1000), 1)
     positions = recording.positions
@@ -76,12 +73,12 @@ def _vote(recording: Recording) -> float:
         return 0
     rest, jump = np.quantile(moves, [0.25, 0.98])
     if jump < _LEAST_JUMP * rest:
-        return -moves.sum()
+        return -1
     # A saccade spans samples, noise turns back, and so does gaze. Only a walk forgets every step.
     strides = {1, size, 2 * size, 5 * size, 10 * size}
     if max(_memory(positions[::stride]) for stride in strides) > _LEAST_MEMORY:
-        return moves.sum()
-    return -moves.sum() if len(moves) >= _FEWEST_MOVES_OF_A_WALK else 0
+        return 1
+    return -1 if len(moves) >= _FEWEST_MOVES_OF_A_WALK else 0
 
 
 def _memory(positions: Floats) -> float:

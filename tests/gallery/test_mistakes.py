@@ -225,13 +225,28 @@ def test_a_walk_that_passes_for_gaze_accepts_no_other_walk(office, is_alone):
     assert found["log_likelihood_ratio"].abs().max() < np.log(2)
 
 
-def test_a_long_fixation_does_not_outvote_a_persons_other_gaze(colleagues):
-    steady = np.random.default_rng(0).normal(0, 0.02, (10_000, 2))
-    arrays = [of(colleagues, "sim0", 0).to_unit("deg").positions[:2500], steady]
+def walks(count, n_samples):
+    return list(np.random.default_rng(count).normal(0, 0.03, (count, n_samples, 2)).cumsum(axis=1))
+
+
+@pytest.mark.parametrize(
+    "other", [*walks(1, 7000), np.random.default_rng(0).random((20_000, 2)) / 9]
+)
+def test_a_recording_that_is_no_eye_movement_is_left_out_of_a_template(colleagues, other):
+    arrays = [of(colleagues, "sim0", 0).to_unit("deg").positions, other]
     gaze = sg.Recordings.from_arrays(arrays, unit="deg", sampling_rate=250)
-    assert sg.Gallery.pretrained().enrol(gaze, "ann").classes_.tolist() == ["ann"]
-    with pytest.raises(NotEnoughEvidenceError, match="gaze with saccades"):
-        sg.Gallery.pretrained().enrol(gaze[1:], "ann")
+    with pytest.warns(DataWarning, match="Left out 1 recording of noise.*: ann on"):
+        gallery = sg.Gallery.pretrained().enrol(gaze, "ann")
+    assert_allclose(
+        gallery.score_all(gaze), sg.Gallery.pretrained().enrol(gaze[:1], "ann").score_all(gaze)
+    )
+
+
+def test_a_probe_that_is_no_eye_movement_is_no_evidence(office):
+    probes = sg.Recordings.from_arrays(walks(3, 10_000), unit="deg", sampling_rate=250)
+    with warnings.catch_warnings(action="ignore"):
+        found = office.decide(probes, "sim0", threshold=-100)
+    assert set(found["answer"]) == {"not enough evidence"}
 
 
 def test_a_probe_that_fails_on_a_wrong_clock_is_told_so(office, colleagues):

@@ -1,6 +1,7 @@
 """Set-ups are measured, kept apart and named."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.signal import lfilter
@@ -204,3 +205,15 @@ def test_the_network_keeps_a_margin_where_no_saccades_aid_its_lone_test(first_da
     with pytest.warns(DataWarning, match="the test is strict"):
         found = gallery.decide(second_day[0], "sim0", threshold=2)
     assert (found["score_network"] - found["score"]).between(0.3, 1).all()
+
+
+@pytest.mark.filterwarnings("ignore::skgaze.exceptions.DataWarning")
+def test_a_lone_template_of_two_tasks_keeps_strangers_out_with_the_saccades_alone(shared):
+    frame = pd.read_parquet(shared / "data" / "bioeye2015.parquet", filters=[("session", "<", 3)])
+    names = sorted(frame["observer"].unique())[:24]
+    frame = frame[frame["observer"].isin(names)]
+    gaze = sg.Recordings.from_frame(frame, time="time_ms", session="session", unit="deg")
+    y = gaze.metadata["observer"]
+    strangers = gaze[y.isin(names[6:]) & (gaze.metadata["stimulus"] == "TEX")]
+    galleries = (sg.Gallery.pretrained("saccades").enrol(gaze[y == n], "ann") for n in names[:6])
+    assert np.mean([gallery.verify(strangers, "ann") for gallery in galleries]) <= 0.03
