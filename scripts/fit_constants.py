@@ -30,6 +30,7 @@ from drawn_galleries import (
     FITTED_MIXTURES,
     HARD_TO_RANK,
     HOSTS,
+    SHORT_ENROLMENTS,
     SOURCES,
     claims_in,
     draws,
@@ -88,7 +89,7 @@ GROSS_EXCESS = {SACCADES: np.inf, NETWORK: 4}
 # Simulated people are so alike that a gallery of few could keep its rate only by refusing them all.
 MOST_ACCEPTED_IF_SIMULATED = 0.03
 # Whole labs, whose EER suffers from every owner that the guard turns away, and how often each
-# counts. In the first, one owner decides the EER.
+# counts. In the first, one owner decides the EER, and the Tobii mixes two rates.
 WHOLE_LABS = {
     "BioEye reading, 60 s": 3,
     "BioEye reading, noisy probes": 1,
@@ -96,7 +97,7 @@ WHOLE_LABS = {
     "BioEye dot, then reading": 1,
     "BioEye reading, 5 s each": 1,
     "GazeCom, 20 s": 1,
-    "Tobii": 1,
+    "Tobii": 4,
     "SMI REDn": 1,
     "EyeT4Empathy": 1,
 }
@@ -114,8 +115,9 @@ ALONE, AT_A_SITE, WHOLE_LAB, WITH_FEW_HOSTS, OWN_MODEL = 35, 20, 375, 0.7, 4
 ALONE_AND_MISTAKEN, WITH_ONE_HOST = 12, 3
 REAL_GUESTS = 3  # Another lab's people are likelier guests than any one mistake.
 # The model card's rows whose false rejects are hardest to keep low count so many times.
-HEADLINES = {"Tobii": 6, "Hooge RED250, 8 images": 9, "BioEye dot, then reading": 12}
+HEADLINES = {"Tobii": 24, "Hooge RED250, 8 images": 9, "BioEye dot, then reading": 12}
 HEADLINES |= dict.fromkeys(["BioEye reading, 5 s", "GazeCom, 20 s", "BioEye, a year later"], 5)
+HEADLINES |= dict.fromkeys([*SHORT_ENROLMENTS, "Simulated"], 3)  # These let most strangers in.
 PULL = 0.03  # Ten labs cannot settle every constant, so a step must earn its length.
 SOFTNESS = 0.15  # Of the step at a threshold, so that errors have a gradient.
 PAIRS_IN_A_GROUP = 60  # About so many true ones, and four times as many false ones.
@@ -186,7 +188,7 @@ def most_left_by_a_correction(state, cases):
     for case in {case.lab: case for case in reversed(cases)}.values():
         people, gaze = fitting_people(case), SOURCES[case.source]()["probes"]
         gaze = gaze[np.isin(names(gaze), list(people.templates))]
-        for judge, *_ in draws(people, min(len(people.templates), 10), 40, state):
+        for judge, *_ in draws(people, min(len(people.templates), 10), 160, state):
             probe, usual = gaze[[rng.integers(len(gaze))]], judge.matcher.spread_around(0)
             is_checked = usual.offsets(*judge.embed(probe)[1:]) > state.scorer.stray_offset
             left.append(best_correction(probe, usual, 30)[1] if is_checked else np.inf)

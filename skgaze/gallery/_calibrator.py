@@ -113,11 +113,11 @@ class TailCalibrator(Versioned, BaseEstimator):
     def __init__(
         self,
         *,
-        tail: Sequence[float] = (0, 0.985, 27),
-        crossing: Sequence[float] = (-0.355, 0.59),
-        slope: Sequence[float] = (1.29, 0),
-        floor: Sequence[float] = (0.418, 1.22),
-        lift: float = 0.027,
+        tail: Sequence[float] = (0, 0.987, 28),
+        crossing: Sequence[float] = (-0.293, 0.541),
+        slope: Sequence[float] = (1.3, 0),
+        floor: Sequence[float] = (0.584, 1.14),
+        lift: float = 0.021,
         lowest_rate: float | None = None,
         prior_people: float = 12,
     ) -> None:
@@ -236,9 +236,9 @@ def likely_aliases(people: NDArray[Any], false: Floats) -> pd.DataFrame:
     centre, spread = strangers_scale(false, len(counts) * false.shape[1])
     scores, tries = np.nan_to_num(false, nan=-np.inf), counts[codes] * false.shape[1]
     if (n_people := false.shape[1]) > 2:
-        # A weak embedding has a longer tail than a normal, which the runners-up show.
+        # The runners-up show the tail itself, which is long for a weak embedding.
         high = np.quantile(np.sort(scores)[:, -2], 0.9) - centre
-        spread = max(spread, high / ndtri(betaincinv(n_people - 1, 2, 0.9)))
+        spread = max(1, high / ndtri(betaincinv(n_people - 1, 2, 0.9)))
     chances = tries * ndtr((centre - scores.max(axis=1)) / spread)
     best = pd.DataFrame({"name": people, "column": scores.argmax(axis=1), "chance": chances})
     # One template that many people match is no wrong name, but what a calibration is for.

@@ -38,7 +38,7 @@ _MOST_LOOKS_KEPT, _MOST_CHECKS_REMEMBERED = 1000, 150
 _DOUBT_OF_A_COPY = 2  # In nats. A few in a hundred true claims wait one look longer for it.
 _HOPELESS_RATIO, _HOPELESS_FROM_S = -5, 8
 # From scripts/fit_constants.py. `tries_in` and `evidence_against` say what they mean.
-TRIES_PER_LOG_LENGTH, CHECK_CONSTANTS = 0.3, (2.0, 1.0, 2.0)
+TRIES_PER_LOG_LENGTH, CHECK_CONSTANTS = 0.25, (2.0, 1.0, 2.0)
 
 
 class LiveVerifier:

@@ -25,7 +25,7 @@ from ._setups import (
 )
 
 _STARTS_TO_TRY, _SECONDS_TO_SCORE = 5, 120
-MOST_LEFT_BY_A_CORRECTION = 0.59  # From scripts/fit_constants.py.
+MOST_LEFT_BY_A_CORRECTION = 0.61  # From scripts/fit_constants.py.
 
 # What an export can get wrong, and the matrix that puts it right.
 _MISTAKES = {

@@ -54,32 +54,32 @@ USUAL_CONSTANTS: dict[str | None, ViewConstants] = {
     SACCADES: ViewConstants(
         whitened=False,
         variance=(1.23, 3.57, 0.096),
-        freedom=80.6,
-        even_evidence=54.6,
-        trust=(-0.275, 0.492, 0.386),
-        lone_chance=(-0.715, 0.716, 1.19, 0.321),
-        lone_gap=(-4.33, -0.141, -0.953, 0.715, -0.078, -0.127, -2.38, 0),
-        lone_spread=0.254,
-        lone_weight=0.211,
+        freedom=84,
+        even_evidence=52.2,
+        trust=(-0.305, 0.493, 0.379),
+        lone_chance=(-0.454, 0.872, 1.41, 0.1),
+        lone_gap=(-4.11, -0.057, -0.513, 0.718, -0.133, -0.074, -2.73, 0),
+        lone_spread=0.272,
+        lone_weight=0.178,
         lone_margin=0,
-        site_test=(-1.66, -3.63, 2.51, 5.15, 2.57),
-        site_weight=2.55,
-        doubt=(-4.26, 2.33, 0.74, 0, 2.69, 11.5, 0, -0.244, 3.06),
+        site_test=(-1.44, -3.47, 2.25, 4.96, 2.27),
+        site_weight=2.19,
+        doubt=(-4.7, 2.63, 0.698, 0, 2.86, 9.08, 0, -0.367, 3.4),
     ),
     SECONDS: ViewConstants(
         whitened=True,
         variance=(3.77, 0.957, -0.041),
         freedom=100,
-        even_evidence=4.36,
+        even_evidence=4.48,
         trust=(0, 0, 0),
-        lone_chance=(1.51, 0.703, 0.97, 0.748),
-        lone_gap=(0.661, 0.416, 0.707, 0.565, -0.459, -0.65, 0, -61.9),
-        lone_spread=0.33,
+        lone_chance=(1.52, 0.704, 0.984, 0.742),
+        lone_gap=(0.716, 0.426, 0.903, 0.435, -0.328, -1.23, 0, -70.5),
+        lone_spread=0.335,
         lone_weight=0,
-        lone_margin=0.5,
-        site_test=(-4.79, -8.71, 4.03, 2.5, 0.412),
-        site_weight=-0.602,
-        doubt=(-1.71, 2.2, 1.75, -1.55, 2.5, 5.02, 0.186, -0.16, 1.03),
+        lone_margin=0.386,
+        site_test=(-4.81, -9.87, 4.2, 2.02, 0.219),
+        site_weight=-0.888,
+        doubt=(-1.64, 2.24, 1.82, -1.68, 2.71, 6.74, 0.101, -0.133, 1.58),
     ),
 }
 # Nothing is known of a user's own embedder, so it has the saccades' guard and plain guesses.
@@ -118,7 +118,8 @@ class SiteScorer(Versioned, BaseEstimator):
 
     Without a site, a score is standardised against the cohort of training people (S-norm; Kenny,
     2010), and lowered in the same way as the template lies off their set-up. Where that is not
-    known, as with the pretrained model, the score is the lone test's.
+    known, as with the pretrained model, the score is the lone test's, but no more than the S-norm
+    of the leading view if that has a cohort.
 
     An embedder that is not cut into parts has no lone test. Its scores fade to nothing instead, as
     the template's offset grows from ``stray_offset`` to ``far_offset``.
@@ -211,11 +212,11 @@ class SiteScorer(Versioned, BaseEstimator):
         stray_offset: float = 1.54,
         far_offset: float = 5.2,
         far_outlier: float = 62.4,
-        usual_twins: Sequence[float] = (-1.99, -0.09, -0.35, -1.21),
+        usual_twins: Sequence[float] = (-1.98, -0.09, -0.35, -1.23),
         usual_unfamiliarity: float = 0.05,
-        prior_templates: float = 3.8,
-        correlation: float = 0.446,
-        handicaps: Sequence[float] = (0.097, 0.042, 0.329),
+        prior_templates: float = 3.79,
+        correlation: float = 0.445,
+        handicaps: Sequence[float] = (0.109, 0.03, 0.369),
         views: Sequence[Mapping[str, Any]] | None = None,
     ) -> None:
         self.tolerances = tolerances

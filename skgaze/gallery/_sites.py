@@ -203,6 +203,10 @@ class Site:
         scorer, pairs = self._scorer, self.pairs(probes)
         if self.is_strict and not self._home:
             alone = lone_test(scorer, self.distances(probes), self._leading)
+            if scorer.cohorts_[lead := self._leading]:
+                # Two tasks can pool to nearly zero, which is near everyone but points at nobody.
+                by_cosine, _ = self.views[lead].s_norm(probes.views[lead])
+                alone = alone._replace(values=np.minimum(alone.values, by_cosine))
             return handicapped(scorer, alone, pairs)
         if self.adapted:
             scores = site_scores(scorer, self.likenesses(probes, absent), pairs)
@@ -461,7 +465,7 @@ def _site_labels(
         is_guest = len(newcomers) < _FEWEST_IN_A_GROUP <= len(hosts) and hosts.isdisjoint(newcomers)
         # Many would widen the site's spread, and so hide among each other.
         share = min(len(newcomers) / max(len(hosts), 1), 1) * (len(newcomers) >= _FEWEST_IN_A_GROUP)
-        limit = scorer.far_offset * (scorer.stray_offset / scorer.far_offset) ** share
+        limit = scorer.far_offset * (scorer.stray_offset / scorer.far_offset) ** share**2
         if spreads and (offsets[nearest] < limit or is_guest):
             labels[rows] = nearest
         else:

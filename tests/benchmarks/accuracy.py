@@ -18,6 +18,7 @@ from protocols import (
     hooge,
     load,
     names,
+    other_lab,
     quest_pro,
 )
 
@@ -30,6 +31,8 @@ ROWS = {
     "Quest Pro, other scenes": quest_pro,
     "GazeCom, one video": gazecom,
     "Hooge, one image": lambda: hooge("RED250"),
+    "SMI REDn, the sitting's end": lambda: other_lab("macdonald"),
+    "EyeT4Empathy, the sitting's end": lambda: other_lab("empathy"),
     "BioEye dot": lambda: bioeye(DOT, DOT),
     "BioEye reading": lambda: bioeye(READING, READING),
     "Dot, a year later": lambda: bioeye(DOT, DOT, 3),
